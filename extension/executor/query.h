@@ -1,0 +1,70 @@
+/*
+ * query.h
+ *	  One query's conversation with the engine: show it the rows, then run a Program over them.
+ *
+ * A backend has one query open at a time, so evaluate whatever could run another query (parameters,
+ * InitPlans, user functions) before bwd_query_run().  An error raised while one is open needs no
+ * clean-up from the caller.
+ */
+#ifndef BWD_EXECUTOR_QUERY_H
+#define BWD_EXECUTOR_QUERY_H
+
+#include "access/attnum.h"
+#include "utils/relcache.h"
+#include "utils/snapshot.h"
+
+#include "program/protocol.h"
+#include "segment/dictionary.h"
+
+/* A table or a partition. */
+typedef struct BwdQueryTable
+{
+	Relation heap;
+	Relation index; /* NULL if it has none with these columns */
+	AttrNumber columns[BWD_MAX_COLUMNS];
+} BwdQueryTable;
+
+/* What the engine found in the columns, from which the Program is built. */
+typedef struct BwdQueryData
+{
+	const BwdSummary *summary;
+	BwdDictionary dictionaries[BWD_MAX_COLUMNS];
+} BwdQueryData;
+
+typedef struct BwdQuery
+{
+	int ncolumns;
+	int ntables;
+	const BwdQueryTable *tables;
+	Snapshot snapshot;
+	int max_device_bits;
+	bool wait; /* for the engine to start and for the kernel to compile */
+
+	/*
+	 * Builds the Program in an initialized "program", or returns why PostgreSQL must answer.  It is
+	 * called again, and the groups start over, if the query has to be retried.  The data stays
+	 * valid in the caller's memory context.
+	 */
+	const char *(*translate)(const BwdQueryData *data, BwdProgram *program, void *context);
+
+	/* Takes some of the groups, each its keys and then its accumulators. */
+	void (*receive)(const BwdInt *groups, size_t count, void *context);
+	void *context;
+} BwdQuery;
+
+typedef struct BwdQueryReport
+{
+	BwdOutcome engine;
+	uint64 pages_checked;
+	uint64 unpacked_rows;
+	double visibility_ms;
+	double translate_ms;
+} BwdQueryReport;
+
+/* Returns NULL, or why PostgreSQL must answer instead.  A damaged index is an error. */
+extern const char *bwd_query_run(const BwdQuery *query, BwdQueryReport *report);
+
+/* Adds one to "fallbacks" in bwd.stats. */
+extern void bwd_query_count_fallback(void);
+
+#endif

@@ -1,0 +1,27 @@
+/*
+ * index.h
+ *	  What the planner and the SQL functions need to know about a bwd index.
+ */
+#ifndef BWD_INDEX_INDEX_H
+#define BWD_INDEX_INDEX_H
+
+#include "utils/relcache.h"
+
+typedef struct BwdIndexEstimate
+{
+	double packed_rows;	   /* in segments, dead ones too */
+	double heap_pages;	   /* the heap's length now */
+	double checked_pages;  /* that a query must read: not all-visible, changed or not packed */
+	double unpacked_pages; /* those of them whose rows are in no segment at all */
+} BwdIndexEstimate;
+
+/* Registers the index's options; called once, when the library is loaded. */
+extern void bwd_index_init(void);
+
+/* The access method's OID, or InvalidOid if this database lacks the extension. */
+extern Oid bwd_index_am(void);
+
+/* Samples a bounded number of ranges, so it is cheap enough for every planning. */
+extern BwdIndexEstimate bwd_index_estimate(Relation heap, Relation index);
+
+#endif

@@ -1,0 +1,49 @@
+/*
+ * visibility.h
+ *	  The rows of a table that a snapshot sees, as stored segments less masks, plus transient ones.
+ */
+#ifndef BWD_INDEX_VISIBILITY_H
+#define BWD_INDEX_VISIBILITY_H
+
+#include "access/attnum.h"
+#include "utils/relcache.h"
+#include "utils/snapshot.h"
+
+#include "program/protocol.h"
+
+/* Receives a segment of visible rows that no stored segment supplies.  False ends the scan. */
+typedef bool (*BwdTransientSink)(const BwdSegmentHeader *segment, void *context);
+
+typedef struct BwdVisibilityRequest
+{
+	Relation heap;
+	Relation index; /* NULL packs every visible row as transient */
+	Snapshot snapshot;
+	int ncolumns;
+	const AttrNumber *columns; /* of the heap, all in the index */
+	BwdTransientSink sink;
+	void *sink_context;
+} BwdVisibilityRequest;
+
+typedef struct BwdVisibleRows
+{
+	BwdSource source; /* ready to send, with the next two */
+	BwdSegmentRef *segments;
+	uint32_t **masks; /* for each segment; NULL where it is not masked */
+	uint64 pages_checked;
+	uint64 unpacked_rows;
+	AttrNumber uncoded_column;		/* if set, the scan stopped at a visible value with no code */
+	struct BwdSegmentPlace *places; /* for bwd_visible_rows_fetch() */
+} BwdVisibleRows;
+
+/* Allocates in the current memory context, and holds no pin or lock afterwards. */
+extern BwdVisibleRows *bwd_visible_rows(const BwdVisibilityRequest *request);
+
+/*
+ * Reads bytes of one of the segments.  False if VACUUM has recycled it meanwhile: ask for the
+ * visible rows again, with the same snapshot.
+ */
+extern bool bwd_visible_rows_fetch(const BwdVisibleRows *rows, Relation index, uint32 segment,
+								   BwdExtent extent, void *bytes);
+
+#endif

@@ -1,0 +1,180 @@
+/*
+ * program.h
+ *	  A query fragment as arithmetic on integers: a filter, grouping keys and accumulators.
+ *
+ * A Program is a list of nodes, each computed for every row from earlier ones.  All values are
+ * integers: truth is 0 or 1, floats are ordinals, strings are dictionary entries.  Every operation
+ * is total, and there are no NULLs and no errors; whoever builds a Program spells those out as
+ * conditions.  Each node carries bounds on its value, which choose the width of the arithmetic and
+ * fold away the conditions that the data rules out.
+ *
+ * The builder shares equal nodes and never fails.  Past a limit it sets "problem" and returns a
+ * harmless node, so check once, at the end.
+ */
+#ifndef BWD_PROGRAM_PROGRAM_H
+#define BWD_PROGRAM_PROGRAM_H
+
+#include "segment/segment.h"
+
+#define BWD_MAX_NODES 2048
+#define BWD_MAX_TABLES 128
+#define BWD_MAX_KEYS 32
+#define BWD_MAX_ACCUMULATORS 256
+
+/* A node's position in its Program.  The first two are always the constants 0 and 1. */
+typedef int32_t BwdRef;
+
+#define BWD_FALSE ((BwdRef) 0)
+#define BWD_TRUE ((BwdRef) 1)
+
+/* Operands are called a, b and c.  Float operands and results are ordinals of doubles. */
+typedef enum BwdOp
+{
+	BWD_OP_CONSTANT, /* part of the Program's shape: another value is another kernel */
+	BWD_OP_ARGUMENT, /* passed to the kernel: use it for whatever the user or the data chose */
+	BWD_OP_INPUT,	 /* the row's value in input number "detail" */
+
+	BWD_OP_ADD,
+	BWD_OP_SUBTRACT,
+	BWD_OP_MULTIPLY,
+	BWD_OP_DIVIDE,	 /* a / b, rounded toward zero; 0 where b is 0 */
+	BWD_OP_SHIFT,	 /* a / 2^detail, rounded down */
+	BWD_OP_LOW_BITS, /* the low "detail" bits of a, unsigned */
+	BWD_OP_LEAST,
+	BWD_OP_GREATEST,
+
+	BWD_OP_LESS,
+	BWD_OP_EQUAL,
+	BWD_OP_AND, /* the operands of these three, and a of SELECT, are 0 or 1 */
+	BWD_OP_OR,
+	BWD_OP_NOT,
+	BWD_OP_SELECT,	 /* a ? b : c */
+	BWD_OP_BIT_TEST, /* bit b of a, where b is 0 to 62 */
+
+	BWD_OP_LOOKUP, /* entry a of table "detail" */
+	BWD_OP_SEARCH, /* how many entries of the sorted table "detail" are at most a */
+
+	BWD_OP_FLOAT_ADD,
+	BWD_OP_FLOAT_SUBTRACT,
+	BWD_OP_FLOAT_MULTIPLY,
+	BWD_OP_FLOAT_DIVIDE,
+	BWD_OP_FLOAT_FLOOR,
+	BWD_OP_FLOAT_ROUND,	   /* to a whole number, halves to even */
+	BWD_OP_FLOAT_FROM_INT, /* a fits 64 bits */
+	BWD_OP_FLOAT_TO_INT,   /* rounded toward zero; 0 unless the magnitude is under 2^63 */
+	BWD_OP_FLOAT_WIDEN,	   /* from the ordinal of a float4 */
+	BWD_OP_FLOAT_NARROW,   /* to the ordinal of the nearest float4 */
+	BWD_OPS
+} BwdOp;
+
+typedef struct BwdRange
+{
+	BwdInt min;
+	BwdInt max;
+} BwdRange;
+
+typedef struct BwdNode
+{
+	int32_t op; /* a BwdOp */
+	int32_t detail;
+	BwdRef operands[3]; /* BWD_FALSE where unused */
+	int32_t unused;
+	BwdInt value; /* of a constant or an argument */
+	BwdRange range;
+} BwdNode;
+
+/* Not empty.  The entries belong to the caller and must outlive the Program. */
+typedef struct BwdTable
+{
+	const int64_t *entries;
+	uint32_t length;
+	BwdRange range;
+} BwdTable;
+
+/*
+ * What a group keeps of the rows that pass the filter and the accumulator's condition.  Over no
+ * such rows a sum is 0, a minimum BWD_INT_MAX and a maximum BWD_INT_MIN.  A count is a sum of
+ * BWD_TRUE.  The operand of a minimum or maximum may span at most 2^64 values.
+ */
+typedef enum BwdFold
+{
+	BWD_FOLD_SUM,
+	BWD_FOLD_MIN,
+	BWD_FOLD_MAX,
+	BWD_FOLD_FLOAT_SUM, /* starts from +0, and adds in any order */
+	BWD_FOLDS
+} BwdFold;
+
+typedef struct BwdAccumulator
+{
+	int32_t fold; /* a BwdFold */
+	BwdRef value;
+	BwdRef condition;
+} BwdAccumulator;
+
+typedef enum BwdProblem
+{
+	BWD_PROBLEM_NONE,
+	BWD_PROBLEM_TOO_LARGE, /* too many nodes, tables, keys or accumulators */
+	BWD_PROBLEM_OVERFLOW   /* a value might not fit 128 bits */
+} BwdProblem;
+
+#define BWD_SHARING_SLOTS (2 * BWD_MAX_NODES)
+
+typedef struct BwdProgram
+{
+	BwdProblem problem;
+	BwdRef filter;
+	int nnodes;
+	int ntables;
+	int nkeys;
+	int naccumulators;
+	BwdRef keys[BWD_MAX_KEYS];
+	BwdAccumulator accumulators[BWD_MAX_ACCUMULATORS];
+	BwdTable tables[BWD_MAX_TABLES];
+	int16_t sharing[BWD_SHARING_SLOTS]; /* finds an equal node */
+	BwdNode nodes[BWD_MAX_NODES];
+} BwdProgram;
+
+/* The memory need not be zeroed.  The filter starts as BWD_TRUE. */
+extern void bwd_program_init(BwdProgram *program);
+
+extern BwdRef bwd_constant(BwdProgram *program, BwdInt value);
+
+/*
+ * Each call makes a new node, and a comparison with it is never folded, so that the shape of the
+ * Program does not follow the value.
+ */
+extern BwdRef bwd_argument(BwdProgram *program, BwdInt value);
+
+/* In a backend's Program an input is a stream, numbered by bwd_stream_number(). */
+extern BwdRef bwd_input(BwdProgram *program, int input, BwdRange range);
+
+extern BwdRef bwd_unary(BwdProgram *program, BwdOp op, BwdRef a);
+extern BwdRef bwd_binary(BwdProgram *program, BwdOp op, BwdRef a, BwdRef b);
+extern BwdRef bwd_select(BwdProgram *program, BwdRef condition, BwdRef then, BwdRef otherwise);
+
+/* Any operation that is not a leaf. */
+extern BwdRef bwd_operation(BwdProgram *program, BwdOp op, int detail, const BwdRef operands[3]);
+
+extern BwdRef bwd_shift(BwdProgram *program, BwdRef a, int bits);
+extern BwdRef bwd_low_bits(BwdProgram *program, BwdRef a, int bits);
+
+/* Returns the table's number. */
+extern int bwd_table(BwdProgram *program, const int64_t *entries, uint32_t length);
+
+/* An index outside the table reads the nearer end. */
+extern BwdRef bwd_lookup(BwdProgram *program, int table, BwdRef index);
+extern BwdRef bwd_search(BwdProgram *program, int table, BwdRef a);
+
+/* Both return the position in a group's result, among the keys or among the accumulators. */
+extern int bwd_key(BwdProgram *program, BwdRef key);
+extern int bwd_accumulator(BwdProgram *program, BwdFold fold, BwdRef value, BwdRef condition);
+
+static inline BwdRange
+bwd_range(const BwdProgram *program, BwdRef node)
+{
+	return program->nodes[node].range;
+}
+
+#endif

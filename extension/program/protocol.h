@@ -1,0 +1,181 @@
+/*
+ * protocol.h
+ *	  The messages between a backend and the engine.
+ *
+ * Each is a BwdMessageHeader and its payload, in the machine's byte order, on a Unix socket that
+ * the backend keeps between queries.  A query goes:
+ *
+ *		backend									engine
+ *		BEGIN, any SOURCE and TRANSIENT, DESCRIBE
+ *												SUMMARY, a DICTIONARY for each that it announces
+ *		RUN
+ *												any GROUPS, DONE
+ *
+ * The engine never speaks while the backend is sending these.  Before SUMMARY and before DONE it
+ * may send FETCH, which the backend answers with one BYTES for each extent named.  In place of any
+ * of its messages it may send FAILURE, and then it hangs up.  A backend cancels or gives up a query
+ * by hanging up.
+ *
+ * DEVICES and OBJECTS are sent empty between queries, and come back holding an array.
+ */
+#ifndef BWD_PROGRAM_PROTOCOL_H
+#define BWD_PROGRAM_PROTOCOL_H
+
+#include "program/program.h"
+
+#define BWD_PROTOCOL_VERSION 1
+#define BWD_MAX_MESSAGE_BYTES 0x3fffff00
+#define BWD_NAME_BYTES 128
+#define BWD_REASON_BYTES 256
+
+typedef enum BwdMessageType
+{
+	BWD_MESSAGE_BEGIN = 1,	/* BwdBegin */
+	BWD_MESSAGE_SOURCE,		/* BwdSource, its BwdSegmentRefs, their masks in order */
+	BWD_MESSAGE_TRANSIENT,	/* a segment with the query's columns, none of them uncoded */
+	BWD_MESSAGE_DESCRIBE,	/* empty */
+	BWD_MESSAGE_SUMMARY,	/* BwdSummary */
+	BWD_MESSAGE_DICTIONARY, /* in stored form; sent in column order where entries > 0 */
+	BWD_MESSAGE_RUN,		/* a Program, from bwd_program_write() */
+	BWD_MESSAGE_GROUPS,		/* for each group its keys, then its accumulators, as BwdInt */
+	BWD_MESSAGE_DONE,		/* BwdOutcome */
+	BWD_MESSAGE_FETCH,		/* BwdFetch[] */
+	BWD_MESSAGE_BYTES,		/* one extent of a segment */
+	BWD_MESSAGE_FAILURE,	/* BwdFailure */
+	BWD_MESSAGE_DEVICES,	/* BwdDeviceRow[] */
+	BWD_MESSAGE_OBJECTS		/* BwdObjectRow[] */
+} BwdMessageType;
+
+typedef struct BwdMessageHeader
+{
+	uint32_t type;
+	uint32_t length; /* of the payload */
+} BwdMessageHeader;
+
+typedef struct BwdBegin
+{
+	uint32_t version;
+	uint32_t columns; /* that the query reads; the Program numbers them from 0 */
+	uint32_t max_device_bits;
+	uint32_t wait_for_device; /* rather than answer on the host while a kernel compiles */
+} BwdBegin;
+
+#define BWD_BITS_AUTOMATIC 255
+
+/* The stored segments of one index. */
+typedef struct BwdSource
+{
+	uint32_t database;
+	uint32_t index;
+	uint32_t index_columns;
+	uint32_t segments;
+	uint8_t columns[BWD_MAX_COLUMNS]; /* the index's column for each of the query's */
+	uint8_t bits[BWD_MAX_COLUMNS];	  /* the "bits" option of each of the query's columns */
+	char path[BWD_NAME_BYTES];		  /* the index's file: when it goes, so does the cache */
+} BwdSource;
+
+/* List every segment that has rows, hidden or not, in heap order, so the cache sees one table. */
+typedef struct BwdSegmentRef
+{
+	BwdSegmentId id;
+	uint32_t first_page; /* in the heap */
+	uint32_t rows;
+	uint32_t masked; /* has a mask of bwd_mask_bytes(rows), set for the rows to leave out */
+	uint32_t unused;
+} BwdSegmentRef;
+
+/*
+ * What the rows of a query's segments, hidden ones too, hold in one stream.  The Program sees
+ * every value multiplied up to the one exponent, and every string as an entry of one dictionary.
+ * A row without a value yields some value in the range.
+ */
+typedef struct BwdStreamSummary
+{
+	BwdRange range; /* 0 to 0 if no row has a value */
+	uint32_t entries;
+	uint32_t exponent;
+} BwdStreamSummary;
+
+typedef struct BwdSummary
+{
+	uint64_t rows;
+	BwdStreamSummary streams[]; /* BWD_PARTS for each column; BWD_PART_UNCODED is always 0 */
+} BwdSummary;
+
+typedef struct BwdFetch
+{
+	uint32_t source;  /* in the order sent */
+	uint32_t segment; /* within the source */
+	BwdExtent extent;
+} BwdFetch;
+
+/* Only groups that have a row are sent, in no order; without keys that is one group or none. */
+typedef struct BwdOutcome
+{
+	uint64_t groups;
+	uint64_t packed_rows; /* in the stored segments that were not skipped */
+	uint64_t refined_rows;
+	uint64_t segments_skipped;
+	uint32_t sorted; /* some groups were found by sorting rather than by direct addressing */
+	uint32_t unused;
+	double load_ms;
+	double compile_ms; /* spent waiting for the compiler */
+	double device_ms;
+	double host_ms;
+	char device[BWD_NAME_BYTES]; /* "host" if no kernel ran */
+} BwdOutcome;
+
+typedef enum BwdFailureKind
+{
+	BWD_FAILURE_LIMIT,	 /* PostgreSQL must answer this query */
+	BWD_FAILURE_DAMAGED, /* a segment of "index" makes no sense */
+	BWD_FAILURE_PROTOCOL
+} BwdFailureKind;
+
+typedef struct BwdFailure
+{
+	uint32_t kind;
+	uint32_t index;
+	char reason[BWD_REASON_BYTES];
+} BwdFailure;
+
+/* A platform without devices, or the lack of any platform, is a row with id -1 and an error. */
+typedef struct BwdDeviceRow
+{
+	int32_t id;
+	uint32_t in_use;
+	uint64_t memory;
+	uint32_t compute_units;
+	char type[12];
+	char platform[BWD_NAME_BYTES];
+	char name[BWD_NAME_BYTES];
+	char last_error[BWD_REASON_BYTES];
+} BwdDeviceRow;
+
+/* A query's scratch has no index, and column -1. */
+typedef struct BwdObjectRow
+{
+	uint32_t database;
+	uint32_t index;
+	int32_t column; /* of the index, from 0 */
+	int32_t device; /* -1 if none holds it */
+	uint32_t device_bits;
+	uint32_t residual_bits;
+	uint64_t rows;
+	uint64_t device_bytes;
+	uint64_t host_bytes;
+	uint32_t refcount; /* queries that are using it */
+	uint32_t persistent;
+} BwdObjectRow;
+
+extern size_t bwd_program_size(const BwdProgram *program);
+extern void bwd_program_write(const BwdProgram *program, void *message);
+
+/*
+ * Rebuilds a Program, whose tables then point into the message.  No range is taken on trust: all
+ * are derived again from those of the inputs.  Returns false if the message is malformed.
+ */
+extern bool bwd_program_read(BwdProgram *program, const void *message, size_t length,
+							 const BwdRange *inputs, int ninputs);
+
+#endif

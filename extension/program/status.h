@@ -1,0 +1,75 @@
+/*
+ * status.h
+ *	  The little that backends, the supervisor and the engine share outside the socket.
+ *
+ * It is a file that each of them maps, so it needs no preloading and outlives an engine.  The
+ * supervisor creates it, and starts the engine in the data directory with no arguments.
+ */
+#ifndef BWD_PROGRAM_STATUS_H
+#define BWD_PROGRAM_STATUS_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* Backups skip whatever starts with "pgsql_tmp".  Relative, since a socket's path is short. */
+#define BWD_DIRECTORY "base/pgsql_tmp.bwd"
+#define BWD_SOCKET_PATH BWD_DIRECTORY "/socket"
+#define BWD_STATUS_PATH BWD_DIRECTORY "/status"
+#define BWD_KERNEL_DIRECTORY BWD_DIRECTORY "/kernels"
+
+#define BWD_MAX_DEVICES 32
+#define BWD_HEARTBEAT_MS 250
+#define BWD_MAX_STRIKES 64
+
+typedef enum BwdDeviceChoice
+{
+	BWD_DEVICE_AUTO,
+	BWD_DEVICE_GPU,
+	BWD_DEVICE_CPU,
+	BWD_DEVICE_NONE,
+	BWD_DEVICE_LISTED
+} BwdDeviceChoice;
+
+/* Written by the supervisor.  The engine reads the budgets at each use and the rest at start. */
+typedef struct BwdEngineSettings
+{
+	uint32_t device_choice;			/* a BwdDeviceChoice */
+	uint32_t device_ids;			/* a bit for each id listed */
+	uint32_t max_threads;			/* 0: every core */
+	_Atomic uint64_t device_memory; /* bytes on each device; 0: the engine's default */
+	_Atomic uint64_t host_memory;	/* bytes; 0: the engine's default */
+} BwdEngineSettings;
+
+typedef struct BwdCounters
+{
+	_Atomic uint64_t fallbacks; /* counted by backends */
+	_Atomic uint64_t restarts;	/* by the supervisor; the rest by the engine */
+	_Atomic uint64_t queries;
+	_Atomic uint64_t compilations;
+	_Atomic uint64_t kernel_cache_hits;
+	_Atomic uint64_t column_cache_hits;
+	_Atomic uint64_t column_loads;
+	_Atomic uint64_t evictions;
+} BwdCounters;
+
+typedef struct BwdStatus
+{
+	int64_t server_start; /* tells this server's file from one that an earlier run left */
+	_Atomic int32_t supervisor_pid;
+	_Atomic int32_t engine_pid; /* 0 while there is none */
+	_Atomic uint64_t heartbeat; /* the engine adds one every BWD_HEARTBEAT_MS */
+	BwdEngineSettings settings;
+	BwdCounters counters;
+
+	/*
+	 * The fingerprint of the kernel that each device is running and, last, of the one being
+	 * compiled, or 0.  When the engine dies of its own fault the supervisor copies them into the
+	 * ring of strikes; it clears them after any exit.  The engine leaves a kernel that has two
+	 * strikes to the host.
+	 */
+	_Atomic uint64_t busy_kernels[BWD_MAX_DEVICES + 1];
+	uint64_t strikes[BWD_MAX_STRIKES];
+	uint32_t next_strike;
+} BwdStatus;
+
+#endif

@@ -1,0 +1,60 @@
+/*
+ * dictionary.h
+ *	  Distinct byte strings, in bytewise order.
+ *
+ * The stored form is the end offset of each entry, as uint32, and then the entries' bytes.  The
+ * order serves merging and look-up only; collations are PostgreSQL's business.
+ */
+#ifndef BWD_SEGMENT_DICTIONARY_H
+#define BWD_SEGMENT_DICTIONARY_H
+
+#include "segment/integer.h"
+
+typedef struct BwdString
+{
+	const char *bytes;
+	uint32_t length;
+} BwdString;
+
+/* A view of a stored dictionary. */
+typedef struct BwdDictionary
+{
+	uint32_t entries;
+	const uint32_t *ends;
+	const char *bytes;
+} BwdDictionary;
+
+static inline BwdString
+bwd_dictionary_entry(const BwdDictionary *dictionary, uint32_t entry)
+{
+	uint32_t start = entry > 0 ? dictionary->ends[entry - 1] : 0;
+
+	return (BwdString){dictionary->bytes + start, dictionary->ends[entry] - start};
+}
+
+static inline BwdDictionary
+bwd_dictionary_view(const void *stored, uint32_t entries)
+{
+	return (BwdDictionary){entries, stored, (const char *) stored + entries * sizeof(uint32_t)};
+}
+
+static inline size_t
+bwd_dictionary_size(const BwdDictionary *dictionary)
+{
+	uint32_t entries = dictionary->entries;
+
+	return entries > 0 ? entries * sizeof(uint32_t) + dictionary->ends[entries - 1] : 0;
+}
+
+extern int bwd_string_compare(BwdString a, BwdString b);
+
+/* Stores strings that are sorted and distinct. */
+extern void bwd_dictionary_store(const BwdString *strings, uint32_t entries, void *stored);
+
+/* Are these bytes a dictionary of that many entries, in order? */
+extern bool bwd_dictionary_is_valid(const void *stored, size_t length, uint32_t entries);
+
+/* The string's entry, or -1. */
+extern int64_t bwd_dictionary_find(const BwdDictionary *dictionary, BwdString string);
+
+#endif

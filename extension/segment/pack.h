@@ -1,0 +1,77 @@
+/*
+ * pack.h
+ *	  Lane-interleaved bit packing.
+ *
+ * A block is 1024 rows: 32 lanes of 32 rows, with row r at step r / 32 of lane r % 32.  At a width
+ * of w bits each lane fills w words, and word k of lane l lies at k * 32 + l.  Neighbouring lanes
+ * so need the same shifts on neighbouring words, which gives a GPU coalesced loads and a CPU
+ * whole-vector shifts from the same bytes.
+ *
+ * A row mask is the same layout at one bit a row.
+ */
+#ifndef BWD_SEGMENT_PACK_H
+#define BWD_SEGMENT_PACK_H
+
+#include "segment/integer.h"
+
+#define BWD_LANES 32
+#define BWD_BLOCK_ROWS 1024
+
+/* Codes wider than this are stored as several planes. */
+#define BWD_PLANE_BITS 32
+
+/* Compiles a hot loop once for each vector unit, and picks among them at load time. */
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define BWD_VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define BWD_VECTORIZED
+#endif
+
+static inline uint32_t
+bwd_blocks(uint32_t rows)
+{
+	return rows / BWD_BLOCK_ROWS + (rows % BWD_BLOCK_ROWS != 0);
+}
+
+static inline size_t
+bwd_packed_bytes(uint32_t blocks, int width)
+{
+	return (size_t) blocks * BWD_LANES * width * sizeof(uint32_t);
+}
+
+static inline size_t
+bwd_mask_bytes(uint32_t rows)
+{
+	return bwd_packed_bytes(bwd_blocks(rows), 1);
+}
+
+static inline uint32_t
+bwd_mask_word(uint32_t row)
+{
+	return row / BWD_BLOCK_ROWS * BWD_LANES + row % BWD_LANES;
+}
+
+static inline uint32_t
+bwd_mask_bit(uint32_t row)
+{
+	return UINT32_C(1) << (row / BWD_LANES % 32);
+}
+
+/* One row's code from the words of its block, at a width of 1 to 32. */
+static inline uint32_t
+bwd_unpack_row(const uint32_t *words, int width, uint32_t row)
+{
+	uint32_t position = row / BWD_LANES % 32 * width;
+	const uint32_t *word = words + (size_t) (position / 32) * BWD_LANES + row % BWD_LANES;
+	uint64_t bits = word[0];
+
+	if (position % 32 + width > 32)
+		bits |= (uint64_t) word[BWD_LANES] << 32;
+	return (uint32_t) (bits >> position % 32) & (UINT32_MAX >> (32 - width));
+}
+
+/* Both take a whole block, at a width of 1 to 32.  Packing drops the bits above the width. */
+extern void bwd_pack_block(const uint32_t *codes, int width, uint32_t *words);
+extern void bwd_unpack_block(const uint32_t *words, int width, uint32_t *codes);
+
+#endif

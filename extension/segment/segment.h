@@ -1,0 +1,132 @@
+/*
+ * segment.h
+ *	  The packed form of the rows of one range of heap pages.
+ *
+ * A segment is immutable and self-contained.  It opens with a header that describes its streams,
+ * BWD_PARTS for each column, and says where their bytes lie.  A stream is one integer for each row:
+ *
+ *		value = min + code * step
+ *
+ * so codes keep the values' order and a constant stream takes no space.  A block of codes is its
+ * planes one after another, lowest 32 bits first.  Rows that have no value, and the rows that pad
+ * the last block, have code 0.
+ *
+ * Nothing here allocates, and nothing here knows an SQL type.
+ */
+#ifndef BWD_SEGMENT_SEGMENT_H
+#define BWD_SEGMENT_SEGMENT_H
+
+#include "segment/pack.h"
+
+#define BWD_SEGMENT_MAGIC 0x53445742 /* "BWDS" */
+#define BWD_SEGMENT_VERSION 1
+
+#define BWD_MAX_COLUMNS 32
+#define BWD_MAX_SEGMENT_ROWS (1 << 25)
+
+/* Random, so that a cache keyed by it is never stale.  All zeros is no segment. */
+typedef struct BwdSegmentId
+{
+	uint64_t half[2];
+} BwdSegmentId;
+
+/* The streams of a column. */
+typedef enum BwdPart
+{
+	BWD_PART_VALUE,
+	BWD_PART_NULL,	  /* 1 where the column is NULL */
+	BWD_PART_SCALE,	  /* a numeric's display scale */
+	BWD_PART_UNCODED, /* 1 where the value has no code and must be read from the heap */
+	BWD_PARTS
+} BwdPart;
+
+#define BWD_MAX_STREAMS (BWD_MAX_COLUMNS * BWD_PARTS)
+
+static inline int
+bwd_stream_number(int column, BwdPart part)
+{
+	return column * BWD_PARTS + (int) part;
+}
+
+/* Bytes of a segment.  The offset is a multiple of 8. */
+typedef struct BwdExtent
+{
+	uint32_t offset;
+	uint32_t length;
+} BwdExtent;
+
+typedef enum BwdEncoding
+{
+	BWD_ENCODING_PACKED
+} BwdEncoding;
+
+#define BWD_STREAM_EMPTY 0x01	   /* no row has a value; min and max are 0 */
+#define BWD_STREAM_DICTIONARY 0x02 /* values are entries of the stream's dictionary */
+#define BWD_STREAM_FLOAT 0x04	   /* values are ordinals, whose top bits are mostly exponent */
+
+typedef struct BwdStream
+{
+	BwdInt min;
+	BwdInt max;
+	BwdUInt step; /* 0 when min = max */
+	BwdExtent codes;
+	BwdExtent dictionary;
+	uint32_t entries; /* of the dictionary */
+	uint8_t encoding; /* a BwdEncoding */
+	uint8_t width;	  /* bits of the largest code, 0 to 128 */
+	uint8_t exponent; /* a value stands for value / 10^exponent */
+	uint8_t flags;
+} BwdStream;
+
+typedef struct BwdSegmentHeader
+{
+	uint32_t magic;
+	uint16_t version;
+	uint16_t columns;
+	uint32_t rows;
+	uint32_t length; /* of the whole segment */
+	BwdExtent tids;	 /* which heap tuples the rows are; only the index reads it */
+	BwdStream streams[];
+} BwdSegmentHeader;
+
+static inline size_t
+bwd_segment_header_size(int columns)
+{
+	return sizeof(BwdSegmentHeader) + sizeof(BwdStream) * BWD_PARTS * columns;
+}
+
+static inline BwdUInt
+bwd_stream_max_code(const BwdStream *stream)
+{
+	return stream->step ? ((BwdUInt) stream->max - (BwdUInt) stream->min) / stream->step : 0;
+}
+
+/* The values of a stream before they are packed. */
+typedef struct BwdValues
+{
+	uint32_t rows;
+	const int64_t *low;
+	const int64_t *high;   /* the upper 64 bits, or NULL if every value fits in low */
+	const uint8_t *absent; /* nonzero where a row has no value, or NULL if all have one */
+} BwdValues;
+
+/*
+ * Sets min, max, step, width, encoding and codes.length, and BWD_STREAM_EMPTY where it applies.
+ * The other fields and flags are the caller's.
+ */
+extern void bwd_stream_measure(BwdStream *stream, const BwdValues *values);
+
+/* Writes the codes.length bytes of a measured stream. */
+extern void bwd_stream_encode(const BwdStream *stream, const BwdValues *values, uint32_t *codes);
+
+/* The code and the value of one row. */
+extern BwdUInt bwd_stream_code(const BwdStream *stream, const uint32_t *codes, uint32_t row);
+extern BwdInt bwd_stream_value(const BwdStream *stream, const uint32_t *codes, uint32_t row);
+
+/*
+ * Checks the header of a segment that should have these columns and rows, given in its first
+ * bwd_segment_header_size(columns) bytes.  Returns what is wrong, or NULL.
+ */
+extern const char *bwd_segment_check(const BwdSegmentHeader *header, int columns, uint32_t rows);
+
+#endif

@@ -1,0 +1,21 @@
+/*
+ * settings.h
+ *	  The bwd.* settings.
+ */
+#ifndef BWD_SETTINGS_H
+#define BWD_SETTINGS_H
+
+typedef enum BwdOffload
+{
+	BWD_OFFLOAD_OFF,
+	BWD_OFFLOAD_ON,
+	BWD_OFFLOAD_FORCE,
+	BWD_OFFLOAD_REQUIRE
+} BwdOffload;
+
+extern int bwd_offload; /* a BwdOffload */
+extern int bwd_max_device_bits;
+
+extern void bwd_settings_init(void);
+
+#endif
