@@ -167,6 +167,12 @@ extern int bwd_table(BwdProgram *program, const int64_t *entries, uint32_t lengt
 extern BwdRef bwd_lookup(BwdProgram *program, int table, BwdRef index);
 extern BwdRef bwd_search(BwdProgram *program, int table, BwdRef a);
 
+/* Tightens a node's bounds with what the caller knows of every row. */
+extern void bwd_narrow(BwdProgram *program, BwdRef node, BwdRange range);
+
+/* Marks the operands of the marked nodes, and theirs in turn. */
+extern void bwd_mark_operands(const BwdProgram *program, bool *marked);
+
 /* Both return the position in a group's result, among the keys or among the accumulators. */
 extern int bwd_key(BwdProgram *program, BwdRef key);
 extern int bwd_accumulator(BwdProgram *program, BwdFold fold, BwdRef value, BwdRef condition);

@@ -19,6 +19,7 @@
 
 /* Codes wider than this are stored as several planes. */
 #define BWD_PLANE_BITS 32
+#define BWD_MAX_PLANES 4
 
 /* Compiles a hot loop once for each vector unit, and picks among them at load time. */
 #if defined(__x86_64__) && defined(__GLIBC__)
@@ -31,6 +32,13 @@ static inline uint32_t
 bwd_blocks(uint32_t rows)
 {
 	return rows / BWD_BLOCK_ROWS + (rows % BWD_BLOCK_ROWS != 0);
+}
+
+/* The width of the plane that starts at bit "shift" of a code. */
+static inline int
+bwd_plane_width(int width, int shift)
+{
+	return width - shift < BWD_PLANE_BITS ? width - shift : BWD_PLANE_BITS;
 }
 
 static inline size_t

@@ -1,0 +1,240 @@
+/*
+ * operation.c
+ *	  The value of each operation, and interval arithmetic over it.
+ */
+#include "program/operation.h"
+
+#include "segment/ordinal.h"
+
+int
+bwd_op_arity(BwdOp op)
+{
+	switch (op)
+	{
+		case BWD_OP_CONSTANT:
+		case BWD_OP_ARGUMENT:
+		case BWD_OP_INPUT:
+			return 0;
+		case BWD_OP_SHIFT:
+		case BWD_OP_LOW_BITS:
+		case BWD_OP_NOT:
+		case BWD_OP_LOOKUP:
+		case BWD_OP_SEARCH:
+		case BWD_OP_FLOAT_FLOOR:
+		case BWD_OP_FLOAT_ROUND:
+		case BWD_OP_FLOAT_FROM_INT:
+		case BWD_OP_FLOAT_TO_INT:
+		case BWD_OP_FLOAT_WIDEN:
+		case BWD_OP_FLOAT_NARROW:
+			return 1;
+		case BWD_OP_SELECT:
+			return 3;
+		default:
+			return 2;
+	}
+}
+
+static int64_t
+apply_float(BwdOp op, int64_t a, int64_t b)
+{
+	double x = bwd_ordinal_double(a);
+	double y = bwd_ordinal_double(b);
+
+	switch (op)
+	{
+		case BWD_OP_FLOAT_ADD:
+			return bwd_double_ordinal(x + y);
+		case BWD_OP_FLOAT_SUBTRACT:
+			return bwd_double_ordinal(x - y);
+		case BWD_OP_FLOAT_MULTIPLY:
+			return bwd_double_ordinal(x * y);
+		case BWD_OP_FLOAT_DIVIDE:
+			return bwd_double_ordinal(x / y);
+		case BWD_OP_FLOAT_FLOOR:
+			return bwd_double_ordinal(floor(x));
+		case BWD_OP_FLOAT_ROUND:
+			return bwd_double_ordinal(rint(x));
+		case BWD_OP_FLOAT_FROM_INT:
+			return bwd_double_ordinal((double) a);
+		case BWD_OP_FLOAT_TO_INT:
+			return fabs(x) < 0x1p63 ? (int64_t) x : 0;
+		case BWD_OP_FLOAT_WIDEN:
+			return bwd_double_ordinal(bwd_ordinal_float((int32_t) a));
+		default:
+			return bwd_float_ordinal((float) x);
+	}
+}
+
+BwdInt
+bwd_op_apply(const BwdProgram *program, const BwdNode *node, BwdInt a, BwdInt b, BwdInt c)
+{
+	switch ((BwdOp) node->op)
+	{
+		case BWD_OP_ADD:
+			return a + b;
+		case BWD_OP_SUBTRACT:
+			return a - b;
+		case BWD_OP_MULTIPLY:
+			return a * b;
+		case BWD_OP_DIVIDE:
+			return b != 0 ? a / b : 0;
+		case BWD_OP_SHIFT:
+			return a >> node->detail;
+		case BWD_OP_LOW_BITS:
+			return (BwdInt) ((BwdUInt) a & (((BwdUInt) 1 << node->detail) - 1));
+		case BWD_OP_LEAST:
+			return bwd_least(a, b);
+		case BWD_OP_GREATEST:
+			return bwd_greatest(a, b);
+		case BWD_OP_LESS:
+			return a < b;
+		case BWD_OP_EQUAL:
+			return a == b;
+		case BWD_OP_AND:
+			return a & b;
+		case BWD_OP_OR:
+			return a | b;
+		case BWD_OP_NOT:
+			return !a;
+		case BWD_OP_SELECT:
+			return a ? b : c;
+		case BWD_OP_BIT_TEST:
+			return a >> (int) b & 1;
+		case BWD_OP_LOOKUP:
+			return program->tables[node->detail].entries[(size_t) a];
+		case BWD_OP_SEARCH:
+			return bwd_table_search(&program->tables[node->detail], a);
+		default:
+			return apply_float(node->op, (int64_t) a, (int64_t) b);
+	}
+}
+
+/* For an operation that is monotonic in each operand, the extremes lie at the corners. */
+static BwdRange
+corner_range(const BwdProgram *program, const BwdNode *node, BwdRange a, BwdRange b)
+{
+	BwdRange range = {BWD_INT_MAX, BWD_INT_MIN};
+
+	for (int corner = 0; corner < 4; corner++)
+	{
+		BwdInt value =
+			bwd_op_apply(program, node, corner & 1 ? a.max : a.min, corner & 2 ? b.max : b.min, 0);
+
+		range.min = bwd_least(range.min, value);
+		range.max = bwd_greatest(range.max, value);
+	}
+	return range;
+}
+
+static bool
+may_overflow(BwdOp op, BwdRange a, BwdRange b)
+{
+	for (int corner = 0; corner < 4; corner++)
+	{
+		__int128 x = corner & 1 ? a.max : a.min;
+		__int128 y = corner & 2 ? b.max : b.min;
+		__int128 result;
+
+		if ((op == BWD_OP_ADD && __builtin_add_overflow(x, y, &result)) ||
+			(op == BWD_OP_SUBTRACT && __builtin_sub_overflow(x, y, &result)) ||
+			(op == BWD_OP_MULTIPLY && __builtin_mul_overflow(x, y, &result)) ||
+			(op == BWD_OP_DIVIDE && x == BWD_INT_MIN))
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_finite(BwdRange ordinals)
+{
+	return bwd_range_within(ordinals, -BWD_DOUBLE_INFINITY, BWD_DOUBLE_INFINITY - 1);
+}
+
+/* Rounding keeps order, so corners bound floats too as long as no NaN can arise between them. */
+static BwdRange
+float_range(const BwdProgram *program, const BwdNode *node, BwdRange a, BwdRange b)
+{
+	BwdRange any_double = {~BWD_DOUBLE_INFINITY, BWD_DOUBLE_NAN};
+	BwdInt limit = bwd_double_ordinal(0x1p63) - 1;
+
+	switch (node->op)
+	{
+		case BWD_OP_FLOAT_FROM_INT:
+			return bwd_range_bits(a) <= 64 ? corner_range(program, node, a, b) : any_double;
+		case BWD_OP_FLOAT_TO_INT:
+			return bwd_range_within(a, ~limit, limit) ? corner_range(program, node, a, b)
+													  : (BwdRange){INT64_MIN, INT64_MAX};
+		case BWD_OP_FLOAT_WIDEN:
+			return bwd_range_within(a, ~BWD_FLOAT_INFINITY, BWD_FLOAT_INFINITY)
+					   ? corner_range(program, node, a, b)
+					   : any_double;
+		case BWD_OP_FLOAT_NARROW:
+			return is_finite(a) ? corner_range(program, node, a, b)
+								: (BwdRange){~BWD_FLOAT_INFINITY, BWD_FLOAT_NAN};
+		default:
+			if (node->op == BWD_OP_FLOAT_DIVIDE && b.min <= 0 && b.max >= BWD_NEGATIVE_ZERO)
+				return any_double;
+			return is_finite(a) && is_finite(b) ? corner_range(program, node, a, b) : any_double;
+	}
+}
+
+bool
+bwd_op_range(const BwdProgram *program, const BwdNode *node, const BwdRange operands[3],
+			 BwdRange *range)
+{
+	BwdRange a = operands[0];
+	BwdRange b = operands[1];
+	BwdRange c = operands[2];
+	BwdOp op = node->op;
+
+	if (may_overflow(op, a, b))
+		return false;
+
+	if (bwd_op_is_float(op))
+		*range = float_range(program, node, a, b);
+	else if (op == BWD_OP_DIVIDE && b.min <= 0 && b.max >= 0)
+	{
+		BwdInt magnitude = bwd_greatest(-a.min, a.max);
+
+		*range =
+			a.min >= 0 && b.min >= 0 ? (BwdRange){0, a.max} : (BwdRange){-magnitude, magnitude};
+	}
+	else if (op == BWD_OP_LOW_BITS && a.min >> node->detail != a.max >> node->detail)
+		*range = (BwdRange){0, (BwdInt) (((BwdUInt) 1 << node->detail) - 1)};
+	else if (op == BWD_OP_EQUAL)
+		*range = (BwdRange){a.min == b.max && a.max == b.min, a.min <= b.max && b.min <= a.max};
+	else if (op == BWD_OP_SELECT && a.min != a.max)
+		*range = (BwdRange){bwd_least(b.min, c.min), bwd_greatest(b.max, c.max)};
+	else if (op == BWD_OP_SELECT)
+		*range = a.min ? b : c;
+	else if (op == BWD_OP_BIT_TEST && (a.min != a.max || b.min != b.max))
+		*range = (BwdRange){0, 1};
+	else if (op == BWD_OP_LOOKUP && a.min != a.max)
+		*range = program->tables[node->detail].range;
+	else
+		*range = corner_range(program, node, a, b);
+	return true;
+}
+
+/* "scratch" has room for every node up to the one asked for. */
+BwdRange
+bwd_range_given(const BwdProgram *program, BwdRef node, const BwdRange *inputs, BwdRange *scratch)
+{
+	for (BwdRef ref = 0; ref <= node; ref++)
+	{
+		const BwdNode *at = &program->nodes[ref];
+		BwdRange range = at->range;
+
+		if (at->op == BWD_OP_INPUT)
+			range = inputs[at->detail];
+		else if (bwd_op_arity(at->op) > 0)
+		{
+			BwdRange operands[3] = {scratch[at->operands[0]], scratch[at->operands[1]],
+									scratch[at->operands[2]]};
+
+			(void) bwd_op_range(program, at, operands, &range);
+		}
+		scratch[ref] = range;
+	}
+	return scratch[node];
+}

@@ -1,0 +1,72 @@
+/*
+ * operation.h
+ *	  What each operation of a Program means: its value, and bounds on it.
+ *
+ * bwd_op_apply() is the definition.  The interpreter's loops and the kernels must agree with it.
+ */
+#ifndef BWD_PROGRAM_OPERATION_H
+#define BWD_PROGRAM_OPERATION_H
+
+#include "program/program.h"
+
+extern int bwd_op_arity(BwdOp op);
+
+static inline bool
+bwd_op_has_table(BwdOp op)
+{
+	return op == BWD_OP_LOOKUP || op == BWD_OP_SEARCH;
+}
+
+static inline bool
+bwd_op_is_float(BwdOp op)
+{
+	return op >= BWD_OP_FLOAT_ADD;
+}
+
+/* How many of the sorted entries are at most the value. */
+static inline uint32_t
+bwd_table_search(const BwdTable *table, BwdInt value)
+{
+	uint32_t low = 0;
+	uint32_t high = table->length;
+
+	while (low < high)
+	{
+		uint32_t middle = low + (high - low) / 2;
+
+		if (table->entries[middle] <= value)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* The value of a node that is not a leaf, from operands that lie within their ranges. */
+extern BwdInt bwd_op_apply(const BwdProgram *program, const BwdNode *node, BwdInt a, BwdInt b,
+						   BwdInt c);
+
+/* Bounds on it, given those of the operands.  False if it might not fit a BwdInt. */
+extern bool bwd_op_range(const BwdProgram *program, const BwdNode *node, const BwdRange operands[3],
+						 BwdRange *range);
+
+/* Bounds on one node, where the inputs lie in narrower ranges than they were declared with. */
+extern BwdRange bwd_range_given(const BwdProgram *program, BwdRef node, const BwdRange *inputs,
+								BwdRange *scratch);
+
+static inline bool
+bwd_range_within(BwdRange range, BwdInt min, BwdInt max)
+{
+	return range.min >= min && range.max <= max;
+}
+
+/* The narrowest signed integer that holds the range: 32, 64 or 128 bits. */
+static inline int
+bwd_range_bits(BwdRange range)
+{
+	if (bwd_range_within(range, INT32_MIN, INT32_MAX))
+		return 32;
+	return bwd_range_within(range, INT64_MIN, INT64_MAX) ? 64 : 128;
+}
+
+#endif

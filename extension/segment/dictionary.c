@@ -1,0 +1,73 @@
+/*
+ * dictionary.c
+ *	  Stores, checks and searches sorted strings.
+ */
+#include "segment/dictionary.h"
+
+#include <string.h>
+
+int
+bwd_string_compare(BwdString a, BwdString b)
+{
+	int order = memcmp(a.bytes, b.bytes, a.length < b.length ? a.length : b.length);
+
+	return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+void
+bwd_dictionary_store(const BwdString *strings, uint32_t entries, void *stored)
+{
+	uint32_t *ends = stored;
+	char *bytes = (char *) (ends + entries);
+	uint32_t end = 0;
+
+	for (uint32_t entry = 0; entry < entries; entry++)
+	{
+		memcpy(bytes + end, strings[entry].bytes, strings[entry].length);
+		end += strings[entry].length;
+		ends[entry] = end;
+	}
+}
+
+bool
+bwd_dictionary_is_valid(const void *stored, size_t length, uint32_t entries)
+{
+	BwdDictionary dictionary;
+
+	if (length < entries * sizeof(uint32_t))
+		return false;
+	dictionary = bwd_dictionary_view(stored, entries);
+	if (bwd_dictionary_size(&dictionary) > length)
+		return false;
+
+	/* All the offsets first: until they are known to ascend, none is known to be in bounds. */
+	for (uint32_t entry = 1; entry < entries; entry++)
+		if (dictionary.ends[entry] < dictionary.ends[entry - 1])
+			return false;
+	for (uint32_t entry = 1; entry < entries; entry++)
+		if (bwd_string_compare(bwd_dictionary_entry(&dictionary, entry - 1),
+							   bwd_dictionary_entry(&dictionary, entry)) >= 0)
+			return false;
+	return true;
+}
+
+int64_t
+bwd_dictionary_find(const BwdDictionary *dictionary, BwdString string)
+{
+	uint32_t low = 0;
+	uint32_t high = dictionary->entries;
+
+	while (low < high)
+	{
+		uint32_t middle = low + (high - low) / 2;
+		int order = bwd_string_compare(bwd_dictionary_entry(dictionary, middle), string);
+
+		if (order == 0)
+			return middle;
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return -1;
+}
