@@ -1,12 +1,18 @@
 # make, make install, make uninstall   plain PGXS: honour PG_CONFIG and DESTDIR
 # make installcheck                    regress, isolation and TAP tests of what is installed
-# make unit                            the engine's tests, which need no server
 #
-# One suite, or some tests of it, on a throwaway server:
+# These install the Debian packages that they miss, and use throwaway servers:
+#   make demo    plans, answers and times with the offload off and on
+#   make test    every test
+#   make lint    every linter
+#   make bench   the benchmarks; docs/performance.md lists the options
+#
+# One suite, or some tests of it:
+#   make unit                          [TESTS="a b"]    test/unit/a_test.c
 #   scripts/with-server make regress   [TESTS="a b"]    sql/a.sql, after sql/setup.sql
 #   scripts/with-server make isolation [TESTS="a b"]    test/specs/a.spec
 #   scripts/with-server make tap       [TESTS="a b"]    test/t/a.pl
-#   make unit                          [TESTS="a b"]    test/unit/a_test.c
+#   scripts/with-server make pytest    [TESTS="a b"]    test/python/test_a.py
 # Results, differences and logs land in build/regress, build/isolation and build/tap.
 #
 # COPT adds compiler flags, and BUILD keeps such objects apart:
@@ -30,8 +36,15 @@ NO_INSTALLCHECK = 1
 # Nothing here is worth inlining into JIT-compiled expressions, so clang is not needed.
 override with_llvm = no
 
+# The goals that install PostgreSQL can't ask for it first.
+SELF_CONTAINED = demo test lint bench
+ifneq ($(filter-out $(SELF_CONTAINED),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq ($(PGXS),)
+$(error $(PG_CONFIG) does not work: install postgresql-server-dev-15, or set PG_CONFIG)
+endif
 include $(PGXS)
+endif
 
 $(BUILD)/server/%.o: %.c
 	@mkdir -p $(@D)
@@ -88,6 +101,8 @@ $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/engine/test/unit/%.o \
 	@mkdir -p $(@D)
 	$(CC) $(ENGINE_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS)
 
+unit-programs: $(UNIT_PROGRAMS)
+
 unit: $(UNIT_PROGRAMS)
 	scripts/run-unit $^
 
@@ -107,12 +122,68 @@ isolation:
 tap:
 	PATH='$(bindir)':"$$PATH" scripts/run-tap $(PGXS_TEST) $(BUILD)/$@ $(call tests,test/t/%.pl)
 
+pytest:
+	scripts/with-venv test/requirements.txt pytest --verbose \
+		$(patsubst %,test/python/test_%.py,$(call tests,test/python/test_%.py))
+
 # One after the other: the suites share the server's engine and its counters.
 installcheck:
 	$(MAKE) regress
 	$(MAKE) isolation
 	$(MAKE) tap
 
-.PHONY: install-engine uninstall-engine unit regress isolation tap installcheck
+test:
+	@scripts/install-packages libipc-run-perl oclgrind python3-venv
+	@scripts/run-suites
+
+demo:
+	@scripts/install-packages
+	@scripts/with-server -c shared_buffers=512MB psql -Xq -f scripts/demo.sql
+
+bench:
+	@scripts/install-packages python3-venv
+	@scripts/with-venv bench/requirements.txt scripts/bench
+
+# Linters
+
+LINTERS = lint-format lint-python lint-shell lint-c
+SHELL_SCRIPTS = .ci/run $(filter-out %.sql %.txt,$(wildcard scripts/*))
+
+lint:
+	@scripts/install-packages clang-format-14 clang-tidy-14 python3-venv
+	@scripts/with-venv scripts/lint-requirements.txt $(MAKE) -s --keep-going --output-sync \
+		--no-print-directory -j"$$(nproc)" BUILD=build/lint COPT=-Werror $(LINTERS)
+	@echo "The linters found nothing."
+
+lint-format:
+	find extension kernels test -name '*.[ch]' -o -name '*.cl' | \
+		xargs clang-format-14 --dry-run --Werror
+
+lint-python:
+	ruff check --quiet
+	ruff format --quiet --diff
+	mypy --no-error-summary
+
+lint-shell:
+	shellcheck $(SHELL_SCRIPTS)
+
+# A file is tidied when its object is rebuilt. The shared code is tidied once, as the engine's.
+lint-c: $(OBJS) $(patsubst %.c,$(BUILD)/engine/%.tidy,$(ENGINE_SOURCES) $(UNIT_SOURCES)) \
+	$(patsubst %.c,$(BUILD)/server/%.tidy,$(filter-out $(ENGINE_SOURCES),$(EXTENSION_SOURCES)))
+
+# Without carets clang doesn't count the warnings it suppressed in other people's headers.
+TIDY = clang-tidy-14 --quiet $*.c -- -fno-caret-diagnostics
+
+$(BUILD)/server/%.tidy: $(BUILD)/server/%.o .clang-tidy
+	$(TIDY) -isystem $(includedir_server) $(CPPFLAGS)
+	touch $@
+
+$(BUILD)/engine/%.tidy: $(BUILD)/engine/%.o .clang-tidy
+	$(TIDY) -std=gnu11 $(ENGINE_CPPFLAGS)
+	touch $@
+
+.PHONY: $(SELF_CONTAINED) $(LINTERS) install-engine uninstall-engine unit-programs unit regress \
+	isolation tap pytest installcheck
+.DELETE_ON_ERROR:
 
 -include $(patsubst %.o,%.d,$(OBJS) $(ENGINE_OBJS) $(UNIT_OBJS))
