@@ -11,7 +11,7 @@ hand_over() {
 # Runs a command as the server's user, with the folder $1 as its home and working directory:
 # that user may be unable to read the checkout, or root's home and TMPDIR.
 unprivileged() (
-    cd "$1"
+    cd "$1" || exit
     export HOME=$1 TMPDIR=$1 XDG_CACHE_HOME=$1/.cache
     shift
     if ((EUID == 0)); then
