@@ -16,6 +16,11 @@ typedef enum BwdOffload
 extern int bwd_offload; /* a BwdOffload */
 extern int bwd_max_device_bits;
 
+struct BwdEngineSettings;
+
 extern void bwd_settings_init(void);
+
+/* The engine's settings, as this process last read them from the configuration. */
+extern void bwd_settings_for_engine(struct BwdEngineSettings *settings);
 
 #endif

@@ -2,8 +2,8 @@
  * status.h
  *	  The little that backends, the supervisor and the engine share outside the socket.
  *
- * It is a file that each of them maps, so it needs no preloading and outlives an engine.  The
- * supervisor creates it, and starts the engine in the data directory with no arguments.
+ * It is a file that each of them maps, so it needs no preloading and outlives an engine.  It
+ * exists before the supervisor starts the engine, in the data directory and with no arguments.
  */
 #ifndef BWD_PROGRAM_STATUS_H
 #define BWD_PROGRAM_STATUS_H
@@ -70,6 +70,10 @@ typedef struct BwdStatus
 	_Atomic uint64_t busy_kernels[BWD_MAX_DEVICES + 1];
 	uint64_t strikes[BWD_MAX_STRIKES];
 	uint32_t next_strike;
+
+	/* Between backends and the supervisor only. */
+	_Atomic uint32_t backing_off; /* the engine keeps failing, and is not about to start */
+	_Atomic int64_t launched_at;  /* when a supervisor that has yet to appear was registered */
 } BwdStatus;
 
 #endif

@@ -1,0 +1,39 @@
+/*
+ * bwd.c
+ *	  The library's entry point.
+ *
+ * The library may be loaded at any moment, usually while a query on a table with a bwd index is
+ * being planned, so nothing here needs shared memory or a database.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+
+#include "index/index.h"
+#include "planner/planner.h"
+#include "settings.h"
+
+#define BWD_VERSION "0.1"
+
+PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	bwd_settings_init();
+	bwd_index_init();
+	bwd_planner_init();
+	MarkGUCPrefixReserved("bwd");
+}
+
+PG_FUNCTION_INFO_V1(bwd_version);
+
+Datum
+bwd_version(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_TEXT_P(cstring_to_text(BWD_VERSION));
+}

@@ -1,0 +1,377 @@
+/*
+ * client.c
+ *	  A backend's connection to the engine.
+ *
+ * The connection is kept between conversations, and only ever at the boundary between two: any
+ * other way out of one, an error included, hangs up, which is also how the engine learns to stop.
+ * The socket never blocks.  Every wait is on the latch too, so cancelling works at any point.
+ */
+#include "postgres.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "miscadmin.h"
+#include "storage/fd.h"
+#include "storage/latch.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
+#include "compat.h"
+#include "executor/client.h"
+#include "executor/launch.h"
+#include "settings.h"
+
+#define BUFFER_BYTES 32768
+#define POLL_MS 2
+#define MAX_STALE_TRIES 10
+
+typedef struct Patience
+{
+	int start_ms; /* for the engine to listen, or to take up new settings */
+	int tries;	  /* of a conversation that loses the engine */
+} Patience;
+
+/* A patient caller outlasts the longest back-off, and the two deaths that strike out a kernel. */
+static const Patience brief = {.start_ms = 500, .tries = 2};
+static const Patience patient = {.start_ms = 10000, .tries = 4};
+
+static pgsocket engine = PGINVALID_SOCKET;
+static int32 engine_pid;
+static WaitEventSet *events;
+static int socket_event;
+static bool conversing;
+static bool engine_deaf; /* a send failed, though there may be more to receive */
+
+static char output[BUFFER_BYTES];
+static size_t output_length;
+static char input[BUFFER_BYTES];
+static size_t input_start;
+static size_t input_end;
+
+static uint32
+wait_event(void)
+{
+	static uint32 event;
+
+	if (event == 0)
+		event = bwd_wait_event("BwdEngine");
+	return event;
+}
+
+static void
+pause_briefly(void)
+{
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS,
+					 wait_event());
+	ResetLatch(MyLatch);
+	CHECK_FOR_INTERRUPTS();
+}
+
+static void
+await_socket(uint32 readiness)
+{
+	WaitEvent event;
+
+	ModifyWaitEvent(events, socket_event, readiness, NULL);
+	do
+	{
+		CHECK_FOR_INTERRUPTS();
+		(void) WaitEventSetWait(events, -1, &event, 1, wait_event());
+		if (event.events & WL_LATCH_SET)
+			ResetLatch(MyLatch);
+	} while (event.pos != socket_event);
+}
+
+static void
+hang_up(void)
+{
+	if (events != NULL)
+		FreeWaitEventSet(events);
+	if (engine != PGINVALID_SOCKET)
+	{
+		close(engine);
+		ReleaseExternalFD();
+	}
+	events = NULL;
+	engine = PGINVALID_SOCKET;
+	engine_deaf = false;
+	output_length = input_start = input_end = 0;
+}
+
+/* Returns why there can be no socket.  If the engine is not listening yet, there is just none. */
+static const char *
+try_connect(void)
+{
+	const struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = BWD_SOCKET_PATH};
+
+	/* Read first: the pid of an older engine costs a reconnection, that of a newer one a retry. */
+	engine_pid = bwd_launch_status()->engine_pid;
+	if (engine_pid == 0)
+		return NULL;
+
+	if (!AcquireExternalFD())
+		return "too many files are open to connect to the engine";
+	engine = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (engine == PGINVALID_SOCKET)
+	{
+		ReleaseExternalFD();
+		return psprintf("could not create a socket: %m");
+	}
+	if (connect(engine, (const struct sockaddr *) &address, sizeof(address)) < 0)
+	{
+		hang_up();
+		return NULL;
+	}
+
+	events = bwd_session_event_set(3);
+	AddWaitEventToSet(events, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
+	AddWaitEventToSet(events, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
+	socket_event = AddWaitEventToSet(events, WL_SOCKET_READABLE, engine, NULL, NULL);
+	return NULL;
+}
+
+static const char *
+connect_engine(const Patience *patience)
+{
+	TimestampTz start = GetCurrentTimestamp();
+
+	for (;;)
+	{
+		const char *reason = bwd_launch_supervisor();
+
+		if (reason == NULL)
+			reason = try_connect();
+		if (reason != NULL || engine != PGINVALID_SOCKET)
+			return reason;
+		if (patience == &brief && bwd_launch_status()->backing_off)
+			return "the engine has failed and is waiting to restart";
+		if (TimestampDifferenceExceeds(start, GetCurrentTimestamp(), patience->start_ms))
+			return "the engine did not start in time";
+		pause_briefly();
+	}
+}
+
+static bool
+engine_has_settings(const BwdEngineSettings *wanted)
+{
+	const BwdEngineSettings *current = &bwd_launch_status()->settings;
+
+	return !bwd_launch_needs_restart(wanted, current) &&
+		   wanted->device_memory == current->device_memory &&
+		   wanted->host_memory == current->host_memory;
+}
+
+/*
+ * Lets the supervisor catch up with a reload that reached this backend first.  The backend may
+ * just as well be the one behind, for as long as a statement lasts, so it waits once to a reload.
+ */
+static void
+await_settings(const Patience *patience)
+{
+	static TimestampTz settled_reload;
+	BwdEngineSettings wanted;
+	TimestampTz start;
+
+	if (settled_reload == PgReloadTime)
+		return;
+	bwd_settings_for_engine(&wanted);
+	start = GetCurrentTimestamp();
+	while (bwd_launch_is_supervised() && !engine_has_settings(&wanted) &&
+		   !TimestampDifferenceExceeds(start, GetCurrentTimestamp(), patience->start_ms / 4))
+		pause_briefly();
+	settled_reload = PgReloadTime;
+}
+
+static const char *
+converse(const Patience *patience, BwdConversation conversation, void *context)
+{
+	int losses = 0;
+	int stale = 0;
+
+	await_settings(patience);
+	if (engine != PGINVALID_SOCKET && engine_pid != bwd_launch_status()->engine_pid)
+		hang_up();
+
+	for (;;)
+	{
+		const char *reason = engine == PGINVALID_SOCKET ? connect_engine(patience) : NULL;
+		BwdEnding ending = reason ? BWD_ENDING_REFUSED : conversation(context, &reason);
+
+		if (ending == BWD_ENDING_DONE)
+			return NULL;
+		hang_up();
+		if (ending == BWD_ENDING_REFUSED)
+			return reason;
+		if (ending == BWD_ENDING_LOST && ++losses == patience->tries)
+			return "the connection to the engine was lost";
+		if (ending == BWD_ENDING_STALE && ++stale == MAX_STALE_TRIES)
+			return "the index kept being repacked while it was read";
+
+		/* A dying engine may close its connections a moment before it stops listening. */
+		pause_briefly();
+	}
+}
+
+const char *
+bwd_client_converse(bool wait, BwdConversation conversation, void *context)
+{
+	const char *reason;
+
+	if (conversing)
+		return "this connection is already running a query in the engine";
+
+	conversing = true;
+	PG_TRY();
+	{
+		reason = converse(wait ? &patient : &brief, conversation, context);
+	}
+	PG_CATCH();
+	{
+		conversing = false;
+		hang_up();
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
+	conversing = false;
+	return reason;
+}
+
+typedef struct Question
+{
+	BwdMessageType type;
+	BwdMessage *reply;
+} Question;
+
+static BwdEnding
+ask(void *context, const char **reason)
+{
+	Question *question = context;
+
+	(void) bwd_client_send(question->type, NULL, 0);
+	if (bwd_client_receive(question->reply) && question->reply->type == question->type)
+		return BWD_ENDING_DONE;
+	return BWD_ENDING_LOST;
+}
+
+const char *
+bwd_client_ask(BwdMessageType type, BwdMessage *reply)
+{
+	Question question = {type, reply};
+
+	return bwd_client_converse(true, ask, &question);
+}
+
+static void
+transmit(const char *bytes, size_t length)
+{
+	while (length > 0 && !engine_deaf)
+	{
+		ssize_t sent = send(engine, bytes, length, MSG_NOSIGNAL);
+
+		if (sent >= 0)
+		{
+			bytes += sent;
+			length -= sent;
+		}
+		else if (errno == EAGAIN || errno == EINTR)
+			await_socket(WL_SOCKET_WRITEABLE);
+		else
+			engine_deaf = true;
+	}
+}
+
+static void
+flush_output(void)
+{
+	transmit(output, output_length);
+	output_length = 0;
+}
+
+bool
+bwd_client_write(const void *bytes, size_t length)
+{
+	if (length > BUFFER_BYTES - output_length)
+		flush_output();
+	if (length > BUFFER_BYTES)
+		transmit(bytes, length);
+	else if (length > 0)
+	{
+		memcpy(output + output_length, bytes, length);
+		output_length += length;
+	}
+	return !engine_deaf;
+}
+
+bool
+bwd_client_send_header(BwdMessageType type, size_t length)
+{
+	BwdMessageHeader header = {.type = type, .length = length};
+
+	Assert(length <= BWD_MAX_MESSAGE_BYTES);
+	return bwd_client_write(&header, sizeof(header));
+}
+
+bool
+bwd_client_send(BwdMessageType type, const void *payload, size_t length)
+{
+	return bwd_client_send_header(type, length) && bwd_client_write(payload, length);
+}
+
+/* Returns 0 at the end.  It waits first, since the engine has seldom answered already. */
+static size_t
+receive_some(char *bytes, size_t capacity)
+{
+	ssize_t received;
+
+	do
+	{
+		await_socket(WL_SOCKET_READABLE);
+		received = recv(engine, bytes, capacity, 0);
+	} while (received < 0 && (errno == EAGAIN || errno == EINTR));
+	return Max(received, 0);
+}
+
+static bool
+read_bytes(char *bytes, size_t length)
+{
+	while (length > 0)
+	{
+		size_t taken;
+
+		if (input_start == input_end && length >= BUFFER_BYTES)
+			taken = receive_some(bytes, length);
+		else
+		{
+			if (input_start == input_end)
+			{
+				input_end = receive_some(input, BUFFER_BYTES);
+				input_start = 0;
+			}
+			taken = Min(length, input_end - input_start);
+			memcpy(bytes, input + input_start, taken);
+			input_start += taken;
+		}
+		if (taken == 0)
+			return false;
+		bytes += taken;
+		length -= taken;
+	}
+	return true;
+}
+
+bool
+bwd_client_receive(BwdMessage *message)
+{
+	BwdMessageHeader header;
+
+	flush_output();
+	if (!read_bytes((char *) &header, sizeof(header)) || header.length > BWD_MAX_MESSAGE_BYTES)
+		return false;
+	message->type = header.type;
+	message->length = header.length;
+	message->payload = palloc(header.length);
+	return read_bytes(message->payload, header.length);
+}

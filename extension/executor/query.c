@@ -1,0 +1,417 @@
+/*
+ * query.c
+ *	  One query's conversation with the engine; program/protocol.h has the script.
+ *
+ * Each step returns BWD_ENDING_DONE to go on.  The engine shares its memory with a driver, so
+ * nothing it says is used before it is checked: an answer that makes no sense counts as a lost
+ * engine.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "portability/instr_time.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "executor/client.h"
+#include "executor/launch.h"
+#include "executor/query.h"
+#include "index/visibility.h"
+
+typedef struct Source
+{
+	Relation index;
+	const BwdVisibleRows *rows;
+} Source;
+
+typedef struct Exchange
+{
+	const BwdQuery *query;
+	BwdQueryReport *report;
+	MemoryContext scratch; /* lasts one try; the caller's context stays the current one */
+	Source *sources;	   /* in the order sent */
+	uint32 nsources;
+	BwdQueryData *data;
+	BwdProgram *program;
+	const char *reason;
+} Exchange;
+
+static double
+milliseconds_since(instr_time start)
+{
+	instr_time now;
+
+	INSTR_TIME_SET_CURRENT(now);
+	INSTR_TIME_SUBTRACT(now, start);
+	return INSTR_TIME_GET_MILLISEC(now);
+}
+
+static BwdEnding
+refuse(Exchange *exchange, const char *reason)
+{
+	exchange->reason = reason;
+	return BWD_ENDING_REFUSED;
+}
+
+static bool
+send_transient(const BwdSegmentHeader *segment, void *context)
+{
+	return bwd_client_send(BWD_MESSAGE_TRANSIENT, segment, segment->length);
+}
+
+static BwdEnding
+send_source(Exchange *exchange, Relation index, const BwdVisibleRows *rows)
+{
+	uint32 segments = rows->source.segments;
+	size_t length = sizeof(BwdSource) + segments * sizeof(BwdSegmentRef);
+
+	for (uint32 i = 0; i < segments; i++)
+		length += rows->segments[i].masked ? bwd_mask_bytes(rows->segments[i].rows) : 0;
+	if (length > BWD_MAX_MESSAGE_BYTES)
+		return refuse(exchange, "the table has too many rows to check for visibility");
+
+	bwd_client_send_header(BWD_MESSAGE_SOURCE, length);
+	bwd_client_write(&rows->source, sizeof(BwdSource));
+	bwd_client_write(rows->segments, segments * sizeof(BwdSegmentRef));
+	for (uint32 i = 0; i < segments; i++)
+	{
+		if (rows->segments[i].masked)
+			bwd_client_write(rows->masks[i], bwd_mask_bytes(rows->segments[i].rows));
+	}
+	exchange->sources[exchange->nsources++] = (Source){index, rows};
+	return BWD_ENDING_DONE;
+}
+
+static BwdEnding
+send_table(Exchange *exchange, const BwdQueryTable *table)
+{
+	BwdVisibilityRequest request = {
+		.heap = table->heap,
+		.index = table->index,
+		.snapshot = exchange->query->snapshot,
+		.ncolumns = exchange->query->ncolumns,
+		.columns = table->columns,
+		.sink = send_transient,
+	};
+	MemoryContext caller = MemoryContextSwitchTo(exchange->scratch);
+	const BwdVisibleRows *rows = bwd_visible_rows(&request);
+
+	MemoryContextSwitchTo(caller);
+	exchange->report->pages_checked += rows->pages_checked;
+	exchange->report->unpacked_rows += rows->unpacked_rows;
+	if (rows->uncoded_column != InvalidAttrNumber)
+		return refuse(exchange, psprintf("column \"%s\" holds a value that cannot be packed",
+										 get_attname(RelationGetRelid(table->heap),
+													 rows->uncoded_column, false)));
+	return table->index ? send_source(exchange, table->index, rows) : BWD_ENDING_DONE;
+}
+
+static BwdEnding
+send_rows(Exchange *exchange)
+{
+	const BwdQuery *query = exchange->query;
+	BwdBegin begin = {
+		.version = BWD_PROTOCOL_VERSION,
+		.columns = query->ncolumns,
+		.max_device_bits = query->max_device_bits,
+		.wait_for_device = query->wait,
+	};
+	BwdEnding ending = BWD_ENDING_DONE;
+	instr_time start;
+
+	INSTR_TIME_SET_CURRENT(start);
+	bwd_client_send(BWD_MESSAGE_BEGIN, &begin, sizeof(begin));
+	for (int i = 0; i < query->ntables && ending == BWD_ENDING_DONE; i++)
+		ending = send_table(exchange, &query->tables[i]);
+	bwd_client_send(BWD_MESSAGE_DESCRIBE, NULL, 0);
+	exchange->report->visibility_ms = milliseconds_since(start);
+	return ending;
+}
+
+static BwdEnding
+serve_fetch(Exchange *exchange, const BwdFetch *fetch)
+{
+	const Source *source;
+	void *bytes;
+	bool current;
+
+	if (fetch->source >= exchange->nsources || fetch->extent.length > BWD_MAX_MESSAGE_BYTES)
+		return BWD_ENDING_LOST;
+	source = &exchange->sources[fetch->source];
+	if (fetch->segment >= source->rows->source.segments)
+		return BWD_ENDING_LOST;
+
+	CHECK_FOR_INTERRUPTS();
+	bytes = MemoryContextAlloc(exchange->scratch, fetch->extent.length);
+	current =
+		bwd_visible_rows_fetch(source->rows, source->index, fetch->segment, fetch->extent, bytes);
+	if (current)
+		bwd_client_send(BWD_MESSAGE_BYTES, bytes, fetch->extent.length);
+	pfree(bytes);
+	return current ? BWD_ENDING_DONE : BWD_ENDING_STALE;
+}
+
+static BwdEnding
+handle_failure(Exchange *exchange, const BwdMessage *message)
+{
+	const BwdFailure *failure = message->payload;
+	char *reason;
+
+	if (message->length != sizeof(BwdFailure))
+		return BWD_ENDING_LOST;
+	reason = pnstrdup(failure->reason, sizeof(failure->reason));
+
+	for (uint32 i = 0; failure->kind == BWD_FAILURE_DAMAGED && i < exchange->nsources; i++)
+	{
+		Relation index = exchange->sources[i].index;
+
+		if (RelationGetRelid(index) == failure->index)
+			ereport(ERROR, (errcode(ERRCODE_INDEX_CORRUPTED),
+							errmsg("index \"%s\" contains a damaged segment",
+								   RelationGetRelationName(index)),
+							errdetail_internal("The engine reports: %s.", reason),
+							errhint("Please REINDEX it.")));
+	}
+	if (failure->kind != BWD_FAILURE_LIMIT)
+		reason = psprintf("the engine rejected the query: %s", reason);
+	return refuse(exchange, reason);
+}
+
+/* Takes the next message that is neither a FETCH nor a FAILURE, in the current memory context. */
+static BwdEnding
+receive_reply(Exchange *exchange, BwdMessage *message)
+{
+	while (bwd_client_receive(message))
+	{
+		const BwdFetch *fetches = message->payload;
+
+		if (message->type == BWD_MESSAGE_FAILURE)
+			return handle_failure(exchange, message);
+		if (message->type != BWD_MESSAGE_FETCH)
+			return BWD_ENDING_DONE;
+
+		for (size_t i = 0; i < message->length / sizeof(BwdFetch); i++)
+		{
+			BwdEnding ending = serve_fetch(exchange, &fetches[i]);
+
+			if (ending != BWD_ENDING_DONE)
+				return ending;
+		}
+		pfree(message->payload);
+	}
+	return BWD_ENDING_LOST;
+}
+
+static BwdEnding
+receive_dictionary(Exchange *exchange, uint32 entries, BwdDictionary *dictionary)
+{
+	BwdMessage message;
+	BwdEnding ending = receive_reply(exchange, &message);
+
+	if (ending != BWD_ENDING_DONE)
+		return ending;
+	if (message.type != BWD_MESSAGE_DICTIONARY ||
+		!bwd_dictionary_is_valid(message.payload, message.length, entries))
+		return BWD_ENDING_LOST;
+	*dictionary = bwd_dictionary_view(message.payload, entries);
+	return BWD_ENDING_DONE;
+}
+
+static bool
+summary_is_valid(const BwdMessage *message, int ncolumns)
+{
+	const BwdSummary *summary = message->payload;
+	int nstreams = ncolumns * BWD_PARTS;
+
+	if (message->type != BWD_MESSAGE_SUMMARY ||
+		message->length != sizeof(BwdSummary) + nstreams * sizeof(BwdStreamSummary))
+		return false;
+	for (int i = 0; i < nstreams; i++)
+	{
+		const BwdStreamSummary *stream = &summary->streams[i];
+
+		if (stream->range.min > stream->range.max || stream->exponent > BWD_MAX_DIGITS)
+			return false;
+		if (stream->entries > 0 && (stream->range.min < 0 || stream->range.max >= stream->entries))
+			return false;
+	}
+	return true;
+}
+
+static BwdEnding
+receive_data(Exchange *exchange)
+{
+	int ncolumns = exchange->query->ncolumns;
+	BwdQueryData *data = exchange->data = palloc0(sizeof(BwdQueryData));
+	BwdMessage message;
+	BwdEnding ending = receive_reply(exchange, &message);
+
+	if (ending != BWD_ENDING_DONE)
+		return ending;
+	if (!summary_is_valid(&message, ncolumns))
+		return BWD_ENDING_LOST;
+	data->summary = message.payload;
+
+	for (int i = 0; i < ncolumns && ending == BWD_ENDING_DONE; i++)
+	{
+		uint32 entries = data->summary->streams[bwd_stream_number(i, BWD_PART_VALUE)].entries;
+
+		if (entries > 0)
+			ending = receive_dictionary(exchange, entries, &data->dictionaries[i]);
+	}
+	return ending;
+}
+
+static BwdEnding
+send_program(Exchange *exchange)
+{
+	const BwdQuery *query = exchange->query;
+	BwdProgram *program = MemoryContextAlloc(exchange->scratch, sizeof(BwdProgram));
+	const char *reason;
+	instr_time start;
+	size_t length;
+	void *message;
+
+	INSTR_TIME_SET_CURRENT(start);
+	bwd_program_init(program);
+	reason = query->translate(exchange->data, program, query->context);
+	exchange->report->translate_ms = milliseconds_since(start);
+	if (reason != NULL)
+		return refuse(exchange, reason);
+	if (program->problem == BWD_PROBLEM_OVERFLOW)
+		return refuse(exchange, "a value might not fit 128 bits");
+	length = bwd_program_size(program);
+	if (program->problem != BWD_PROBLEM_NONE || length > BWD_MAX_MESSAGE_BYTES)
+		return refuse(exchange, "the query is too large for the engine");
+
+	message = MemoryContextAlloc(exchange->scratch, length);
+	bwd_program_write(program, message);
+	bwd_client_send(BWD_MESSAGE_RUN, message, length);
+	exchange->program = program;
+	return BWD_ENDING_DONE;
+}
+
+static bool
+is_in_range(const BwdProgram *program, BwdRef node, BwdInt value)
+{
+	BwdRange range = bwd_range(program, node);
+
+	return value >= range.min && value <= range.max;
+}
+
+/* Keys, minima and maxima may be used as subscripts of a dictionary. */
+static bool
+group_is_valid(const BwdProgram *program, const BwdInt *group)
+{
+	for (int i = 0; i < program->nkeys; i++)
+	{
+		if (!is_in_range(program, program->keys[i], group[i]))
+			return false;
+	}
+	for (int i = 0; i < program->naccumulators; i++)
+	{
+		const BwdAccumulator *accumulator = &program->accumulators[i];
+		BwdInt value = group[program->nkeys + i];
+		bool is_extreme = (accumulator->fold == BWD_FOLD_MIN && value != BWD_INT_MAX) ||
+						  (accumulator->fold == BWD_FOLD_MAX && value != BWD_INT_MIN);
+
+		if (is_extreme && !is_in_range(program, accumulator->value, value))
+			return false;
+	}
+	return true;
+}
+
+static bool
+deliver_groups(Exchange *exchange, const BwdMessage *message, uint64 *delivered)
+{
+	const BwdInt *groups = message->payload;
+	size_t width = exchange->program->nkeys + exchange->program->naccumulators;
+	size_t count = width > 0 ? message->length / (width * sizeof(BwdInt)) : 0;
+
+	if (message->length != count * width * sizeof(BwdInt))
+		return false;
+	for (size_t i = 0; i < count; i++)
+	{
+		if (!group_is_valid(exchange->program, groups + i * width))
+			return false;
+	}
+	exchange->query->receive(groups, count, exchange->query->context);
+	*delivered += count;
+	return true;
+}
+
+static BwdEnding
+receive_groups(Exchange *exchange)
+{
+	BwdOutcome *outcome = &exchange->report->engine;
+	uint64 delivered = 0;
+	BwdMessage message;
+
+	for (;;)
+	{
+		BwdEnding ending = receive_reply(exchange, &message);
+
+		if (ending != BWD_ENDING_DONE)
+			return ending;
+		if (message.type != BWD_MESSAGE_GROUPS)
+			break;
+		if (!deliver_groups(exchange, &message, &delivered))
+			return BWD_ENDING_LOST;
+		pfree(message.payload);
+	}
+
+	if (message.type != BWD_MESSAGE_DONE || message.length != sizeof(BwdOutcome))
+		return BWD_ENDING_LOST;
+	memcpy(outcome, message.payload, sizeof(BwdOutcome));
+	outcome->device[sizeof(outcome->device) - 1] = '\0';
+
+	/* A group with neither keys nor accumulators takes no bytes: only the count tells of it. */
+	if (exchange->program->nkeys + exchange->program->naccumulators == 0 && outcome->groups == 1)
+		exchange->query->receive(message.payload, ++delivered, exchange->query->context);
+	pfree(message.payload);
+	return delivered == outcome->groups ? BWD_ENDING_DONE : BWD_ENDING_LOST;
+}
+
+static BwdEnding
+try_query(void *context, const char **reason)
+{
+	static BwdEnding (*const steps[])(Exchange *) = {send_rows, receive_data, send_program,
+													 receive_groups};
+	Exchange *exchange = context;
+	BwdEnding ending = BWD_ENDING_DONE;
+
+	MemoryContextReset(exchange->scratch);
+	exchange->sources =
+		MemoryContextAlloc(exchange->scratch, exchange->query->ntables * sizeof(Source));
+	exchange->nsources = 0;
+	memset(exchange->report, 0, sizeof(BwdQueryReport));
+
+	for (size_t i = 0; i < lengthof(steps) && ending == BWD_ENDING_DONE; i++)
+		ending = steps[i](exchange);
+	*reason = exchange->reason;
+	return ending;
+}
+
+const char *
+bwd_query_run(const BwdQuery *query, BwdQueryReport *report)
+{
+	Exchange exchange = {.query = query, .report = report};
+	const char *reason;
+
+	memset(report, 0, sizeof(BwdQueryReport));
+	exchange.scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "bwd query", ALLOCSET_DEFAULT_SIZES);
+	reason = bwd_client_converse(query->wait, try_query, &exchange);
+	MemoryContextDelete(exchange.scratch);
+	return reason;
+}
+
+void
+bwd_query_count_fallback(void)
+{
+	BwdStatus *status = bwd_launch_status();
+
+	if (status != NULL)
+		status->counters.fallbacks++;
+}

@@ -1,0 +1,173 @@
+/*
+ * settings.c
+ *	  Defines the bwd.* settings, and turns them into the engine's.
+ */
+#include "postgres.h"
+
+#include "tcop/pquery.h"
+#include "utils/guc.h"
+#include "utils/plancache.h"
+#include "utils/varlena.h"
+
+#include "executor/client.h"
+#include "program/status.h"
+#include "settings.h"
+
+#define MAX_THREADS 1024
+#define DEVICE_HINT "Use auto, gpu, cpu, none, or a list of ids from the view bwd.devices."
+
+int bwd_offload = BWD_OFFLOAD_ON;
+int bwd_max_device_bits = 64;
+
+static char *device;
+static int device_memory_kb;
+static int host_memory_kb;
+static int max_threads;
+
+static const struct config_enum_entry offload_options[] = {
+	{"off", BWD_OFFLOAD_OFF, false},
+	{"on", BWD_OFFLOAD_ON, false},
+	{"force", BWD_OFFLOAD_FORCE, false},
+	{"require", BWD_OFFLOAD_REQUIRE, false},
+	{"false", BWD_OFFLOAD_OFF, true},
+	{"no", BWD_OFFLOAD_OFF, true},
+	{"0", BWD_OFFLOAD_OFF, true},
+	{"true", BWD_OFFLOAD_ON, true},
+	{"yes", BWD_OFFLOAD_ON, true},
+	{"1", BWD_OFFLOAD_ON, true},
+	{NULL, 0, false},
+};
+
+static const char *const device_words[BWD_DEVICE_LISTED] = {
+	[BWD_DEVICE_AUTO] = "auto",
+	[BWD_DEVICE_GPU] = "gpu",
+	[BWD_DEVICE_CPU] = "cpu",
+	[BWD_DEVICE_NONE] = "none",
+};
+
+/* A cached plan has the choice between bwd and PostgreSQL built in. */
+static void
+assign_offload(int value, void *extra)
+{
+	if (value != bwd_offload)
+		ResetPlanCache();
+}
+
+/* Adds one item of bwd.device to the settings.  Returns what is wrong with it, or NULL. */
+static const char *
+parse_device_item(const char *item, bool alone, BwdEngineSettings *settings)
+{
+	unsigned long id;
+
+	for (int choice = 0; choice < BWD_DEVICE_LISTED; choice++)
+	{
+		if (pg_strcasecmp(item, device_words[choice]) != 0)
+			continue;
+		settings->device_choice = choice;
+		return alone ? NULL : psprintf("\"%s\" cannot be part of a list.", item);
+	}
+
+	if (item[0] == '\0' || item[strspn(item, "0123456789")] != '\0')
+		return psprintf("\"%s\" is neither a kind of device nor an id.", item);
+	id = strtoul(item, NULL, 10);
+	if (id >= BWD_MAX_DEVICES)
+		return psprintf("There is no device %s.", item);
+	settings->device_choice = BWD_DEVICE_LISTED;
+	settings->device_ids |= UINT32_C(1) << id;
+	return NULL;
+}
+
+/* Returns what is wrong with a value of bwd.device, or NULL. */
+static const char *
+parse_device(const char *value, BwdEngineSettings *settings)
+{
+	char *copy = pstrdup(value);
+	const char *problem = NULL;
+	List *items;
+
+	settings->device_ids = 0;
+	if (!SplitIdentifierString(copy, ',', &items))
+		problem = "List syntax is invalid.";
+	else if (items == NIL)
+		problem = "The list is empty.";
+	for (int i = 0; problem == NULL && i < list_length(items); i++)
+		problem = parse_device_item(list_nth(items, i), list_length(items) == 1, settings);
+	list_free(items);
+	pfree(copy);
+	return problem;
+}
+
+/* Names an id that the engine lacks.  Without an engine to ask, every id passes. */
+static const char *
+find_missing_device(uint32 ids)
+{
+	BwdMessage reply;
+	const BwdDeviceRow *rows;
+
+	if (bwd_client_ask(BWD_MESSAGE_DEVICES, &reply) != NULL)
+		return NULL;
+	rows = reply.payload;
+	for (size_t i = 0; i < reply.length / sizeof(BwdDeviceRow); i++)
+	{
+		if (rows[i].id >= 0 && rows[i].id < BWD_MAX_DEVICES)
+			ids &= ~(UINT32_C(1) << rows[i].id);
+	}
+	return ids ? psprintf("There is no device %d.", __builtin_ctz(ids)) : NULL;
+}
+
+/*
+ * Only ALTER SYSTEM looks the ids up.  Every process checks the value again at each reload, the
+ * postmaster included, and none of those may wait for the engine.
+ */
+static bool
+check_device(char **value, void **extra, GucSource source)
+{
+	BwdEngineSettings settings;
+	const char *problem = parse_device(*value, &settings);
+
+	if (problem == NULL && settings.device_ids != 0 && ActivePortal != NULL &&
+		ActivePortal->commandTag == CMDTAG_ALTER_SYSTEM)
+		problem = find_missing_device(settings.device_ids);
+	if (problem == NULL)
+		return true;
+	GUC_check_errdetail("%s", problem);
+	GUC_check_errhint(DEVICE_HINT);
+	return false;
+}
+
+void
+bwd_settings_init(void)
+{
+	DefineCustomEnumVariable(
+		"bwd.offload", "Chooses when queries run in the bwd engine.",
+		"\"on\" offloads where it is cheaper, \"force\" wherever it is possible, and \"require\" raises an error where it is not.",
+		&bwd_offload, BWD_OFFLOAD_ON, offload_options, PGC_USERSET, GUC_EXPLAIN, NULL,
+		assign_offload, NULL);
+	DefineCustomIntVariable(
+		"bwd.max_device_bits", "Sets the most bits of any column that a device holds.",
+		"The other bits stay in host memory. Results are the same.", &bwd_max_device_bits, 64, 0,
+		64, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomStringVariable("bwd.device", "Chooses the OpenCL devices that the bwd engine uses.",
+							   DEVICE_HINT, &device, "auto", PGC_SIGHUP, GUC_LIST_INPUT,
+							   check_device, NULL, NULL);
+	DefineCustomIntVariable("bwd.device_memory",
+							"Sets the most memory that the bwd engine uses on each device.",
+							"0 means three quarters of a GPU's memory.", &device_memory_kb, 0, 0,
+							MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable("bwd.host_memory",
+							"Sets the most host memory that the bwd engine uses.",
+							"0 means a quarter of the machine's memory.", &host_memory_kb, 0, 0,
+							MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable("bwd.max_threads", "Sets the most cores that the bwd engine uses.",
+							"0 means all of them.", &max_threads, 0, 0, MAX_THREADS, PGC_SIGHUP, 0,
+							NULL, NULL, NULL);
+}
+
+void
+bwd_settings_for_engine(BwdEngineSettings *settings)
+{
+	(void) parse_device(device, settings);
+	settings->max_threads = max_threads;
+	settings->device_memory = (uint64) device_memory_kb * 1024;
+	settings->host_memory = (uint64) host_memory_kb * 1024;
+}

@@ -1,0 +1,324 @@
+/*
+ * supervisor.c
+ *	  The background worker that starts bwd-engine, watches it and restarts it.
+ *
+ * The engine is this worker's child and not the postmaster's, so its crash restarts nothing else.
+ * It is only ever stopped with SIGKILL: all it holds is a cache.  Nothing here waits for the engine
+ * without a deadline, since a process that is stuck in a driver may ignore even that.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "miscadmin.h"
+#include "postmaster/bgworker.h"
+#include "postmaster/interrupt.h"
+#include "storage/ipc.h"
+#include "storage/latch.h"
+#include "utils/guc.h"
+#include "utils/wait_event.h"
+
+#include "compat.h"
+#include "executor/launch.h"
+#include "settings.h"
+
+/*
+ * Time is counted in ticks that the supervisor itself has slept through, so a machine that was
+ * paused, or is too busy to run either process, is not taken for a frozen engine.
+ */
+#define TICK_MS BWD_HEARTBEAT_MS
+#define FROZEN_TICKS (3000 / TICK_MS)
+#define HEALTHY_TICKS (3000 / TICK_MS) /* an engine that lives this long ends the back-off */
+#define MAX_BACK_OFF_TICKS (4000 / TICK_MS)
+#define FREE_RESTARTS 3 /* enough to strike out a kernel without delay */
+
+#define SHUTDOWN_WAIT_MS 500
+#define SHUTDOWN_POLL_MS 5
+
+typedef enum Phase
+{
+	PHASE_STOPPED,
+	PHASE_RUNNING,
+	PHASE_FROZEN,	/* killed for it, and not yet gone */
+	PHASE_DISMISSED /* killed through no fault of its own, and not yet gone */
+} Phase;
+
+static BwdStatus *status;
+static Phase phase;
+static pid_t engine;
+static int64 age_ticks; /* since the engine started, or stopped */
+static int silent_ticks;
+static uint64 last_heartbeat;
+static int failures; /* in a row, of engines that died young */
+
+extern PGDLLEXPORT void bwd_supervisor_main(Datum argument);
+
+static void
+handle_child_exit(SIGNAL_ARGS)
+{
+	int saved_errno = errno;
+
+	SetLatch(MyLatch);
+	errno = saved_errno;
+}
+
+/* Out of memory, the kernel should pick the engine: a killed backend restarts the cluster. */
+static void
+volunteer_for_oom_kill(void)
+{
+	int fd = open("/proc/self/oom_score_adj", O_WRONLY);
+
+	if (fd >= 0 && write(fd, "1000", 4) < 0)
+		write_stderr("could not raise the bwd engine's OOM score: %m\n");
+}
+
+/* Runs in the child, with every signal blocked. */
+static void
+become_engine(pid_t supervisor)
+{
+	char path[MAXPGPATH];
+	sigset_t none;
+
+	/* The postmaster signals a worker's whole group, and SIGQUIT would dump the engine's core. */
+	setpgid(0, 0);
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != supervisor)
+		_exit(EXIT_FAILURE);
+	volunteer_for_oom_kill();
+	closefrom(STDERR_FILENO + 1);
+	umask(S_IRWXG | S_IRWXO);
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+
+	snprintf(path, sizeof(path), "%s/bwd-engine", pkglib_path);
+	execl(path, path, (char *) NULL);
+	write_stderr("could not execute \"%s\": %m\n", path);
+	_exit(EXIT_FAILURE);
+}
+
+/* The wait before the next start doubles with each failure. */
+static int
+back_off_ticks(void)
+{
+	int ticks = failures > FREE_RESTARTS;
+
+	for (int i = FREE_RESTARTS + 1; i < failures && ticks < MAX_BACK_OFF_TICKS; i++)
+		ticks *= 2;
+	return ticks;
+}
+
+static void
+note_stop(bool failed)
+{
+	if (!failed || (phase == PHASE_RUNNING && age_ticks >= HEALTHY_TICKS))
+		failures = 0;
+	failures += failed;
+	phase = PHASE_STOPPED;
+	engine = 0;
+	age_ticks = 0;
+	status->backing_off = back_off_ticks() > 0;
+	status->engine_pid = 0;
+}
+
+static void
+start_engine(void)
+{
+	sigset_t all;
+	sigset_t previous;
+
+	/* What the last engine left. */
+	unlink(BWD_SOCKET_PATH);
+	for (size_t i = 0; i < lengthof(status->busy_kernels); i++)
+		status->busy_kernels[i] = 0;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &previous);
+	engine = fork();
+	if (engine == 0)
+		become_engine(MyProcPid);
+	sigprocmask(SIG_SETMASK, &previous, NULL);
+	if (engine < 0)
+	{
+		ereport(LOG, (errmsg("could not fork the bwd engine: %m")));
+		note_stop(true);
+		return;
+	}
+
+	phase = PHASE_RUNNING;
+	age_ticks = silent_ticks = 0;
+	status->engine_pid = engine;
+	status->backing_off = false;
+	ereport(LOG, (errmsg("bwd engine (PID %d) started", (int) engine)));
+}
+
+static void
+kill_engine(Phase next)
+{
+	if (phase != PHASE_RUNNING)
+		return;
+	status->engine_pid = 0;
+	kill(engine, SIGKILL);
+	phase = next;
+}
+
+/* A kernel that was on several devices at once has still only been through one death. */
+static void
+strike_busy_kernels(void)
+{
+	for (size_t i = 0; i < lengthof(status->busy_kernels); i++)
+	{
+		uint64 kernel = status->busy_kernels[i];
+
+		for (size_t earlier = 0; earlier < i; earlier++)
+		{
+			if (status->busy_kernels[earlier] == kernel)
+				kernel = 0;
+		}
+		if (kernel != 0)
+			status->strikes[status->next_strike++ % BWD_MAX_STRIKES] = kernel;
+	}
+}
+
+static void
+handle_engine_exit(int wait_status)
+{
+	bool was_told =
+		wait_result_is_signal(wait_status, SIGKILL) || wait_result_is_signal(wait_status, SIGTERM);
+
+	/* A linker that it was running. */
+	kill(-engine, SIGKILL);
+
+	if (phase == PHASE_RUNNING && WIFSIGNALED(wait_status))
+		ereport(LOG, (errmsg("bwd engine (PID %d) was terminated by signal %d: %s", (int) engine,
+							 WTERMSIG(wait_status), pg_strsignal(WTERMSIG(wait_status)))));
+	else if (phase == PHASE_RUNNING)
+		ereport(LOG, (errmsg("bwd engine (PID %d) exited with exit code %d", (int) engine,
+							 WEXITSTATUS(wait_status))));
+	if (!was_told)
+		strike_busy_kernels();
+	if (phase != PHASE_DISMISSED)
+		status->counters.restarts++;
+	note_stop(phase != PHASE_DISMISSED);
+}
+
+/* As a subreaper, this process also inherits the engine's orphans.  False if none is left. */
+static bool
+reap_children(void)
+{
+	int wait_status;
+	pid_t child;
+
+	while ((child = waitpid(-1, &wait_status, WNOHANG)) > 0)
+	{
+		if (child == engine)
+			handle_engine_exit(wait_status);
+	}
+	return child == 0;
+}
+
+static void
+check_heartbeat(void)
+{
+	uint64 heartbeat = status->heartbeat;
+
+	silent_ticks = heartbeat == last_heartbeat ? silent_ticks + 1 : 0;
+	last_heartbeat = heartbeat;
+	if (silent_ticks < FROZEN_TICKS)
+		return;
+	ereport(LOG, (errmsg("killing bwd engine (PID %d) because it has stopped responding",
+						 (int) engine)));
+	kill_engine(PHASE_FROZEN);
+}
+
+/* The old engine goes first: a backend that finds its own settings here must not reach it. */
+static void
+publish_settings(void)
+{
+	BwdEngineSettings wanted;
+
+	bwd_settings_for_engine(&wanted);
+	if (bwd_launch_needs_restart(&wanted, &status->settings))
+	{
+		kill_engine(PHASE_DISMISSED);
+		failures = 0;
+		status->backing_off = false;
+	}
+	status->settings.device_choice = wanted.device_choice;
+	status->settings.device_ids = wanted.device_ids;
+	status->settings.max_threads = wanted.max_threads;
+	status->settings.device_memory = wanted.device_memory;
+	status->settings.host_memory = wanted.host_memory;
+}
+
+/* Collects the engine's remains if it can, or a postmaster that is PID 1 would inherit them. */
+static void
+shut_down(int code, Datum argument)
+{
+	kill_engine(PHASE_DISMISSED);
+	for (int waited = 0; reap_children() && waited < SHUTDOWN_WAIT_MS; waited += SHUTDOWN_POLL_MS)
+		pg_usleep(SHUTDOWN_POLL_MS * 1000L);
+	status->supervisor_pid = 0;
+}
+
+/* Backends can't find the supervisor of a removed file, and will start another. */
+static bool
+is_removed(int fd)
+{
+	struct stat file;
+
+	return fstat(fd, &file) < 0 || file.st_nlink == 0;
+}
+
+void
+bwd_supervisor_main(Datum argument)
+{
+	uint32 wait_event = bwd_wait_event("BwdSupervisor");
+	int status_fd;
+
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
+	pqsignal(SIGCHLD, handle_child_exit);
+	BackgroundWorkerUnblockSignals();
+
+	status_fd = bwd_launch_claim();
+	if (status_fd < 0)
+		return;
+	status = bwd_launch_status();
+	status->engine_pid = 0;
+	status->supervisor_pid = MyProcPid;
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	on_proc_exit(shut_down, 0);
+	publish_settings();
+
+	while (!ShutdownRequestPending && !is_removed(status_fd))
+	{
+		int events;
+
+		if (phase == PHASE_STOPPED && age_ticks >= back_off_ticks())
+			start_engine();
+
+		events = WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, TICK_MS,
+						   wait_event);
+		ResetLatch(MyLatch);
+		CHECK_FOR_INTERRUPTS();
+
+		if (events & WL_TIMEOUT)
+			age_ticks++;
+		if (events & WL_TIMEOUT && phase == PHASE_RUNNING)
+			check_heartbeat();
+		reap_children();
+		if (ConfigReloadPending)
+		{
+			ConfigReloadPending = false;
+			ProcessConfigFile(PGC_SIGHUP);
+			publish_settings();
+		}
+	}
+}

@@ -1,0 +1,221 @@
+/*
+ * views.c
+ *	  The functions behind bwd.devices, bwd.memory_objects and bwd.stats.
+ *
+ * The engine serves every database and knows no roles, so what a caller may see is decided here.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_index.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rls.h"
+#include "utils/syscache.h"
+
+#include "executor/client.h"
+#include "executor/launch.h"
+
+#define MAX_VIEW_COLUMNS 12
+
+/* A row of a view, filled from left to right. */
+typedef struct Row
+{
+	int length;
+	Datum values[MAX_VIEW_COLUMNS];
+	bool nulls[MAX_VIEW_COLUMNS];
+} Row;
+
+static void
+put_if(Row *row, bool present, Datum value)
+{
+	Assert(row->length < MAX_VIEW_COLUMNS);
+	row->nulls[row->length] = !present;
+	row->values[row->length++] = value;
+}
+
+static void
+put(Row *row, Datum value)
+{
+	put_if(row, true, value);
+}
+
+/* A driver's text is in no known encoding.  The empty string becomes NULL. */
+static void
+put_text(Row *row, const char *text, size_t capacity)
+{
+	char *copy = pnstrdup(text, capacity);
+
+	for (char *byte = copy; *byte != '\0'; byte++)
+	{
+		if (IS_HIGHBIT_SET(*byte))
+			*byte = '?';
+	}
+	put_if(row, copy[0] != '\0', CStringGetTextDatum(copy));
+}
+
+static void
+emit(FunctionCallInfo fcinfo, Row *row)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+
+	if (row->length != result->setDesc->natts)
+		elog(ERROR, "incorrect number of output arguments");
+	tuplestore_putvalues(result->setResult, result->setDesc, row->values, row->nulls);
+}
+
+static void
+emit_device(FunctionCallInfo fcinfo, const BwdDeviceRow *device)
+{
+	bool exists = device->id >= 0;
+	Row row = {0};
+
+	put_if(&row, exists, Int32GetDatum(device->id));
+	put_text(&row, device->platform, sizeof(device->platform));
+	put_text(&row, device->name, sizeof(device->name));
+	put_text(&row, device->type, sizeof(device->type));
+	put_if(&row, exists, Int64GetDatum(device->memory));
+	put_if(&row, exists, Int32GetDatum(device->compute_units));
+	put(&row, BoolGetDatum(device->in_use != 0));
+	put_text(&row, device->last_error, sizeof(device->last_error));
+	emit(fcinfo, &row);
+}
+
+PG_FUNCTION_INFO_V1(bwd_get_devices);
+
+Datum
+bwd_get_devices(PG_FUNCTION_ARGS)
+{
+	BwdMessage reply;
+	const char *reason = bwd_client_ask(BWD_MESSAGE_DEVICES, &reply);
+
+	InitMaterializedSRF(fcinfo, 0);
+	if (reason != NULL)
+	{
+		BwdDeviceRow none = {.id = -1};
+
+		strlcpy(none.last_error, reason, sizeof(none.last_error));
+		emit_device(fcinfo, &none);
+		PG_RETURN_VOID();
+	}
+	for (size_t i = 0; i < reply.length / sizeof(BwdDeviceRow); i++)
+		emit_device(fcinfo, (const BwdDeviceRow *) reply.payload + i);
+	PG_RETURN_VOID();
+}
+
+/* Leaves both invalid for scratch, and for an index that has been dropped. */
+static void
+find_heap_column(const BwdObjectRow *object, Oid *heap, AttrNumber *column)
+{
+	HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(object->index));
+	Form_pg_index index;
+
+	*heap = InvalidOid;
+	*column = InvalidAttrNumber;
+	if (!HeapTupleIsValid(tuple))
+		return;
+	index = (Form_pg_index) GETSTRUCT(tuple);
+	if (object->column >= 0 && object->column < index->indnatts)
+	{
+		*heap = index->indrelid;
+		*column = index->indkey.values[object->column];
+	}
+	ReleaseSysCache(tuple);
+}
+
+/* A column's width tells of its values, so this is the rule of pg_stats. */
+static bool
+may_see_column(Oid heap, AttrNumber column)
+{
+	Oid user = GetUserId();
+	bool missing = false;
+
+	if (pg_class_aclcheck_ext(heap, user, ACL_SELECT, &missing) != ACLCHECK_OK &&
+		pg_attribute_aclcheck_ext(heap, column, user, ACL_SELECT, &missing) != ACLCHECK_OK)
+		return false;
+	return !missing && check_enable_rls(heap, InvalidOid, true) != RLS_ENABLED;
+}
+
+static void
+emit_object(FunctionCallInfo fcinfo, const BwdObjectRow *object)
+{
+	Row row = {0};
+	Oid heap;
+	AttrNumber column;
+	char *name;
+
+	if (OidIsValid(object->database) && object->database != MyDatabaseId)
+		return;
+	find_heap_column(object, &heap, &column);
+	if (!has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) &&
+		!(OidIsValid(heap) && may_see_column(heap, column)))
+		return;
+	name = get_attname(heap, column, true);
+
+	put_if(&row, OidIsValid(heap), ObjectIdGetDatum(heap));
+	put_if(&row, OidIsValid(object->index), ObjectIdGetDatum(object->index));
+	put_if(&row, name != NULL, CStringGetTextDatum(name ? name : ""));
+	put_if(&row, object->device >= 0, Int32GetDatum(object->device));
+	put(&row, Int64GetDatum(object->rows));
+	put(&row, Int32GetDatum(object->device_bits));
+	put(&row, Int32GetDatum(object->residual_bits));
+	put(&row, Int64GetDatum(object->device_bytes));
+	put(&row, Int64GetDatum(object->host_bytes));
+	put(&row, Int32GetDatum(object->refcount));
+	put(&row, BoolGetDatum(object->persistent != 0));
+	emit(fcinfo, &row);
+}
+
+static int32
+running_engine(void)
+{
+	return bwd_launch_is_supervised() ? bwd_launch_status()->engine_pid : 0;
+}
+
+PG_FUNCTION_INFO_V1(bwd_get_memory_objects);
+
+/* Where there is no engine it holds nothing, and looking starts none. */
+Datum
+bwd_get_memory_objects(PG_FUNCTION_ARGS)
+{
+	BwdMessage reply;
+
+	InitMaterializedSRF(fcinfo, 0);
+	if (running_engine() == 0 || bwd_client_ask(BWD_MESSAGE_OBJECTS, &reply) != NULL)
+		PG_RETURN_VOID();
+	for (size_t i = 0; i < reply.length / sizeof(BwdObjectRow); i++)
+		emit_object(fcinfo, (const BwdObjectRow *) reply.payload + i);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(bwd_get_stats);
+
+/* Asks the engine nothing, so it answers at once however the engine is doing. */
+Datum
+bwd_get_stats(PG_FUNCTION_ARGS)
+{
+	int32 engine_pid = running_engine();
+	BwdStatus *status = bwd_launch_status();
+	Row row = {0};
+
+	if (status == NULL)
+		ereport(ERROR, (errcode_for_file_access(),
+						errmsg("could not open file \"%s\": %m", BWD_STATUS_PATH)));
+
+	InitMaterializedSRF(fcinfo, 0);
+	put_if(&row, engine_pid != 0, Int32GetDatum(engine_pid));
+	put(&row, Int64GetDatum(status->counters.queries));
+	put(&row, Int64GetDatum(status->counters.fallbacks));
+	put(&row, Int64GetDatum(status->counters.compilations));
+	put(&row, Int64GetDatum(status->counters.kernel_cache_hits));
+	put(&row, Int64GetDatum(status->counters.column_cache_hits));
+	put(&row, Int64GetDatum(status->counters.column_loads));
+	put(&row, Int64GetDatum(status->counters.evictions));
+	put(&row, Int64GetDatum(status->counters.restarts));
+	emit(fcinfo, &row);
+	PG_RETURN_VOID();
+}
