@@ -1,0 +1,1 @@
+"""bwd beside stock PostgreSQL and DuckDB. docs/performance.md says what is measured."""

@@ -1,0 +1,55 @@
+"""Runs the chosen suites. The exit status tells of wrong answers and errors, not of speed."""
+
+import os
+import sys
+import traceback
+from collections.abc import Callable
+
+import duckdb
+
+from bench import options, postgres
+from bench.context import Bench
+from bench.suites import bits, busy, tpch, workload, writes
+
+SUITES: dict[str, list[Callable[[Bench], None]]] = {
+    "tpch": [tpch.run],
+    "writes": [writes.run, busy.run],
+    "bits": [bits.run],
+    "workload": [workload.run],
+}
+
+
+def describe(bench: Bench) -> None:
+    with open("/proc/cpuinfo") as lines:
+        models = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    with postgres.Session("postgres") as session:
+        version = session.value("SHOW server_version")
+        jit = "with" if session.value("SELECT pg_jit_available()") else "without"
+    bench.report.note(f"Machine: {bench.options.cores} cores {''.join(models[:1])}")
+    bench.report.note(f"PostgreSQL {version} {jit} JIT; DuckDB {duckdb.__version__}")
+    bench.report.note(
+        f"Scale {bench.options.scale:g}. Targets are set for scale 1, and on a GPU for scale 10."
+    )
+
+
+def main() -> int:
+    # The suites drop databases and change settings: never on a server that is somebody's own.
+    if "BWD_SERVER_LOG" not in os.environ:
+        sys.exit("bench: start it with `make bench` or scripts/bench, which provide a server")
+    try:
+        bench = Bench(options.read(os.environ, list(SUITES)))
+    except ValueError as error:
+        sys.exit(f"bench: {error}")
+
+    describe(bench)
+    for name in bench.options.suites:
+        for part in SUITES[name]:
+            try:
+                part(bench)
+            except Exception as error:  # What the other suites find is still worth having.
+                traceback.print_exc()
+                bench.report.fault(f"{name}: {error}")
+    return 0 if bench.report.finish() else 1
+
+
+sys.exit(main())

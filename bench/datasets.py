@@ -1,0 +1,54 @@
+"""Makes a data set ready in both systems: loaded, or kept from an earlier run, and indexed."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from bench import duck, engine, postgres
+from bench.contest import Contest
+from bench.context import Bench
+from bench.postgres import Session
+from bench.report import progress
+from bench.timing import timed
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str  # of its database; it tells the size, so that several sizes can be kept
+    load: Callable[[Session], None]
+    load_duck: Callable[[Session, duck.Connection], None]
+    index: str  # the statement that builds its bwd indexes
+
+
+def index_bytes(session: Session) -> int:
+    return int(
+        session.value("""
+            SELECT coalesce(sum(pg_table_size(c.oid)), 0)
+            FROM pg_class c JOIN pg_am a ON a.oid = c.relam WHERE amname = 'bwd'""")
+    )
+
+
+def build_indexes(bench: Bench, dataset: Dataset, session: Session) -> None:
+    """What an earlier run left may be another build's, so it all goes unless asked for."""
+    if dataset.name in bench.indexed or (bench.options.keep_index and index_bytes(session)):
+        return
+    progress(f"indexing {dataset.name}")
+    session.run("DROP EXTENSION bwd CASCADE", "CREATE EXTENSION bwd")
+    elapsed, _ = timed(lambda: session.run(dataset.index))
+    bench.indexed.add(dataset.name)
+    bench.report.figure("Index build", elapsed / 1000, "s")
+
+
+@contextmanager
+def opened(bench: Bench, dataset: Dataset) -> Iterator[Contest]:
+    """The engine starts out empty."""
+    with ExitStack() as stack:
+        session = stack.enter_context(postgres.open_database(dataset.name, dataset.load))
+        peer = None
+        if "duckdb" in bench.options.peers:
+            peer = duck.Duck(bench.options, dataset.name, lambda c: dataset.load_duck(session, c))
+            stack.callback(peer.connection.close)
+        build_indexes(bench, dataset, session)
+        session.run("SELECT bwd.version()")
+        engine.restart(session)
+        yield Contest(bench, session, peer)

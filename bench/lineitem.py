@@ -1,0 +1,122 @@
+"""TPC-H's lineitem, from tpchgen-cli, and its queries Q1 and Q6."""
+
+import math
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+
+from bench import duck
+from bench.datasets import Dataset
+from bench.options import Options
+from bench.postgres import Session, open_database
+from bench.report import progress
+
+COLUMNS = """
+    l_orderkey bigint NOT NULL, l_partkey integer NOT NULL, l_suppkey integer NOT NULL,
+    l_linenumber integer NOT NULL, l_quantity numeric(15, 2) NOT NULL,
+    l_extendedprice numeric(15, 2) NOT NULL, l_discount numeric(15, 2) NOT NULL,
+    l_tax numeric(15, 2) NOT NULL, l_returnflag char(1) NOT NULL, l_linestatus char(1) NOT NULL,
+    l_shipdate date NOT NULL, l_commitdate date NOT NULL, l_receiptdate date NOT NULL,
+    l_shipinstruct char(25) NOT NULL, l_shipmode char(10) NOT NULL, l_comment varchar(44) NOT NULL
+"""
+Q1_COLUMNS = (
+    "l_shipdate, l_returnflag, l_linestatus, l_quantity, l_extendedprice, l_discount, l_tax"
+)
+
+
+def q1(table: str = "lineitem") -> str:
+    return f"""
+        SELECT l_returnflag, l_linestatus, sum(l_quantity) AS sum_qty,
+               sum(l_extendedprice) AS sum_base_price,
+               sum(l_extendedprice * (1 - l_discount)) AS sum_disc_price,
+               sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)) AS sum_charge,
+               avg(l_quantity) AS avg_qty, avg(l_extendedprice) AS avg_price,
+               avg(l_discount) AS avg_disc, count(*) AS count_order
+        FROM {table}
+        WHERE l_shipdate <= date '1998-12-01' - interval '90' day
+        GROUP BY l_returnflag, l_linestatus
+        ORDER BY l_returnflag, l_linestatus"""
+
+
+QUERIES = {
+    "Q1": q1(),
+    "Q6": """
+        SELECT sum(l_extendedprice * l_discount) AS revenue
+        FROM lineitem
+        WHERE l_shipdate >= date '1994-01-01'
+          AND l_shipdate < date '1994-01-01' + interval '1' year
+          AND l_discount BETWEEN 0.06 - 0.01 AND 0.06 + 0.01
+          AND l_quantity < 24""",
+}
+
+
+def generator(scale: float, file_format: str, *arguments: str) -> list[str]:
+    # pip install --target puts programs in bin, beside the packages.
+    folders = [*os.get_exec_path(), *(f"{folder}/bin" for folder in sys.path if folder)]
+    program = shutil.which("tpchgen-cli", path=os.pathsep.join(folders)) or "tpchgen-cli"
+    return [program, file_format, "--quiet", "--tables=lineitem", f"-s{scale:f}", *arguments]
+
+
+def load_part(database: str, scale: float, parts: int, part: int) -> None:
+    source = generator(scale, "csv", "--stdout", "-n1", f"--parts={parts}", f"--part={part}")
+    copy = ["psql", "-Xqc", "COPY lineitem FROM STDIN (FORMAT csv, HEADER match)", database]
+    with subprocess.Popen(source, stdout=subprocess.PIPE) as process:
+        subprocess.run(copy, stdin=process.stdout, check=True)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, source)
+
+
+def load(options: Options, session: Session) -> None:
+    # Unlogged, which makes no difference to a reader and saves the load as much again in WAL.
+    session.run(
+        f"CREATE UNLOGGED TABLE lineitem ({COLUMNS})",
+        f"ALTER TABLE lineitem SET (autovacuum_enabled = off, parallel_workers = {options.cores})",
+    )
+    parts = options.cores * math.ceil(10 * min(options.scale, 1) / options.cores)
+    progress(f"loading lineitem at scale {options.scale:g}")
+    with ThreadPoolExecutor(options.cores) as pool:
+        work = partial(load_part, session.database, options.scale, parts)
+        for done, _ in enumerate(pool.map(work, range(1, parts + 1)), 1):
+            progress(f"loaded part {done} of {parts}")
+    progress("vacuuming lineitem")
+    session.run("VACUUM (FREEZE, ANALYZE) lineitem")
+
+
+def load_duck(options: Options, _: Session, connection: duck.Connection) -> None:
+    with tempfile.TemporaryDirectory(dir=options.data_folder) as folder:
+        subprocess.run(generator(options.scale, "parquet", f"--output-dir={folder}"), check=True)
+        connection.execute(f"CREATE TABLE lineitem ({COLUMNS})")
+        connection.execute("INSERT INTO lineitem FROM read_parquet(?)", [f"{folder}/*.parquet"])
+
+
+def dataset(options: Options) -> Dataset:
+    return Dataset(
+        name="tpch_" + f"{options.scale:f}".rstrip("0").rstrip(".").replace(".", "_"),
+        load=partial(load, options),
+        load_duck=partial(load_duck, options),
+        index=f"CREATE INDEX ON lineitem USING bwd ({Q1_COLUMNS})",
+    )
+
+
+@contextmanager
+def writable_copy(options: Options, table: str) -> Iterator[Session]:
+    """A session in which the table is a logged, vacuumed copy of lineitem with no index."""
+    source = dataset(options)
+    with open_database(source.name, source.load) as session:
+        progress(f"copying lineitem to {table}")
+        session.run(
+            "SELECT bwd.version()",
+            f"DROP TABLE IF EXISTS {table}",
+            f"CREATE TABLE {table} WITH (parallel_workers = {options.cores}) AS TABLE lineitem",
+            f"VACUUM (FREEZE, ANALYZE) {table}",
+        )
+        try:
+            yield session
+        finally:
+            session.run(f"DROP TABLE {table}")

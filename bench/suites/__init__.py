@@ -1,0 +1,1 @@
+"""One module for each suite. Its run(bench) measures, and reports each figure."""
