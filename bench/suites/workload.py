@@ -32,6 +32,8 @@ DUCKDB_SPELLINGS = [
     (r"(ILIKE '[^']*\\[^']*')", r"\1 ESCAPE '\\'"),
     # It compares a real with a decimal as two reals, where PostgreSQL takes two doubles.
     (r"\brating >=", "rating::double >="),
+    # It interpolates between decimals at their own scale.
+    (r"(PERCENTILE_CONT\(.*?order by \w+)", r"\1::double"),
     # It doesn't know that a primary key fixes the other columns.
     (r'GROUP BY ("?\w+"?)\.("?id"?) ', r"GROUP BY \1.\2, \1.name "),
 ]
