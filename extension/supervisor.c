@@ -24,7 +24,7 @@
 #include "utils/wait_event.h"
 
 #include "compat.h"
-#include "executor/launch.h"
+#include "executor/startup.h"
 #include "settings.h"
 
 /*
@@ -244,7 +244,7 @@ publish_settings(void)
 	BwdEngineSettings wanted;
 
 	bwd_settings_for_engine(&wanted);
-	if (bwd_launch_needs_restart(&wanted, &status->settings))
+	if (bwd_startup_needs_restart(&wanted, &status->settings))
 	{
 		kill_engine(PHASE_DISMISSED);
 		failures = 0;
@@ -287,10 +287,10 @@ bwd_supervisor_main(Datum argument)
 	pqsignal(SIGCHLD, handle_child_exit);
 	BackgroundWorkerUnblockSignals();
 
-	status_fd = bwd_launch_claim();
+	status_fd = bwd_startup_claim();
 	if (status_fd < 0)
 		return;
-	status = bwd_launch_status();
+	status = bwd_startup_status();
 	status->engine_pid = 0;
 	status->supervisor_pid = MyProcPid;
 	prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -18,7 +18,7 @@
 #include "utils/syscache.h"
 
 #include "executor/client.h"
-#include "executor/launch.h"
+#include "executor/startup.h"
 
 #define MAX_VIEW_COLUMNS 12
 
@@ -173,7 +173,7 @@ emit_object(FunctionCallInfo fcinfo, const BwdObjectRow *object)
 static int32
 running_engine(void)
 {
-	return bwd_launch_is_supervised() ? bwd_launch_status()->engine_pid : 0;
+	return bwd_startup_is_supervised() ? bwd_startup_status()->engine_pid : 0;
 }
 
 PG_FUNCTION_INFO_V1(bwd_get_memory_objects);
@@ -199,7 +199,7 @@ Datum
 bwd_get_stats(PG_FUNCTION_ARGS)
 {
 	int32 engine_pid = running_engine();
-	BwdStatus *status = bwd_launch_status();
+	BwdStatus *status = bwd_startup_status();
 	Row row = {0};
 
 	if (status == NULL)

@@ -21,7 +21,7 @@
 
 #include "compat.h"
 #include "executor/client.h"
-#include "executor/launch.h"
+#include "executor/startup.h"
 #include "settings.h"
 
 #define BUFFER_BYTES 32768
@@ -108,7 +108,7 @@ try_connect(void)
 	const struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = BWD_SOCKET_PATH};
 
 	/* Read first: the pid of an older engine costs a reconnection, that of a newer one a retry. */
-	engine_pid = bwd_launch_status()->engine_pid;
+	engine_pid = bwd_startup_status()->engine_pid;
 	if (engine_pid == 0)
 		return NULL;
 
@@ -140,13 +140,13 @@ connect_engine(const Patience *patience)
 
 	for (;;)
 	{
-		const char *reason = bwd_launch_supervisor();
+		const char *reason = bwd_startup_supervisor();
 
 		if (reason == NULL)
 			reason = try_connect();
 		if (reason != NULL || engine != PGINVALID_SOCKET)
 			return reason;
-		if (patience == &brief && bwd_launch_status()->backing_off)
+		if (patience == &brief && bwd_startup_status()->backing_off)
 			return "the engine has failed and is waiting to restart";
 		if (TimestampDifferenceExceeds(start, GetCurrentTimestamp(), patience->start_ms))
 			return "the engine did not start in time";
@@ -157,9 +157,9 @@ connect_engine(const Patience *patience)
 static bool
 engine_has_settings(const BwdEngineSettings *wanted)
 {
-	const BwdEngineSettings *current = &bwd_launch_status()->settings;
+	const BwdEngineSettings *current = &bwd_startup_status()->settings;
 
-	return !bwd_launch_needs_restart(wanted, current) &&
+	return !bwd_startup_needs_restart(wanted, current) &&
 		   wanted->device_memory == current->device_memory &&
 		   wanted->host_memory == current->host_memory;
 }
@@ -179,7 +179,7 @@ await_settings(const Patience *patience)
 		return;
 	bwd_settings_for_engine(&wanted);
 	start = GetCurrentTimestamp();
-	while (bwd_launch_is_supervised() && !engine_has_settings(&wanted) &&
+	while (bwd_startup_is_supervised() && !engine_has_settings(&wanted) &&
 		   !TimestampDifferenceExceeds(start, GetCurrentTimestamp(), patience->start_ms / 4))
 		pause_briefly();
 	settled_reload = PgReloadTime;
@@ -192,7 +192,7 @@ converse(const Patience *patience, BwdConversation conversation, void *context)
 	int stale = 0;
 
 	await_settings(patience);
-	if (engine != PGINVALID_SOCKET && engine_pid != bwd_launch_status()->engine_pid)
+	if (engine != PGINVALID_SOCKET && engine_pid != bwd_startup_status()->engine_pid)
 		hang_up();
 
 	for (;;)

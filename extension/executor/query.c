@@ -15,7 +15,7 @@
 #include "utils/rel.h"
 
 #include "executor/client.h"
-#include "executor/launch.h"
+#include "executor/startup.h"
 #include "executor/query.h"
 #include "index/visibility.h"
 
@@ -410,7 +410,7 @@ bwd_query_run(const BwdQuery *query, BwdQueryReport *report)
 void
 bwd_query_count_fallback(void)
 {
-	BwdStatus *status = bwd_launch_status();
+	BwdStatus *status = bwd_startup_status();
 
 	if (status != NULL)
 		status->counters.fallbacks++;

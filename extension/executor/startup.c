@@ -1,5 +1,5 @@
 /*
- * launch.c
+ * startup.c
  *	  The status file, and starting the engine's supervisor on first use.
  *
  * Without preloading there is no shared memory of our own, so processes agree through locks on
@@ -20,7 +20,7 @@
 #include "storage/fd.h"
 #include "utils/timestamp.h"
 
-#include "executor/launch.h"
+#include "executor/startup.h"
 
 /* How long a registered supervisor has to appear before another is registered. */
 #define LAUNCH_GRACE_US (2 * USECS_PER_SEC)
@@ -144,7 +144,7 @@ register_supervisor(void)
 }
 
 BwdStatus *
-bwd_launch_status(void)
+bwd_startup_status(void)
 {
 	bool running;
 
@@ -152,7 +152,7 @@ bwd_launch_status(void)
 }
 
 bool
-bwd_launch_is_supervised(void)
+bwd_startup_is_supervised(void)
 {
 	bool running;
 
@@ -160,7 +160,7 @@ bwd_launch_is_supervised(void)
 }
 
 const char *
-bwd_launch_supervisor(void)
+bwd_startup_supervisor(void)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	int64_t launched;
@@ -186,7 +186,7 @@ bwd_launch_supervisor(void)
 }
 
 int
-bwd_launch_claim(void)
+bwd_startup_claim(void)
 {
 	int fd = open_status();
 
