@@ -33,3 +33,18 @@ CREATE VIEW bwd.devices AS SELECT * FROM bwd.get_devices();
 CREATE VIEW bwd.memory_objects AS SELECT * FROM bwd.get_memory_objects();
 CREATE VIEW bwd.stats AS SELECT * FROM bwd.get_stats();
 GRANT SELECT ON bwd.devices, bwd.memory_objects, bwd.stats TO PUBLIC;
+
+-- The index
+
+CREATE FUNCTION bwd.handler(internal) RETURNS index_am_handler
+AS 'MODULE_PATHNAME', 'bwd_handler' LANGUAGE C;
+
+CREATE FUNCTION bwd.column_options(internal) RETURNS void
+AS 'MODULE_PATHNAME', 'bwd_column_options' LANGUAGE C IMMUTABLE PARALLEL SAFE;
+
+CREATE ACCESS METHOD bwd TYPE INDEX HANDLER bwd.handler;
+COMMENT ON ACCESS METHOD bwd IS 'bit-packed columns for offloaded queries';
+
+-- In pg_catalog, so that "bwd_ops (bits = 12)" works on any search path.
+CREATE OPERATOR CLASS pg_catalog.bwd_ops DEFAULT FOR TYPE anyelement USING bwd AS
+    FUNCTION 1 bwd.column_options(internal);

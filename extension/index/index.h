@@ -13,6 +13,10 @@ typedef struct BwdIndexEstimate
 	double heap_pages;	   /* the heap's length now */
 	double checked_pages;  /* that a query must read: not all-visible, changed or not packed */
 	double unpacked_pages; /* those of them whose rows are in no segment at all */
+
+	/* A query that reads one of these columns of the index reads about this many pages more. */
+	uint32 uncoded_columns;
+	double uncoded_pages;
 } BwdIndexEstimate;
 
 /* Registers the index's options; called once, when the library is loaded. */

@@ -1,0 +1,136 @@
+/*
+ * packer.c
+ *	  Gives a range a new segment, for a build or for VACUUM.
+ *
+ * Every HOT chain that is not dead gets a row, committed or not: readers check any page that is not
+ * all-visible against their snapshot, and a page becomes all-visible only after VACUUM has reported
+ * the chains that died on it.  A dead chain needs no row and no note, since it is gone by then.
+ *
+ * Writers carry on meanwhile; range.c says why none of their rows is lost.  The segment goes to
+ *pages that nothing lists, and one WAL record then switches the range over, so a crash or an error
+ *at any point leaves the old segment in force.
+ */
+#include "postgres.h"
+
+#include "commands/vacuum.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "index/directory.h"
+#include "index/heappage.h"
+#include "index/packer.h"
+#include "index/pause.h"
+#include "index/store.h"
+#include "index/tidmap.h"
+
+void
+bwd_packer_begin(BwdPacker *packer, Relation heap, Relation index, BwdSpace *space,
+				 BufferAccessStrategy strategy)
+{
+	*packer = (BwdPacker){.heap = heap, .index = index, .space = space, .strategy = strategy};
+	packer->builder = bwd_builder_create(heap, IndexRelationGetNumberOfKeyAttributes(index),
+										 index->rd_index->indkey.values, BWD_BUILD_STORED);
+	packer->range_memory =
+		AllocSetContextCreate(CurrentMemoryContext, "bwd packer", ALLOCSET_DEFAULT_SIZES);
+}
+
+void
+bwd_packer_end(BwdPacker *packer)
+{
+	bwd_builder_destroy(packer->builder);
+	MemoryContextDelete(packer->range_memory);
+}
+
+uint32
+bwd_packer_ranges(const BwdPacker *packer)
+{
+	uint32 ranges = bwd_groups_of(bwd_directory_range_pages(packer->index),
+								  RelationGetNumberOfBlocks(packer->heap));
+
+	return Min(ranges, BWD_MAX_RANGES);
+}
+
+/* Feeds the range's rows to the builder, and returns their TIDs. */
+static BwdTidMap *
+read_heap(BwdPacker *packer, uint32 range)
+{
+	uint32 range_pages = bwd_directory_range_pages(packer->index);
+	BlockNumber first = range * range_pages;
+	uint32 pages = bwd_pages_in_range(range_pages, range, RelationGetNumberOfBlocks(packer->heap));
+	BwdTidMap *tids = bwd_tidmap_create(pages);
+	BwdHeapPage live;
+
+	for (uint32 page = 0; page < pages; page++)
+	{
+		vacuum_delay_point();
+		packer->older_members |=
+			bwd_heap_page_live(&live, packer->heap, first + page, packer->strategy);
+		for (int i = 0; i < live.count; i++)
+		{
+			bwd_builder_add(packer->builder, &live.tuples[i]);
+			bwd_tidmap_add(tids, page, live.roots[i]);
+		}
+		ReleaseBuffer(live.buffer);
+	}
+	return tids;
+}
+
+static BwdSegmentId
+new_segment_id(void)
+{
+	BwdSegmentId id;
+
+	if (!pg_strong_random(&id, sizeof(id)))
+		elog(ERROR, "could not generate a random segment id");
+	id.half[0] |= 1; /* never all zeros */
+	return id;
+}
+
+/* A range without rows gets a segment too, of no pages: it tells readers that there are none. */
+static void
+write_segment(BwdPacker *packer, BwdTidMap *tids, BwdSegmentPlace *place)
+{
+	BwdStoredSegment *segment = &place->segment;
+	const BwdSegmentHeader *header = NULL;
+
+	segment->id = new_segment_id();
+	segment->rows = bwd_builder_rows(packer->builder);
+	if (segment->rows > 0)
+	{
+		header = bwd_builder_finish(packer->builder, tids, bwd_tidmap_finish(tids));
+		segment->length = header->length;
+		segment->heap_pages = tids->pages;
+		for (int column = 0; column < header->columns; column++)
+		{
+			uint32 uncoded = bwd_builder_uncoded(packer->builder, column);
+
+			segment->uncoded_columns |= (uint32) (uncoded > 0) << column;
+			segment->uncoded_rows = Max(segment->uncoded_rows, uncoded);
+		}
+	}
+	bwd_store_write(packer->index, packer->space, place, header);
+}
+
+void
+bwd_packer_pack(BwdPacker *packer, uint32 range)
+{
+	MemoryContext caller = MemoryContextSwitchTo(packer->range_memory);
+	BwdSegmentPlace old;
+	BwdSegmentPlace place = {.range = range};
+
+	/* This comes before everything read from the heap, its length included. */
+	bwd_range_begin_packing(packer->index, packer->space, range);
+	bwd_range_read(packer->index, range, &old, NULL);
+	bwd_pause(BWD_PAUSE_PACK_START);
+
+	write_segment(packer, read_heap(packer, range), &place);
+	bwd_pause(BWD_PAUSE_PACK_WRITTEN);
+
+	bwd_range_publish(packer->index, &place);
+	bwd_space_retire(packer->space, bwd_store_blocks(packer->index, &old, NIL));
+	packer->rows += place.segment.rows;
+
+	bwd_builder_reset(packer->builder);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(packer->range_memory);
+}

@@ -1,0 +1,36 @@
+/*
+ * packer.h
+ *	  Gives a range a new segment, for a build or for VACUUM.
+ */
+#ifndef BWD_INDEX_PACKER_H
+#define BWD_INDEX_PACKER_H
+
+#include "storage/bufmgr.h"
+
+#include "index/builder.h"
+#include "index/space.h"
+
+/* The caller holds ShareUpdateExclusiveLock or more on the table, which keeps VACUUM out. */
+typedef struct BwdPacker
+{
+	Relation heap;
+	Relation index;
+	BwdSpace *space;
+	BufferAccessStrategy strategy;
+	BwdBuilder *builder;
+	MemoryContext range_memory;
+	uint64 rows;		/* packed so far */
+	bool older_members; /* some HOT chain had several members that are not dead */
+} BwdPacker;
+
+extern void bwd_packer_begin(BwdPacker *packer, Relation heap, Relation index, BwdSpace *space,
+							 BufferAccessStrategy strategy);
+extern void bwd_packer_end(BwdPacker *packer);
+
+/* The ranges that the heap has now, as far as the directory can hold them. */
+extern uint32 bwd_packer_ranges(const BwdPacker *packer);
+
+/* Ranges that have no page yet must be packed in order. */
+extern void bwd_packer_pack(BwdPacker *packer, uint32 range);
+
+#endif

@@ -1,0 +1,26 @@
+/*
+ * space.h
+ *	  Where a build or a VACUUM gets pages to write.
+ */
+#ifndef BWD_INDEX_SPACE_H
+#define BWD_INDEX_SPACE_H
+
+#include "nodes/pg_list.h"
+#include "storage/buf.h"
+#include "storage/block.h"
+#include "utils/relcache.h"
+
+typedef struct BwdSpace BwdSpace;
+
+/* Every block that the list of integers leaves out is free.  A new index passes NIL. */
+extern BwdSpace *bwd_space_create(Relation index, List *used_blocks);
+
+/* Returns a buffer to overwrite, locked exclusively. */
+extern Buffer bwd_space_take(BwdSpace *space);
+
+/* Takes back the blocks of a segment that has been replaced. */
+extern void bwd_space_retire(BwdSpace *space, List *blocks);
+
+extern BlockNumber bwd_space_free_pages(const BwdSpace *space);
+
+#endif

@@ -1,0 +1,44 @@
+/*
+ * store.h
+ *	  A segment's bytes and dead bits, spread over index pages.
+ *
+ * The functions that read return false or NULL if VACUUM has replaced the segment and reused a page
+ * of it.  That cannot happen to VACUUM itself.
+ */
+#ifndef BWD_INDEX_STORE_H
+#define BWD_INDEX_STORE_H
+
+#include "index/range.h"
+
+/* Writes place->segment.length bytes and no dead rows to pages that nothing lists yet; sets maps.
+ */
+extern void bwd_store_write(Relation index, BwdSpace *space, BwdSegmentPlace *place,
+							const void *bytes);
+
+extern bool bwd_store_read(Relation index, const BwdSegmentPlace *place, BwdExtent extent,
+						   void *bytes);
+
+/* These three allocate their result.  The header has passed bwd_segment_check(). */
+extern void *bwd_store_load(Relation index, const BwdSegmentPlace *place, BwdExtent extent);
+extern BwdSegmentHeader *bwd_store_load_header(Relation index, const BwdSegmentPlace *place);
+extern uint32 *bwd_store_load_dead(Relation index, const BwdSegmentPlace *place);
+
+/* For VACUUM: saves a mask of dead rows that includes the stored one. */
+extern void bwd_store_save_dead(Relation index, const BwdSegmentPlace *place, const uint32 *dead);
+
+/* For VACUUM: appends all of the segment's blocks to a list of integers. */
+extern List *bwd_store_blocks(Relation index, const BwdSegmentPlace *place, List *blocks);
+
+static inline bool
+bwd_mask_has(const uint32 *mask, uint32 row)
+{
+	return (mask[bwd_mask_word(row)] & bwd_mask_bit(row)) != 0;
+}
+
+static inline void
+bwd_mask_add(uint32 *mask, uint32 row)
+{
+	mask[bwd_mask_word(row)] |= bwd_mask_bit(row);
+}
+
+#endif
