@@ -114,6 +114,14 @@ on_object_access(ObjectAccessType access, Oid catalog, Oid object, int column, v
 		check_new_index(object);
 }
 
+PG_FUNCTION_INFO_V1(bwd_can_pack);
+
+Datum
+bwd_can_pack(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(bwd_codec_find(PG_GETARG_OID(0)) != NULL);
+}
+
 void
 bwd_definition_init(void)
 {

@@ -67,8 +67,8 @@ copy_metapage(Relation index, PGAlignedBlock *copy)
 	return (const BwdMetaPage *) copy->data;
 }
 
-static void
-forget_cache(Relation index)
+void
+bwd_directory_forget(Relation index)
 {
 	if (index->rd_amcache != NULL)
 		pfree(index->rd_amcache);
@@ -101,7 +101,7 @@ refresh_cache(Relation index)
 		UnlockReleaseBuffer(buffer);
 	}
 
-	forget_cache(index);
+	bwd_directory_forget(index);
 	index->rd_amcache = memcpy(MemoryContextAlloc(index->rd_indexcxt, size), cache, size);
 	pfree(cache);
 	return index->rd_amcache;
@@ -130,7 +130,7 @@ bwd_directory_create(Relation index, ForkNumber fork, uint32 range_pages)
 	UnlockReleaseBuffer(buffer);
 
 	/* TRUNCATE can rebuild an index in place, under the same relcache entry. */
-	forget_cache(index);
+	bwd_directory_forget(index);
 }
 
 uint32

@@ -19,6 +19,9 @@ bwd_range_page_name(uint32 range)
 /* Writes the metapage of an index without ranges into an empty fork. */
 extern void bwd_directory_create(Relation index, ForkNumber fork, uint32 range_pages);
 
+/* Drops what this backend has cached, so that the next call reads the pages. */
+extern void bwd_directory_forget(Relation index);
+
 /* Heap pages to a range. */
 extern uint32 bwd_directory_range_pages(Relation index);
 

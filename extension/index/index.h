@@ -25,6 +25,13 @@ extern void bwd_index_init(void);
 /* The access method's OID, or InvalidOid if this database lacks the extension. */
 extern Oid bwd_index_am(void);
 
+/*
+ * For a function that only an index's owner may call: raises an error unless this is the current
+ * user's bwd index.  Returns it, or its leaves if it is partitioned, locked along with their
+ * tables.
+ */
+extern List *bwd_index_lock_owned(Oid index);
+
 /* Samples a bounded number of ranges, so it is cheap enough for every planning. */
 extern BwdIndexEstimate bwd_index_estimate(Relation heap, Relation index);
 

@@ -1,0 +1,63 @@
+/*
+ * access.c
+ *	  Locks an index that a user names, for the SQL functions that only its owner may call.
+ *
+ * Tables are locked before their indexes, as everywhere in the server, and ownership is tested
+ *before that so that a stranger cannot queue for the locks.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "catalog/index.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "index/index.h"
+
+static void
+refuse_relation(Oid relation)
+{
+	const char *name = get_rel_name(relation);
+
+	if (name == NULL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("relation with OID %u does not exist", relation)));
+	ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("\"%s\" is not a bwd index", name),
+					errhint("The view bwd.indexes lists them.")));
+}
+
+static List *
+lock_leaves(Oid index_id, List *leaves)
+{
+	Oid table = IndexGetRelation(index_id, true);
+	Relation index;
+	ListCell *cell;
+
+	if (!OidIsValid(table))
+		refuse_relation(index_id);
+	if (!pg_class_ownercheck(index_id, GetUserId()))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_INDEX, get_rel_name(index_id));
+
+	LockRelationOid(table, AccessShareLock);
+	index = index_open(index_id, AccessShareLock);
+	if (index->rd_rel->relam != bwd_index_am() || index->rd_index->indrelid != table)
+		refuse_relation(index_id);
+
+	if (index->rd_rel->relkind == RELKIND_INDEX)
+		leaves = lappend_oid(leaves, index_id);
+	else
+		foreach(cell, find_inheritance_children(index_id, NoLock))
+			leaves = lock_leaves(lfirst_oid(cell), leaves);
+	index_close(index, NoLock);
+	return leaves;
+}
+
+List *
+bwd_index_lock_owned(Oid index)
+{
+	return lock_leaves(index, NIL);
+}

@@ -1,0 +1,297 @@
+/*
+ * check.c
+ *	  bwd.check(): compares an index with its table, while the table is in use.
+ *
+ * It reads every page of every segment and tests what a query takes on trust, under one snapshot:
+ *
+ * - a usable row at a visible tuple's root TID holds that tuple's values;
+ * - a visible tuple on a page that is not marked as changed has such a row;
+ * - on a page that a query would not look at, every usable row is a visible tuple.
+ *
+ * Reports name TIDs and columns but no values, which row security may hide even from the owner.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "index/codec.h"
+#include "index/directory.h"
+#include "index/heappage.h"
+#include "index/index.h"
+#include "index/store.h"
+#include "index/survey.h"
+#include "index/tidmap.h"
+
+typedef struct Checker
+{
+	BwdSurvey survey;
+	BufferAccessStrategy strategy;
+	MemoryContext range_memory;
+	MemoryContext page_memory;
+	const BwdCodec *codecs[BWD_MAX_COLUMNS];
+
+	/* Of the current range; NULL if its segment has no rows. */
+	const BwdSegmentHeader *segment;
+	const BwdTidMap *tids;
+	const uint32 *dead;
+} Checker;
+
+static const void *
+segment_bytes(const Checker *checker, BwdExtent extent)
+{
+	return (const char *) checker->segment + extent.offset;
+}
+
+static BwdInt
+packed_value(const Checker *checker, int column, BwdPart part, uint32 row)
+{
+	const BwdStream *stream = &checker->segment->streams[bwd_stream_number(column, part)];
+
+	return bwd_stream_value(stream, segment_bytes(checker, stream->codes), row);
+}
+
+/* Goes through the server's own numeric code, so that it tests the codec too. */
+static bool
+numeric_matches(const Checker *checker, int column, uint32 row, Datum value)
+{
+	const BwdStream *stream = &checker->segment->streams[bwd_stream_number(column, BWD_PART_VALUE)];
+	int scale = (int) packed_value(checker, column, BWD_PART_SCALE, row);
+	Datum packed = bwd_numeric_decode(packed_value(checker, column, BWD_PART_VALUE, row),
+									  stream->exponent, scale);
+
+	return DatumGetBool(DirectFunctionCall2(numeric_eq, packed, value)) &&
+		   DatumGetInt32(DirectFunctionCall1(numeric_scale, value)) == scale;
+}
+
+static bool
+string_matches(const Checker *checker, int column, uint32 row, Datum value)
+{
+	const BwdStream *stream = &checker->segment->streams[bwd_stream_number(column, BWD_PART_VALUE)];
+	BwdDictionary dictionary =
+		bwd_dictionary_view(segment_bytes(checker, stream->dictionary), stream->entries);
+	BwdInt entry = packed_value(checker, column, BWD_PART_VALUE, row);
+	const text *string = DatumGetTextPP(value);
+
+	return entry < dictionary.entries &&
+		   bwd_string_compare(bwd_dictionary_entry(&dictionary, (uint32) entry),
+							  (BwdString){VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string)}) == 0;
+}
+
+static bool
+value_matches(const Checker *checker, int column, uint32 row, Datum value, bool isnull)
+{
+	const BwdCodec *codec = checker->codecs[column];
+
+	if (isnull != (packed_value(checker, column, BWD_PART_NULL, row) != 0))
+		return false;
+	if (isnull)
+		return true;
+	if (packed_value(checker, column, BWD_PART_UNCODED, row) != 0)
+		return (checker->survey.place.segment.uncoded_columns >> column & 1) != 0;
+	if (codec->kind == BWD_CODEC_NUMERIC)
+		return numeric_matches(checker, column, row, value);
+	if (codec->kind == BWD_CODEC_STRING)
+		return string_matches(checker, column, row, value);
+	return codec->encode(value) == packed_value(checker, column, BWD_PART_VALUE, row);
+}
+
+static void
+compare_row(const Checker *checker, uint32 row, HeapTuple tuple)
+{
+	Relation index = checker->survey.index;
+	TupleDesc descriptor = RelationGetDescr(checker->survey.heap);
+
+	for (int column = 0; column < checker->segment->columns; column++)
+	{
+		AttrNumber attribute = index->rd_index->indkey.values[column];
+		bool isnull;
+		Datum value = heap_getattr(tuple, attribute, descriptor, &isnull);
+
+		if (!value_matches(checker, column, row, value, isnull))
+			bwd_report_damage(index,
+							  psprintf("Column \"%s\" of row (%u,%u) differs from the table's.",
+									   NameStr(TupleDescAttr(descriptor, attribute - 1)->attname),
+									   ItemPointerGetBlockNumber(&tuple->t_self),
+									   ItemPointerGetOffsetNumber(&tuple->t_self)));
+	}
+}
+
+static void
+check_page(const Checker *checker, uint32 page)
+{
+	const BwdSurvey *survey = &checker->survey;
+	BlockNumber block = survey->first_page + page;
+	bool trusted = !bwd_page_set_has(&survey->suspect, page);
+	HeapTuple unmatched[FirstOffsetNumber + TYPEALIGN(8, MaxHeapTuplesPerPage)] = {NULL};
+	BwdHeapPage visible;
+	BwdPageRows packed;
+
+	/* A standby may still see tuples that the primary left out as dead. */
+	bool complete =
+		survey->snapshot->takenDuringRecovery ? trusted : !bwd_page_set_has(&survey->changed, page);
+
+	bwd_heap_page_visible(&visible, survey->heap, block, survey->snapshot, checker->strategy);
+	for (int i = 0; i < visible.count; i++)
+		unmatched[visible.roots[i]] = &visible.tuples[i];
+
+	bwd_tidmap_rows(checker->tids, page, &packed);
+	for (int i = 0; i < packed.count; i++)
+	{
+		OffsetNumber root = packed.roots[i];
+
+		if (bwd_mask_has(checker->dead, packed.first + i))
+			continue;
+		if (unmatched[root] != NULL)
+			compare_row(checker, packed.first + i, unmatched[root]);
+		else if (trusted)
+			bwd_report_damage(survey->index,
+							  psprintf("It has a row (%u,%u) that the table lacks.", block, root));
+		unmatched[root] = NULL;
+	}
+
+	for (int i = 0; i < visible.count && complete; i++)
+		if (unmatched[visible.roots[i]] != NULL)
+			bwd_report_damage(survey->index, psprintf("It lacks row (%u,%u) of the table.", block,
+													  visible.roots[i]));
+	ReleaseBuffer(visible.buffer);
+}
+
+static void
+check_dictionaries(const Checker *checker)
+{
+	for (int number = 0; number < checker->segment->columns * BWD_PARTS; number++)
+	{
+		const BwdStream *stream = &checker->segment->streams[number];
+
+		if (!bwd_dictionary_is_valid(segment_bytes(checker, stream->dictionary),
+									 stream->dictionary.length, stream->entries))
+			bwd_report_damage(
+				checker->survey.index,
+				psprintf("A dictionary of range %u is malformed.", checker->survey.place.range));
+	}
+}
+
+/* False if the segment has been recycled. */
+static bool
+load_segment(Checker *checker)
+{
+	Relation index = checker->survey.index;
+	BwdSegmentPlace place = checker->survey.place;
+	const BwdSegmentHeader *header = bwd_store_load_header(index, &place);
+
+	if (header == NULL)
+		return false;
+	checker->segment = bwd_store_load(index, &place, (BwdExtent){0, header->length});
+	checker->tids = bwd_tidmap_load(index, &place, header);
+	checker->dead = bwd_store_load_dead(index, &place);
+	if (checker->segment == NULL || checker->tids == NULL || checker->dead == NULL)
+		return false;
+
+	/* Only VACUUM reads the dead pages of a segment without dead rows, so read them for it. */
+	place.segment.dead_rows = place.segment.rows;
+	if (bwd_store_load_dead(index, &place) == NULL)
+		return false;
+	check_dictionaries(checker);
+	return true;
+}
+
+static void
+check_range(Checker *checker, uint32 range)
+{
+	const BwdSurvey *survey = &checker->survey;
+
+	do
+	{
+		MemoryContextSwitchTo(checker->range_memory);
+		MemoryContextReset(checker->range_memory);
+		checker->tids = NULL;
+		bwd_survey_range(&checker->survey, range);
+	} while (survey->place.segment.rows > 0 && !load_segment(checker));
+
+	MemoryContextSwitchTo(checker->page_memory);
+	for (uint32 page = 0; page < survey->pages && bwd_segment_exists(&survey->place.segment);
+		 page++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		check_page(checker, page);
+		MemoryContextReset(checker->page_memory);
+	}
+}
+
+static void
+require_checkable(Relation index, Snapshot snapshot)
+{
+	const char *name = RelationGetRelationName(index);
+
+	if (RELATION_IS_OTHER_TEMP(index))
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot access temporary indexes of other sessions")));
+	if (!RelationIsPermanent(index) && RecoveryInProgress())
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot check unlogged index \"%s\" during recovery", name)));
+	if (!index->rd_index->indisvalid)
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("index \"%s\" is not valid", name),
+						errhint("Wait for its build to finish, or REINDEX it.")));
+
+	/* The build may have packed values that are newer than those which this snapshot sees. */
+	if (index->rd_index->indcheckxmin && IsolationUsesXactSnapshot() &&
+		!TransactionIdPrecedes(HeapTupleHeaderGetXmin(index->rd_indextuple->t_data),
+							   snapshot->xmin))
+		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+						errmsg("index \"%s\" is too new for this transaction's snapshot", name),
+						errhint("Check it in a READ COMMITTED transaction.")));
+}
+
+static void
+check_index(Relation heap, Relation index)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	Snapshot snapshot = RegisterSnapshot(GetTransactionSnapshot());
+	Checker checker = {.strategy = GetAccessStrategy(BAS_BULKREAD)};
+
+	require_checkable(index, snapshot);
+	checker.range_memory = AllocSetContextCreate(caller, "bwd check range", ALLOCSET_DEFAULT_SIZES);
+	checker.page_memory = AllocSetContextCreate(caller, "bwd check page", ALLOCSET_DEFAULT_SIZES);
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
+		checker.codecs[i] = bwd_codec_find(TupleDescAttr(RelationGetDescr(index), i)->atttypid);
+
+	bwd_directory_forget(index);
+	bwd_survey_begin(&checker.survey, heap, index, snapshot);
+	for (uint32 range = 0; range < checker.survey.stored_ranges; range++)
+		check_range(&checker, range);
+	bwd_survey_end(&checker.survey);
+
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(checker.page_memory);
+	MemoryContextDelete(checker.range_memory);
+	FreeAccessStrategy(checker.strategy);
+	UnregisterSnapshot(snapshot);
+}
+
+PG_FUNCTION_INFO_V1(bwd_check);
+
+Datum
+bwd_check(PG_FUNCTION_ARGS)
+{
+	ListCell *cell;
+
+	foreach(cell, bwd_index_lock_owned(PG_GETARG_OID(0)))
+	{
+		Relation index = index_open(lfirst_oid(cell), NoLock);
+		Relation heap = table_open(index->rd_index->indrelid, NoLock);
+
+		check_index(heap, index);
+		table_close(heap, NoLock);
+		index_close(index, NoLock);
+	}
+	PG_RETURN_VOID();
+}

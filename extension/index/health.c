@@ -1,0 +1,172 @@
+/*
+ * health.c
+ *	  A row of the view bwd.indexes: what an index holds, and what would make it faster.
+ *
+ * The row is NULL for a role that may not read the table, and for an index that is gone or whose
+ * pages this session cannot read, so the view never fails because of one of those.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xlog.h"
+#include "catalog/index.h"
+#include "catalog/pg_authid.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "index/index.h"
+#include "index/survey.h"
+#include "index/vacuum.h"
+
+/* A query is some times slower once this share of pages is not all-visible. */
+#define VACUUM_SHARE 0.02
+
+typedef struct Health
+{
+	int64 segments;
+	int64 packed_rows;
+	int64 dead_rows;
+	int64 checked_pages;
+	int64 unchanged_checked_pages; /* that need only be marked all-visible */
+	bool drifted;
+	uint32 uncoded_columns;
+} Health;
+
+static bool
+may_see(Oid table)
+{
+	bool missing = false;
+
+	return pg_class_aclcheck_ext(table, GetUserId(), ACL_SELECT, &missing) == ACLCHECK_OK ||
+		   pg_attribute_aclcheck_all(table, GetUserId(), ACL_SELECT, ACLMASK_ANY) == ACLCHECK_OK ||
+		   has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+}
+
+static bool
+is_readable(Relation index)
+{
+	return index->rd_rel->relkind == RELKIND_INDEX && index->rd_rel->relam == bwd_index_am() &&
+		   !RELATION_IS_OTHER_TEMP(index) && (RelationIsPermanent(index) || !RecoveryInProgress());
+}
+
+static Health
+measure(Relation heap, Relation index)
+{
+	Health health = {0};
+	BwdSurvey survey;
+	const BwdStoredSegment *segment = &survey.place.segment;
+
+	/* An index whose build has not finished may have no pages at all. */
+	bwd_survey_begin(&survey, heap, index->rd_index->indisvalid ? index : NULL, NULL);
+	for (uint32 range = 0; range < survey.ranges; range++)
+	{
+		uint32 suspect;
+
+		bwd_survey_range(&survey, range);
+		suspect = bwd_page_set_count(&survey.suspect, survey.pages);
+		health.segments += segment->rows > 0;
+		health.packed_rows += segment->rows - segment->dead_rows;
+		health.dead_rows += segment->dead_rows;
+		health.checked_pages += suspect;
+		health.unchanged_checked_pages +=
+			suspect - bwd_page_set_count(&survey.changed, survey.pages);
+		health.drifted |= bwd_range_has_drifted(segment, &survey.changed, survey.pages);
+		health.uncoded_columns |= segment->uncoded_columns;
+	}
+	bwd_survey_end(&survey);
+	return health;
+}
+
+static const char *
+qualified_name(Relation relation)
+{
+	return quote_qualified_identifier(get_namespace_name_or_temp(RelationGetNamespace(relation)),
+									  RelationGetRelationName(relation));
+}
+
+static const char *
+describe_uncoded(Relation index, uint32 columns)
+{
+	StringInfoData names;
+
+	initStringInfo(&names);
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
+		if (columns >> i & 1)
+			appendStringInfo(
+				&names, "%s%s", names.len > 0 ? ", " : "",
+				quote_identifier(get_attname(index->rd_index->indrelid,
+											 index->rd_index->indkey.values[i], false)));
+	return psprintf("some values are too long or special to pack, and are read from the table: %s",
+					names.data);
+}
+
+/* NULL if all is well. */
+static const char *
+advise(Relation heap, Relation index, const Health *health, BlockNumber heap_pages)
+{
+	if (!index->rd_index->indisvalid)
+		return psprintf("unless it is still being built: REINDEX INDEX CONCURRENTLY %s",
+						qualified_name(index));
+	if (health->drifted || (double) health->unchanged_checked_pages > VACUUM_SHARE * heap_pages)
+		return psprintf("VACUUM %s", qualified_name(heap));
+	if (health->uncoded_columns != 0)
+		return describe_uncoded(index, health->uncoded_columns);
+	return NULL;
+}
+
+static HeapTuple
+form_row(Relation heap, Relation index, TupleDesc descriptor)
+{
+	Health health = measure(heap, index);
+	BlockNumber heap_pages = RelationGetNumberOfBlocks(heap);
+	const char *advice = advise(heap, index, &health, heap_pages);
+	Datum values[] = {
+		Int64GetDatum(health.segments),
+		Int64GetDatum(health.packed_rows),
+		Int64GetDatum(health.dead_rows),
+		Int64GetDatum((int64) RelationGetNumberOfBlocks(index) * BLCKSZ),
+		Int64GetDatum(heap_pages),
+		Int64GetDatum(health.checked_pages),
+		Float8GetDatum((double) health.checked_pages / Max(heap_pages, 1)),
+		advice != NULL ? CStringGetTextDatum(advice) : (Datum) 0,
+	};
+	bool nulls[lengthof(values)] = {false};
+
+	nulls[lengthof(values) - 1] = advice == NULL;
+	return heap_form_tuple(descriptor, values, nulls);
+}
+
+PG_FUNCTION_INFO_V1(bwd_get_index_health);
+
+Datum
+bwd_get_index_health(PG_FUNCTION_ARGS)
+{
+	Oid table = IndexGetRelation(PG_GETARG_OID(0), true);
+	HeapTuple row = NULL;
+	TupleDesc descriptor;
+	Relation heap;
+	Relation index;
+
+	if (get_call_result_type(fcinfo, NULL, &descriptor) != TYPEFUNC_COMPOSITE)
+		elog(ERROR, "return type must be a row type");
+	if (!OidIsValid(table) || !may_see(table) ||
+		(heap = try_relation_open(table, AccessShareLock)) == NULL)
+		PG_RETURN_NULL();
+
+	index = try_relation_open(PG_GETARG_OID(0), AccessShareLock);
+	if (index != NULL)
+	{
+		if (is_readable(index))
+			row = form_row(heap, index, BlessTupleDesc(descriptor));
+		relation_close(index, AccessShareLock);
+	}
+	relation_close(heap, AccessShareLock);
+
+	if (row == NULL)
+		PG_RETURN_NULL();
+	PG_RETURN_DATUM(HeapTupleGetDatum(row));
+}
