@@ -4,6 +4,9 @@
 CREATE SCHEMA bwd;
 GRANT USAGE ON SCHEMA bwd TO PUBLIC;
 
+-- Views and SQL bodies bind their names now, and must not bind to a user's function.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
 -- The engine
 
 CREATE FUNCTION bwd.version() RETURNS text
