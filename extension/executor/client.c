@@ -32,11 +32,12 @@ typedef struct Patience
 {
 	int start_ms; /* for the engine to listen, or to take up new settings */
 	int tries;	  /* of a conversation that loses the engine */
+	bool sits_out_back_off;
 } Patience;
 
-/* A patient caller outlasts the longest back-off, and the two deaths that strike out a kernel. */
+/* A patient caller outlasts the two deaths that strike out a kernel. */
 static const Patience brief = {.start_ms = 500, .tries = 2};
-static const Patience patient = {.start_ms = 10000, .tries = 4};
+static const Patience patient = {.start_ms = 10000, .tries = 4, .sits_out_back_off = true};
 
 static pgsocket engine = PGINVALID_SOCKET;
 static int32 engine_pid;
@@ -133,21 +134,31 @@ try_connect(void)
 	return NULL;
 }
 
+/* A patient caller sits out one back-off, but not a second. */
 static const char *
 connect_engine(const Patience *patience)
 {
 	TimestampTz start = GetCurrentTimestamp();
+	uint64 awaited_restart = 0;
 
 	for (;;)
 	{
 		const char *reason = bwd_startup_supervisor();
+		const BwdStatus *status;
 
 		if (reason == NULL)
 			reason = try_connect();
 		if (reason != NULL || engine != PGINVALID_SOCKET)
 			return reason;
-		if (patience == &brief && bwd_startup_status()->backing_off)
-			return "the engine has failed and is waiting to restart";
+
+		status = bwd_startup_status();
+		if (status->backing_off)
+		{
+			if (awaited_restart == 0)
+				awaited_restart = status->counters.restarts;
+			if (!patience->sits_out_back_off || awaited_restart != status->counters.restarts)
+				return "the engine keeps failing (see the server log)";
+		}
 		if (TimestampDifferenceExceeds(start, GetCurrentTimestamp(), patience->start_ms))
 			return "the engine did not start in time";
 		pause_briefly();
