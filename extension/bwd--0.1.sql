@@ -240,6 +240,13 @@ BEGIN
         RETURN NEXT statement;
     END LOOP;
 
+    IF NOT current_setting('autovacuum')::boolean OR class.relpersistence = 't' OR EXISTS (
+        SELECT FROM bwd.decompose_leaves(relation) leaf
+        JOIN pg_class c ON c.oid = leaf CROSS JOIN pg_options_to_table(c.reloptions)
+        WHERE CASE WHEN option_name = 'autovacuum_enabled' THEN NOT option_value::boolean END)
+    THEN
+        RAISE NOTICE 'autovacuum does not process %, so run VACUUM after changing it', relation;
+    END IF;
     IF class.relkind = 'p' THEN
         RAISE NOTICE 'new partitions inherit the index but not the autovacuum options'
             USING HINT = 'Call bwd.decompose again after adding one.';
