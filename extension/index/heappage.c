@@ -14,6 +14,16 @@
 
 #include "index/heappage.h"
 
+/* A page's time goes on waiting for its tuple headers, so ask the memory for all of them at once.
+ */
+static inline void
+prefetch_headers(Page page, OffsetNumber last)
+{
+	for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
+		__builtin_prefetch(page + ItemIdGetOffset(PageGetItemId(page, offset)) +
+						   offsetof(HeapTupleHeaderData, t_infomask));
+}
+
 /* Locks the page and returns its last line pointer. */
 static OffsetNumber
 lock_page(BwdHeapPage *found, Relation heap, BlockNumber block, BufferAccessStrategy strategy)
@@ -28,6 +38,7 @@ lock_page(BwdHeapPage *found, Relation heap, BlockNumber block, BufferAccessStra
 		ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
 						errmsg("block %u of table \"%s\" has too many line pointers", block,
 							   RelationGetRelationName(heap))));
+	prefetch_headers(BufferGetPage(found->buffer), last);
 	return last;
 }
 

@@ -147,6 +147,7 @@ bwd_survey_range(BwdSurvey *survey, uint32 range)
 {
 	MapCopy map;
 	Buffer buffer;
+	bool in_heap;
 
 	CHECK_FOR_INTERRUPTS();
 	survey->place = (BwdSegmentPlace){.range = range};
@@ -158,15 +159,16 @@ bwd_survey_range(BwdSurvey *survey, uint32 range)
 		return;
 	}
 
-	if (survey->pages > 0)
+	in_heap = survey->pages > 0;
+	if (in_heap)
 		pin_map(survey);
 	buffer = bwd_range_lock(survey->index, range, BUFFER_LOCK_SHARE);
 	if (survey->snapshot != NULL)
 		TestForOldSnapshot(survey->snapshot, survey->index, BufferGetPage(buffer));
-	if (survey->pages > 0)
+	if (in_heap)
 		copy_map(survey, &map);
 	bwd_range_copy(survey->index, buffer, range, &survey->place, &survey->changed);
 	UnlockReleaseBuffer(buffer);
 
-	find_suspects(survey, bwd_segment_exists(&survey->place.segment) ? &map : NULL);
+	find_suspects(survey, in_heap && bwd_segment_exists(&survey->place.segment) ? &map : NULL);
 }
