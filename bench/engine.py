@@ -79,7 +79,7 @@ def memory(session: Session) -> Memory:
 
 
 def on_gpu(session: Session) -> bool:
-    return bool(session.value("SELECT bool_or(in_use AND type = 'gpu') FROM bwd.devices"))
+    return bool(session.value("SELECT bool_or(in_use AND lower(type) = 'gpu') FROM bwd.devices"))
 
 
 def reconfigure(session: Session, name: str, value: str) -> None:
