@@ -23,6 +23,15 @@ bwd_op_is_float(BwdOp op)
 	return op >= BWD_OP_FLOAT_ADD;
 }
 
+static inline bool
+bwd_table_is_sorted(const BwdTable *table)
+{
+	for (uint32_t i = 1; i < table->length; i++)
+		if (table->entries[i] < table->entries[i - 1])
+			return false;
+	return true;
+}
+
 /* How many of the sorted entries are at most the value. */
 static inline uint32_t
 bwd_table_search(const BwdTable *table, BwdInt value)

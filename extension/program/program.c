@@ -308,6 +308,18 @@ bwd_mark_operands(const BwdProgram *program, bool *marked)
 			marked[program->nodes[ref].operands[i]] = true;
 }
 
+void
+bwd_mark_uses(const BwdProgram *program, int uses, bool *marked)
+{
+	memset(marked, 0, program->nnodes * sizeof(bool));
+	marked[program->filter] = uses & BWD_USE_FILTER;
+	for (int i = 0; (uses & BWD_USE_KEYS) && i < program->nkeys; i++)
+		marked[program->keys[i]] = true;
+	for (int i = 0; (uses & BWD_USE_ACCUMULATORS) && i < program->naccumulators; i++)
+		marked[program->accumulators[i].value] = marked[program->accumulators[i].condition] = true;
+	bwd_mark_operands(program, marked);
+}
+
 int
 bwd_key(BwdProgram *program, BwdRef key)
 {
@@ -325,8 +337,14 @@ bwd_accumulator(BwdProgram *program, BwdFold fold, BwdRef value, BwdRef conditio
 	for (int i = 0; i < program->naccumulators; i++)
 		if (memcmp(&program->accumulators[i], &wanted, sizeof(wanted)) == 0)
 			return i;
+	return bwd_accumulator_append(program, fold, value, condition);
+}
+
+int
+bwd_accumulator_append(BwdProgram *program, BwdFold fold, BwdRef value, BwdRef condition)
+{
 	if (program->naccumulators == BWD_MAX_ACCUMULATORS)
 		return give_up(program, BWD_PROBLEM_TOO_LARGE);
-	program->accumulators[program->naccumulators] = wanted;
+	program->accumulators[program->naccumulators] = (BwdAccumulator){fold, value, condition};
 	return program->naccumulators++;
 }

@@ -173,9 +173,24 @@ extern void bwd_narrow(BwdProgram *program, BwdRef node, BwdRange range);
 /* Marks the operands of the marked nodes, and theirs in turn. */
 extern void bwd_mark_operands(const BwdProgram *program, bool *marked);
 
+typedef enum BwdUse
+{
+	BWD_USE_FILTER = 1,
+	BWD_USE_KEYS = 2,
+	BWD_USE_ACCUMULATORS = 4,
+	BWD_USE_ALL = 7
+} BwdUse;
+
+/* Marks the nodes that those results are computed from, and unmarks the rest. */
+extern void bwd_mark_uses(const BwdProgram *program, int uses, bool *marked);
+
 /* Both return the position in a group's result, among the keys or among the accumulators. */
 extern int bwd_key(BwdProgram *program, BwdRef key);
 extern int bwd_accumulator(BwdProgram *program, BwdFold fold, BwdRef value, BwdRef condition);
+
+/* Takes the next position even if an equal accumulator exists. */
+extern int bwd_accumulator_append(BwdProgram *program, BwdFold fold, BwdRef value,
+								  BwdRef condition);
 
 static inline BwdRange
 bwd_range(const BwdProgram *program, BwdRef node)

@@ -58,6 +58,7 @@ typedef struct BwdBegin
 	uint32_t columns; /* that the query reads; the Program numbers them from 0 */
 	uint32_t max_device_bits;
 	uint32_t wait_for_device; /* rather than answer on the host while a kernel compiles */
+	uint32_t bounds;		  /* answer from approximations, as bwd_bounds_enclose() describes */
 } BwdBegin;
 
 #define BWD_BITS_AUTOMATIC 255

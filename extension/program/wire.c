@@ -101,15 +101,6 @@ resolve(const Reader *reader, BwdRef *ref, bool truth)
 }
 
 static bool
-is_sorted(const BwdTable *table)
-{
-	for (uint32_t i = 1; i < table->length; i++)
-		if (table->entries[i] < table->entries[i - 1])
-			return false;
-	return true;
-}
-
-static bool
 resolve_operation(const Reader *reader, BwdNode *node)
 {
 	bool logical = node->op == BWD_OP_AND || node->op == BWD_OP_OR || node->op == BWD_OP_NOT;
@@ -122,7 +113,7 @@ resolve_operation(const Reader *reader, BwdNode *node)
 	if ((uint32_t) node->detail >= reader->ntables)
 		return false;
 	node->detail = reader->tables[node->detail];
-	return node->op == BWD_OP_LOOKUP || is_sorted(&reader->program->tables[node->detail]);
+	return node->op == BWD_OP_LOOKUP || bwd_table_is_sorted(&reader->program->tables[node->detail]);
 }
 
 static bool
@@ -160,7 +151,6 @@ read_results(const Reader *reader, const char *bytes, WireHeader header)
 		bwd_key(reader->program, key);
 	}
 
-	/* Not through bwd_accumulator(): two that turn out equal must both keep their positions. */
 	for (uint32_t i = 0; i < header.accumulators; i++)
 	{
 		BwdAccumulator accumulator = ((const BwdAccumulator *) (bytes + at.accumulators))[i];
@@ -169,7 +159,8 @@ read_results(const Reader *reader, const char *bytes, WireHeader header)
 			!resolve(reader, &accumulator.value, false) ||
 			!resolve(reader, &accumulator.condition, true))
 			return false;
-		reader->program->accumulators[reader->program->naccumulators++] = accumulator;
+		bwd_accumulator_append(reader->program, accumulator.fold, accumulator.value,
+							   accumulator.condition);
 	}
 	reader->program->filter = header.filter;
 	return resolve(reader, &reader->program->filter, true);

@@ -1,0 +1,175 @@
+/*
+ * batch.c
+ *	  A loop for each common operation on 64-bit values; the rest go row by row to bwd_op_apply().
+ */
+#include "engine/batch.h"
+
+#include <stdlib.h>
+
+#include "program/operation.h"
+
+#define REGISTER_BYTES (BWD_BLOCK_ROWS * sizeof(int64_t))
+#define CACHE_LINE 64
+
+static bool
+is_wide(const BwdNode *node)
+{
+	return bwd_range_bits(node->range) > 64;
+}
+
+static void
+store(const BwdBatch *batch, BwdRef ref, uint32_t row, BwdInt value)
+{
+	batch->values[ref].low[row] = (int64_t) value;
+	if (batch->values[ref].high != NULL)
+		batch->values[ref].high[row] = (int64_t) (value >> 64);
+}
+
+static BwdInt
+fetch(const BwdBatch *batch, BwdRef ref, uint32_t row)
+{
+	int64_t low = batch->values[ref].low[row];
+
+	if (batch->values[ref].high == NULL)
+		return low;
+	return (BwdInt) ((BwdUInt) batch->values[ref].high[row] << 64 | (uint64_t) low);
+}
+
+BwdBatch *
+bwd_batch_create(const BwdBinding *binding)
+{
+	const BwdProgram *program = &binding->program;
+	BwdBatch *batch = NULL;
+	size_t head = sizeof(BwdBatch) + program->nnodes * sizeof(batch->values[0]);
+	size_t registers = 0;
+	int64_t *next;
+
+	/* Unused operands are node 0, so it always has a register. */
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+		if (binding->used[ref] || ref == BWD_FALSE)
+			registers += 1 + is_wide(&program->nodes[ref]);
+	head += -head % CACHE_LINE;
+	batch = aligned_alloc(CACHE_LINE, head + registers * REGISTER_BYTES);
+	if (batch == NULL)
+		return NULL;
+
+	batch->binding = binding;
+	next = (int64_t *) ((char *) batch + head);
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+	{
+		const BwdNode *node = &program->nodes[ref];
+
+		if (!binding->used[ref] && ref != BWD_FALSE)
+			continue;
+		batch->values[ref].low = next;
+		batch->values[ref].high = is_wide(node) ? (next += BWD_BLOCK_ROWS) : NULL;
+		next += BWD_BLOCK_ROWS;
+		if (node->op == BWD_OP_CONSTANT || node->op == BWD_OP_ARGUMENT)
+			for (uint32_t row = 0; row < BWD_BLOCK_ROWS; row++)
+				store(batch, ref, row, node->value);
+	}
+	return batch;
+}
+
+static BWD_VECTORIZED void
+read_plane(const BwdBatch *batch, const BwdPlane *plane, int64_t *restrict values)
+{
+	size_t block_words = (size_t) plane->width * BWD_LANES;
+	uint32_t codes[BWD_BLOCK_ROWS];
+
+	if (batch->list != NULL)
+	{
+		for (uint32_t i = 0, count = batch->count; i < count; i++)
+			values[i] = bwd_unpack_row(plane->words + batch->list[i] / BWD_BLOCK_ROWS * block_words,
+									   plane->width, batch->list[i]);
+		return;
+	}
+	bwd_unpack_block(plane->words + batch->block * block_words, plane->width, codes);
+	for (uint32_t row = 0; row < BWD_BLOCK_ROWS; row++)
+		values[row] = codes[row];
+}
+
+#define EACH_ROW(expression)                                                                       \
+	for (uint32_t i = 0; i < count; i++)                                                           \
+		result[i] = (expression);                                                                  \
+	return true
+
+/* False if the operation has no loop. */
+static BWD_VECTORIZED bool
+compute_narrow(const BwdBatch *batch, const BwdNode *node, int64_t *restrict result)
+{
+	const int64_t *a = batch->values[node->operands[0]].low;
+	const int64_t *b = batch->values[node->operands[1]].low;
+	const int64_t *c = batch->values[node->operands[2]].low;
+	const BwdTable *tables = batch->binding->program.tables;
+	int bits = node->detail < 63 ? node->detail : 63;
+	uint32_t count = batch->count;
+
+	switch (node->op)
+	{
+		case BWD_OP_ADD:
+			EACH_ROW(a[i] + b[i]);
+		case BWD_OP_SUBTRACT:
+			EACH_ROW(a[i] - b[i]);
+		case BWD_OP_MULTIPLY:
+			EACH_ROW(a[i] * b[i]);
+		case BWD_OP_DIVIDE:
+			EACH_ROW(b[i] != 0 ? a[i] / b[i] : 0);
+		case BWD_OP_SHIFT:
+			EACH_ROW(a[i] >> bits);
+		case BWD_OP_LOW_BITS:
+			EACH_ROW(a[i] & (int64_t) ((UINT64_C(1) << bits) - 1));
+		case BWD_OP_LEAST:
+			EACH_ROW(a[i] < b[i] ? a[i] : b[i]);
+		case BWD_OP_GREATEST:
+			EACH_ROW(a[i] > b[i] ? a[i] : b[i]);
+		case BWD_OP_LESS:
+			EACH_ROW(a[i] < b[i]);
+		case BWD_OP_EQUAL:
+			EACH_ROW(a[i] == b[i]);
+		case BWD_OP_AND:
+			EACH_ROW(a[i] & b[i]);
+		case BWD_OP_OR:
+			EACH_ROW(a[i] | b[i]);
+		case BWD_OP_NOT:
+			EACH_ROW(a[i] ^ 1);
+		case BWD_OP_SELECT:
+			EACH_ROW((b[i] & -a[i]) | (c[i] & (a[i] - 1)));
+		case BWD_OP_BIT_TEST:
+			EACH_ROW(a[i] >> b[i] & 1);
+		case BWD_OP_LOOKUP:
+			EACH_ROW(tables[node->detail].entries[a[i]]);
+		default:
+			return false;
+	}
+}
+
+static void
+compute_node(BwdBatch *batch, BwdRef ref)
+{
+	const BwdProgram *program = &batch->binding->program;
+	const BwdNode *node = &program->nodes[ref];
+	bool wide = batch->values[ref].high != NULL;
+
+	if (node->op == BWD_OP_INPUT)
+		read_plane(batch, batch->binding->planes[node->detail], batch->values[ref].low);
+	if (bwd_op_arity(node->op) == 0)
+		return;
+
+	for (int i = 0; i < 3; i++)
+		wide |= batch->values[node->operands[i]].high != NULL;
+	if (!wide && compute_narrow(batch, node, batch->values[ref].low))
+		return;
+	for (uint32_t row = 0; row < batch->count; row++)
+		store(batch, ref, row,
+			  bwd_op_apply(program, node, fetch(batch, node->operands[0], row),
+						   fetch(batch, node->operands[1], row),
+						   fetch(batch, node->operands[2], row)));
+}
+
+void
+bwd_batch_compute(BwdBatch *batch, const BwdRef *nodes, int count)
+{
+	for (int i = 0; i < count; i++)
+		compute_node(batch, nodes[i]);
+}

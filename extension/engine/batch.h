@@ -1,0 +1,33 @@
+/*
+ * batch.h
+ *	  Computes a binding's nodes for up to a block of rows, one node at a time.
+ */
+#ifndef BWD_ENGINE_BATCH_H
+#define BWD_ENGINE_BATCH_H
+
+#include "engine/binding.h"
+
+typedef struct BwdBatch
+{
+	const BwdBinding *binding;
+
+	/* The rows: all of one of the slab's blocks, or else a list by their numbers in the slab. */
+	uint32_t block;
+	const uint32_t *list;
+	uint32_t count;
+
+	/* For each node in use, its low 64 bits and, if it is wider, its high ones. */
+	struct
+	{
+		int64_t *low;
+		int64_t *high;
+	} values[];
+} BwdBatch;
+
+/* Release it with free().  NULL if there is no memory. */
+extern BwdBatch *bwd_batch_create(const BwdBinding *binding);
+
+/* The nodes come after their operands, or those were computed for the same rows. */
+extern void bwd_batch_compute(BwdBatch *batch, const BwdRef *nodes, int count);
+
+#endif

@@ -1,0 +1,97 @@
+/*
+ * device.h
+ *	  OpenCL devices, buffers and launches, without OpenCL's types.
+ *
+ * Every call may be made from any thread.  One that fails records the error on its device and
+ * returns false or NULL, and the work is then the host's.  A device that fails for any reason but
+ * memory or a build is dropped.
+ */
+#ifndef BWD_ENGINE_DEVICE_H
+#define BWD_ENGINE_DEVICE_H
+
+#include "program/protocol.h"
+#include "program/status.h"
+
+/* Kernels for a GPU run in work-groups of this size, or of the device's largest. */
+#define BWD_GPU_GROUP 256
+
+typedef struct BwdDevice
+{
+	int id;
+	_Atomic bool in_use;
+	bool gpu_shape;		/* a lane to a work-item, rather than vectors of lanes */
+	bool shares_memory; /* buffers are the host's own bytes */
+	bool has_doubles;
+	bool has_wide_atomics;
+	int vector;		/* lanes to a work-item */
+	int group_size; /* work-items to a work-group */
+	int compute_units;
+	uint64_t local_memory;
+	uint64_t max_buffer;
+	_Atomic double speed;			 /* packed bytes a millisecond, as last measured */
+	char identity[BWD_REASON_BYTES]; /* what a compiled kernel depends on */
+	BwdDeviceRow row;
+	struct BwdDriver *driver;
+} BwdDevice;
+
+typedef struct BwdBuffer BwdBuffer;
+typedef struct BwdExecutable BwdExecutable;
+typedef struct BwdLaunch BwdLaunch;
+
+/* Lists the devices and opens those that the settings choose.  It can take a second. */
+extern void bwd_devices_open(void);
+
+/* Waits briefly for that, or only looks. */
+extern bool bwd_devices_are_open(bool wait);
+
+/* Fills in the devices in use, none until they are open, and returns their number. */
+extern int bwd_devices_in_use(BwdDevice *devices[BWD_MAX_DEVICES]);
+
+/* Fills in bwd.devices, and returns the number of rows. */
+extern int bwd_devices_describe(BwdDeviceRow rows[2 * BWD_MAX_DEVICES]);
+
+/* A device whose oldest launch has run for so long that only a new engine will help, or NULL. */
+extern BwdDevice *bwd_devices_find_hung(void);
+
+/*
+ * A buffer for these bytes of the host, which must outlive it.  Where memory is not shared it is
+ * blank until written.  The caller charges the budget.
+ */
+extern BwdBuffer *bwd_buffer_create(BwdDevice *device, void *host, size_t bytes);
+extern void bwd_buffer_destroy(BwdBuffer *buffer);
+
+/* Copies part of the host's bytes to the device: now, or before the next launch. */
+extern bool bwd_buffer_write(BwdBuffer *buffer, size_t offset, size_t bytes, bool now);
+
+/* Makes the device's bytes zeros before the next launch.  The host's must be zeros already. */
+extern bool bwd_buffer_clear(BwdBuffer *buffer);
+
+/* A failed build from a stored binary is not the device's error. */
+extern BwdExecutable *bwd_executable_compile(BwdDevice *device, const char *source);
+extern BwdExecutable *bwd_executable_load(BwdDevice *device, const void *binary, size_t length);
+extern void bwd_executable_destroy(BwdExecutable *executable);
+
+/* Returns malloc'd bytes for bwd_executable_load(), or NULL. */
+extern void *bwd_executable_binary(BwdExecutable *executable, size_t *length);
+
+/* The kernel's parameters are the buffers and then the two numbers. */
+typedef struct BwdLaunchRequest
+{
+	BwdExecutable *executable;
+	uint64_t fingerprint; /* blamed if the engine dies meanwhile */
+	size_t groups;
+	int nbuffers;
+	BwdBuffer *const *buffers; /* some may be NULL */
+	uint32_t first_block;
+	uint32_t end_block;
+	BwdBuffer *results[2]; /* brought back to the host afterwards; either may be NULL */
+} BwdLaunchRequest;
+
+/* Launches run in the order started.  Each must be finished, which waits for it. */
+extern BwdLaunch *bwd_launch_start(const BwdLaunchRequest *request);
+extern bool bwd_launch_finish(BwdLaunch *launch, double *kernel_ms);
+
+/* Waits until the device has stopped using every buffer given to it so far. */
+extern void bwd_device_drain(BwdDevice *device);
+
+#endif

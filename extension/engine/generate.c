@@ -1,0 +1,156 @@
+/*
+ * generate.c
+ *	  The skeleton of a kernel: its loops over blocks, lanes and steps.
+ */
+#include "engine/generate.h"
+
+#include "engine/grouping.h"
+#include "program/operation.h"
+
+/* OpenCL promises 1024 bytes of parameters. */
+#define MAX_PLANES 120
+
+/*
+ * Unrolling the 32 steps makes every shift a constant.  Past this many instructions a step, it only
+ * slows the compiler and overflows the instruction cache.
+ */
+#define MAX_UNROLLED_COST 128
+
+typedef struct Needs
+{
+	bool possible;
+	bool doubles;
+	bool compare_and_swap;
+	int cost; /* of a step, roughly in instructions */
+} Needs;
+
+static int
+node_cost(const BwdProgram *program, BwdRef ref, const BwdDevice *device)
+{
+	BwdOp op = program->nodes[ref].op;
+
+	if (op == BWD_OP_CONSTANT || op == BWD_OP_ARGUMENT)
+		return 0;
+	if (op == BWD_OP_SEARCH)
+		return MAX_UNROLLED_COST;
+	if (op == BWD_OP_LOOKUP || op == BWD_OP_DIVIDE)
+		return 2 * device->vector;
+	return bwd_op_is_float(op) || bwd_lane_type(program, ref) == BWD_LANE_WIDE ? 8 : 1;
+}
+
+static Needs
+needs_of(const BwdBinding *binding, const BwdDevice *device)
+{
+	const BwdProgram *program = &binding->program;
+	Needs needs = {.possible = binding->nplanes <= MAX_PLANES && !binding->reads_residuals &&
+							   (binding->slots > 0 || !bwd_kernel_groups(binding))};
+
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+		if (binding->used[ref])
+		{
+			needs.possible &= bwd_node_has_kernel_form(program, ref);
+			needs.doubles |= bwd_op_is_float(program->nodes[ref].op);
+			needs.cost += node_cost(program, ref, device);
+		}
+	for (int word = 0; word < program->naccumulators; word++)
+	{
+		needs.doubles |= program->accumulators[word].fold == BWD_FOLD_FLOAT_SUM;
+		needs.compare_and_swap |=
+			device->gpu_shape && program->accumulators[word].fold != BWD_FOLD_SUM;
+	}
+	needs.possible &= (device->has_doubles || !needs.doubles) &&
+					  (device->has_wide_atomics || !needs.compare_and_swap);
+	return needs;
+}
+
+static void
+write_heading(BwdWriter *writer, const BwdDevice *device, Needs needs)
+{
+	bwd_write(writer, "#define VECTOR %d", device->vector);
+	bwd_write(writer, "#define GROUP %d", device->group_size);
+	bwd_write(writer, "#define DOUBLES %d", needs.doubles);
+	bwd_write(writer, "#define CAS64 %d", needs.compare_and_swap);
+	bwd_write(writer, "#include \"library\"\n");
+	bwd_write(writer, "__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void\nbwd(");
+	for (int plane = 0; plane < writer->binding->nplanes; plane++)
+		bwd_write(writer, "\t__global const u32 *restrict plane%d,", plane);
+	bwd_write(writer, "\t__global const long *restrict input, __global ulong *restrict tables,");
+	bwd_write(writer, "\t__global u32 *restrict marks, uint first, uint end)");
+}
+
+static void
+write_steps(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grouping, bool unroll)
+{
+	const BwdBinding *binding = writer->binding;
+
+	bwd_write(writer, "#pragma unroll %d", unroll ? 32 : 1);
+	bwd_write(writer, "for (int step = 0; step < 32; step++)");
+	bwd_write(writer, "{");
+	bwd_write_nodes(writer);
+	if (bwd_kernel_marks(binding))
+		bwd_write(writer, "doubtful = set_step(doubtful, step, %s);",
+				  bwd_term(writer, binding->doubt, BWD_LANE_TRUTH).text);
+	if (grouping != NULL)
+	{
+		bwd_write(writer, "const truth passes = %s & step_is_set(live, step);",
+				  bwd_term(writer, binding->program.filter, BWD_LANE_TRUTH).text);
+		grouping->step(writer, device);
+	}
+	bwd_write(writer, "}");
+}
+
+static void
+write_blocks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grouping, bool unroll)
+{
+	const BwdBinding *binding = writer->binding;
+
+	bwd_write(writer, "EACH_BLOCK(at, first, end) EACH_PART(part)");
+	bwd_write(writer, "{");
+	bwd_write(writer, "const Block block = find_block(input, at);");
+	bwd_write(writer, "const u32 live = live_rows(input, block, part);");
+	for (int plane = 0; plane < binding->nplanes; plane++)
+		bwd_write(writer, "__global const u32 *words%1$d = WORDS_OF(plane%1$d, %2$d, block, part);",
+				  plane, binding->planes[plane]->width);
+	if (bwd_kernel_marks(binding))
+		bwd_write(writer, "u32 doubtful = 0;");
+	if (grouping != NULL)
+		grouping->start_block(writer, device);
+
+	write_steps(writer, device, grouping, unroll);
+
+	if (bwd_kernel_marks(binding))
+		bwd_write(writer, "marks[(at - first) * PARTS + part] = doubtful & live;");
+	if (grouping != NULL)
+		grouping->end_block(writer, device);
+	bwd_write(writer, "}");
+}
+
+char *
+bwd_generate(const BwdBinding *binding, const BwdDevice *device)
+{
+	Needs needs = needs_of(binding, device);
+	bool groups = bwd_kernel_groups(binding);
+	BwdGrouping grouping = {0};
+	char *source = NULL;
+	BwdWriter writer;
+	size_t length;
+	FILE *text;
+
+	if (!needs.possible || (text = open_memstream(&source, &length)) == NULL)
+		return NULL;
+	if (groups)
+		grouping = bwd_grouping_choose(binding, device);
+	bwd_writer_init(&writer, text, binding);
+
+	write_heading(&writer, device, needs);
+	bwd_write(&writer, "{");
+	bwd_write_arguments(&writer);
+	if (groups)
+		grouping.start(&writer, device);
+	write_blocks(&writer, device, groups ? &grouping : NULL,
+				 needs.cost + grouping.step_cost <= MAX_UNROLLED_COST);
+	if (groups)
+		grouping.end(&writer, device);
+	bwd_write(&writer, "}");
+	return fclose(text) == 0 ? source : NULL;
+}

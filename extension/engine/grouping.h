@@ -1,0 +1,33 @@
+/*
+ * grouping.h
+ *	  The ways in which a kernel gets its rows into the table of groups.
+ *
+ * The kernel's skeleton calls one function of the strategy at each of these points:
+ *
+ *		start
+ *		for each block and part
+ *			start_block
+ *			for each step
+ *				step			with the nodes and "passes" in scope
+ *			end_block
+ *		end
+ */
+#ifndef BWD_ENGINE_GROUPING_H
+#define BWD_ENGINE_GROUPING_H
+
+#include "engine/expression.h"
+
+typedef struct BwdGrouping
+{
+	void (*start)(BwdWriter *writer, const BwdDevice *device);
+	void (*start_block)(BwdWriter *writer, const BwdDevice *device);
+	void (*step)(BwdWriter *writer, const BwdDevice *device);
+	void (*end_block)(BwdWriter *writer, const BwdDevice *device);
+	void (*end)(BwdWriter *writer, const BwdDevice *device);
+	int step_cost; /* roughly in instructions */
+} BwdGrouping;
+
+/* Picks by the number of slots.  The binding addresses its groups directly. */
+extern BwdGrouping bwd_grouping_choose(const BwdBinding *binding, const BwdDevice *device);
+
+#endif

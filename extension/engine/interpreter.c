@@ -1,0 +1,374 @@
+/*
+ * interpreter.c
+ *	  Filters and accumulates blocks of rows on the pool's workers, each into groups of its own.
+ *
+ * A block with many rows left is unpacked whole.  The rows of the others are collected in a list
+ *and read one by one, so a doubtful row costs its own bits and not its neighbours'.
+ */
+#include "engine/interpreter.h"
+
+#include <stdlib.h>
+
+#include "engine/batch.h"
+#include "engine/failure.h"
+#include "engine/pool.h"
+#include "segment/ordinal.h"
+
+#define BLOCKS_PER_TASK 64
+
+/* From this many rows on, unpacking a block is cheaper than picking them out of it. */
+#define DENSE_ROWS 128
+
+typedef struct Worker
+{
+	BwdBatch *batch;
+	uint64_t *table;
+	BwdRecords records;
+	uint64_t rows;
+	uint32_t listed;
+	uint32_t list[BWD_BLOCK_ROWS];
+} Worker;
+
+struct BwdInterpreter
+{
+	const BwdBinding *binding;
+	const BwdWork *work;
+	BwdArena *arena;
+	BwdChannel *channel;
+
+	/* The nodes in use, the filter's first. */
+	int nnodes;
+	int filter_nodes;
+	BwdRef nodes[BWD_MAX_NODES];
+
+	/* What is being run. */
+	uint32_t first;
+	uint32_t end;
+	const uint32_t *marks;
+
+	Worker *workers[BWD_MAX_WORKERS];
+};
+
+BwdInterpreter *
+bwd_interpreter_create(const BwdBinding *binding, const BwdWork *work, BwdArena *arena,
+					   BwdChannel *channel)
+{
+	BwdInterpreter *interpreter = calloc(1, sizeof(BwdInterpreter));
+	const BwdProgram *program = &binding->program;
+	bool filters[BWD_MAX_NODES];
+
+	if (interpreter == NULL)
+		bwd_fail_memory();
+	interpreter->binding = binding;
+	interpreter->work = work;
+	interpreter->arena = arena;
+	interpreter->channel = channel;
+
+	bwd_mark_uses(program, BWD_USE_FILTER, filters);
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+		if (filters[ref])
+			interpreter->nodes[interpreter->nnodes++] = ref;
+	interpreter->filter_nodes = interpreter->nnodes;
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+		if (binding->used[ref] && !filters[ref])
+			interpreter->nodes[interpreter->nnodes++] = ref;
+	return interpreter;
+}
+
+void
+bwd_interpreter_destroy(BwdInterpreter *interpreter)
+{
+	for (int i = 0; interpreter != NULL && i < bwd_pool_workers; i++)
+		if (interpreter->workers[i] != NULL)
+		{
+			free(interpreter->workers[i]->batch);
+			free(interpreter->workers[i]);
+		}
+	free(interpreter);
+}
+
+/* NULL if there is no memory, after which the query fails. */
+static Worker *
+worker_of(BwdInterpreter *interpreter, int number)
+{
+	const BwdBinding *binding = interpreter->binding;
+	const BwdProgram *program = &binding->program;
+	Worker *worker = interpreter->workers[number];
+
+	if (worker == NULL && (worker = calloc(1, sizeof(Worker))) != NULL)
+	{
+		interpreter->workers[number] = worker;
+		worker->batch = bwd_batch_create(binding);
+		worker->table = bwd_arena_try(interpreter->arena,
+									  binding->slots * program->naccumulators * sizeof(uint64_t));
+		worker->records = (BwdRecords){.arena = interpreter->arena,
+									   .key_words = program->nkeys,
+									   .width = program->nkeys + program->naccumulators,
+									   .combine = bwd_words_combine,
+									   .context = program};
+	}
+	return worker != NULL && worker->batch != NULL && worker->table != NULL ? worker : NULL;
+}
+
+/* Folds one accumulator's value in each chosen row into the word at that row's place. */
+static void
+fold_word(BwdFold fold, const int64_t *values, const uint16_t *chosen, const size_t *places,
+		  uint32_t count, uint64_t *restrict words)
+{
+	if (fold == BWD_FOLD_SUM)
+		for (uint32_t i = 0; i < count; i++)
+			words[places[i]] += values[chosen[i]];
+	else if (fold == BWD_FOLD_MAX)
+		for (uint32_t i = 0; i < count; i++)
+		{
+			uint64_t value = values[chosen[i]] ^ BWD_SIGN_BIT;
+
+			if (value > words[places[i]])
+				words[places[i]] = value;
+		}
+	else
+		for (uint32_t i = 0; i < count; i++)
+		{
+			double sum;
+
+			memcpy(&sum, &words[places[i]], sizeof(sum));
+			sum += bwd_ordinal_double(values[chosen[i]]);
+			memcpy(&words[places[i]], &sum, sizeof(sum));
+		}
+}
+
+/* A row's words are its slot's, or else those of a new record. */
+static bool
+accumulate(Worker *worker, const uint16_t *chosen, uint32_t count)
+{
+	const BwdBatch *batch = worker->batch;
+	const BwdProgram *program = &batch->binding->program;
+	const int64_t *slots = batch->values[program->keys[0]].low;
+	size_t places[BWD_BLOCK_ROWS];
+	uint64_t *words = worker->table;
+
+	if (batch->binding->slots > 0)
+		for (uint32_t i = 0; i < count; i++)
+			places[i] = slots[chosen[i]] * program->naccumulators;
+	else if (count > 0)
+	{
+		size_t width = worker->records.width;
+
+		if ((words = bwd_records_extend(&worker->records, count)) == NULL)
+			return false;
+		memset(words, 0, count * width * sizeof(uint64_t));
+		for (uint32_t i = 0; i < count; i++)
+			places[i] = i * width;
+		for (int key = 0; key < program->nkeys; key++)
+			fold_word(BWD_FOLD_SUM, batch->values[program->keys[key]].low, chosen, places, count,
+					  words++);
+	}
+
+	for (int i = 0; i < program->naccumulators; i++)
+		fold_word(program->accumulators[i].fold, batch->values[program->accumulators[i].value].low,
+				  chosen, places, count, words + i);
+	return true;
+}
+
+static bool
+run_list(const BwdInterpreter *interpreter, Worker *worker)
+{
+	BwdBatch *batch = worker->batch;
+	const int64_t *passes = batch->values[batch->binding->program.filter].low;
+	uint16_t chosen[BWD_BLOCK_ROWS];
+	uint32_t count = 0;
+
+	batch->list = worker->list;
+	batch->count = worker->listed;
+	worker->listed = 0;
+	bwd_batch_compute(batch, interpreter->nodes, interpreter->nnodes);
+	for (uint32_t i = 0; i < batch->count; i++)
+	{
+		chosen[count] = (uint16_t) i;
+		count += passes[i];
+	}
+	return accumulate(worker, chosen, count);
+}
+
+static BWD_VECTORIZED uint32_t
+count_rows(const uint32_t rows[BWD_LANES])
+{
+	uint32_t count = 0;
+
+	for (int lane = 0; lane < BWD_LANES; lane++)
+		count += __builtin_popcount(rows[lane]);
+	return count;
+}
+
+static BWD_VECTORIZED void
+keep_passing(const int64_t *passes, uint32_t rows[BWD_LANES])
+{
+	uint32_t passing[BWD_LANES] = {0};
+
+	for (int step = 0; step < 32; step++)
+		for (int lane = 0; lane < BWD_LANES; lane++)
+			passing[lane] |= (uint32_t) passes[step * BWD_LANES + lane] << step;
+	for (int lane = 0; lane < BWD_LANES; lane++)
+		rows[lane] &= passing[lane];
+}
+
+/* Where few lanes have a row, visiting only those spares a mispredicted branch for each. */
+static BWD_VECTORIZED void
+choose_rows(const uint32_t rows[BWD_LANES], uint16_t *chosen)
+{
+	uint32_t lanes = 0;
+
+	for (int lane = 0; lane < BWD_LANES; lane++)
+		lanes |= (uint32_t) (rows[lane] != 0) << lane;
+	for (; lanes != 0; lanes &= lanes - 1)
+	{
+		int lane = __builtin_ctz(lanes);
+
+		for (uint32_t steps = rows[lane]; steps != 0; steps &= steps - 1)
+			*chosen++ = (uint16_t) (__builtin_ctz(steps) * BWD_LANES + lane);
+	}
+}
+
+static bool
+run_block(const BwdInterpreter *interpreter, Worker *worker, uint32_t block,
+		  uint32_t rows[BWD_LANES])
+{
+	BwdBatch *batch = worker->batch;
+	uint32_t count = count_rows(rows);
+	uint16_t chosen[BWD_BLOCK_ROWS];
+
+	worker->rows += count;
+	if (count >= DENSE_ROWS)
+	{
+		batch->list = NULL;
+		batch->block = block;
+		batch->count = BWD_BLOCK_ROWS;
+		bwd_batch_compute(batch, interpreter->nodes, interpreter->filter_nodes);
+		keep_passing(batch->values[batch->binding->program.filter].low, rows);
+		count = count_rows(rows);
+	}
+	choose_rows(rows, chosen);
+	if (count >= DENSE_ROWS)
+	{
+		bwd_batch_compute(batch, interpreter->nodes + interpreter->filter_nodes,
+						  interpreter->nnodes - interpreter->filter_nodes);
+		return accumulate(worker, chosen, count);
+	}
+
+	for (uint32_t i = 0; i < count; i++)
+		worker->list[worker->listed++] = block * BWD_BLOCK_ROWS + chosen[i];
+	return worker->listed <= BWD_BLOCK_ROWS - DENSE_ROWS || run_list(interpreter, worker);
+}
+
+static bool
+run_task(void *context, size_t task, int number)
+{
+	BwdInterpreter *interpreter = context;
+	Worker *worker = worker_of(interpreter, number);
+	uint32_t first = interpreter->first + (uint32_t) task * BLOCKS_PER_TASK;
+	uint32_t end = (uint32_t) bwd_least(first + BLOCKS_PER_TASK, interpreter->end);
+
+	if (worker == NULL || (number == 0 && bwd_channel_is_cancelled(interpreter->channel)))
+		return false;
+	for (uint32_t block = first; block < end; block++)
+	{
+		const BwdSpan *span = bwd_work_span(interpreter->work, block);
+		uint32_t rows[BWD_LANES];
+
+		bwd_work_rows(interpreter->work, span, block, rows);
+		for (int lane = 0; interpreter->marks != NULL && lane < BWD_LANES; lane++)
+			rows[lane] &=
+				interpreter->marks[(size_t) (block - interpreter->first) * BWD_LANES + lane];
+		if (!run_block(interpreter, worker, span->slab_block + block - span->first, rows))
+			return false;
+	}
+	return worker->listed == 0 || run_list(interpreter, worker);
+}
+
+static void
+run_tasks(BwdInterpreter *interpreter, BwdTask run, size_t tasks)
+{
+	if (!bwd_pool_run(run, interpreter, tasks))
+	{
+		bwd_channel_check(interpreter->channel);
+		bwd_fail_memory();
+	}
+}
+
+uint64_t
+bwd_interpreter_run(BwdInterpreter *interpreter, uint32_t first, uint32_t end,
+					const uint32_t *marks)
+{
+	uint64_t rows = 0;
+
+	interpreter->first = first;
+	interpreter->end = end;
+	interpreter->marks = marks;
+	run_tasks(interpreter, run_task, (end - first + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK);
+
+	for (int i = 0; i < bwd_pool_workers; i++)
+		if (interpreter->workers[i] != NULL)
+		{
+			rows += interpreter->workers[i]->rows;
+			interpreter->workers[i]->rows = 0;
+		}
+	return rows;
+}
+
+static bool
+reduce_task(void *context, size_t task, int number)
+{
+	Worker *worker = ((BwdInterpreter *) context)->workers[task];
+
+	(void) number;
+	return worker == NULL || bwd_records_reduce(&worker->records);
+}
+
+/* Words are far smaller than decoded groups, so the workers' records are merged as words. */
+static void
+finish_records(BwdInterpreter *interpreter, BwdAnswer *answer)
+{
+	BwdRecords *all = NULL;
+	bool merged = false;
+
+	run_tasks(interpreter, reduce_task, bwd_pool_workers);
+	for (int i = 0; i < bwd_pool_workers; i++)
+	{
+		BwdRecords *records = interpreter->workers[i] ? &interpreter->workers[i]->records : NULL;
+		uint64_t *room;
+
+		if (all == NULL)
+			all = records;
+		if (records == all || records == NULL || records->count == 0)
+			continue;
+		bwd_channel_check(interpreter->channel);
+		if ((room = bwd_records_extend(all, records->count)) == NULL)
+			bwd_fail_memory();
+		memcpy(room, records->words, records->count * records->width * sizeof(uint64_t));
+		bwd_arena_free(interpreter->arena, records->words);
+		merged = true;
+	}
+	if (merged && !bwd_records_reduce(all))
+		bwd_fail_memory();
+	if (all != NULL)
+		bwd_answer_add_records(answer, interpreter->binding, all);
+}
+
+void
+bwd_interpreter_finish(BwdInterpreter *interpreter, BwdAnswer *answer)
+{
+	uint64_t *all = NULL;
+
+	if (interpreter->binding->slots == 0)
+	{
+		finish_records(interpreter, answer);
+		return;
+	}
+	for (int i = 0; i < bwd_pool_workers; i++)
+		if (interpreter->workers[i] != NULL && all == NULL)
+			all = interpreter->workers[i]->table;
+		else if (interpreter->workers[i] != NULL)
+			bwd_table_merge(interpreter->binding, all, interpreter->workers[i]->table);
+	if (all != NULL)
+		bwd_answer_add_table(answer, interpreter->binding, all);
+}

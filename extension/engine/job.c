@@ -1,0 +1,346 @@
+/*
+ * job.c
+ *	  Pins and loads a slab's streams, binds the Program to them, and runs it.
+ */
+#include "engine/job.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "engine/clock.h"
+#include "engine/failure.h"
+#include "engine/generate.h"
+#include "engine/load.h"
+#include "engine/pool.h"
+#include "engine/summary.h"
+#include "program/bounds.h"
+
+/* Unless the user waits for the device, fewer blocks are not worth a kernel. */
+#define MIN_DEVICE_BLOCKS 64
+
+/* Direct addressing pays while the table, which is cleared and scanned, has no more slots. */
+#define SLOTS_PER_ROW 4
+#define MIN_SLOTS 4096
+#define MAX_TABLE_BYTES (256 << 20)
+
+typedef struct BwdJobPrograms
+{
+	BwdBinding exact;
+	BwdBinding approximate;
+	BwdProgram bounded;
+	BwdBounds bounds;
+	BwdCut cuts[BWD_MAX_STREAMS];
+} BwdJobPrograms;
+
+void
+bwd_job_destroy(BwdJob *job)
+{
+	TAILQ_REMOVE(&job->request->jobs, job, link);
+	bwd_offload_destroy(job->offload);
+	bwd_interpreter_destroy(job->interpreter);
+	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
+		if (job->pinned[stream] != NULL)
+			bwd_cache_unpin(job->pinned[stream], job->keep_residents);
+	bwd_arena_clear(&job->arena);
+	free(job->programs);
+	free(job);
+}
+
+static bool
+pin_streams(BwdJob *job)
+{
+	const BwdRequest *request = job->request;
+	const BwdShare *share = job->share;
+
+	for (int stream = 0; stream < bwd_request_streams(request); stream++)
+	{
+		int bits = bwd_share_frame(share, stream)->width;
+
+		if (!request->reads[stream])
+			continue;
+		job->streams[stream] = bwd_share_view(request, share, stream);
+		if (bits == 0)
+			continue;
+		if (!bwd_share_is_transient(share))
+			bits = (int) bwd_least(bits, request->device_bits[stream]);
+		job->pinned[stream] =
+			bwd_cache_pin(share->slab, bwd_share_stream(share, stream), bits, share->device);
+		if ((job->streams[stream].resident = job->pinned[stream]) == NULL)
+			return false;
+	}
+	return true;
+}
+
+static void
+list_work(BwdJob *job)
+{
+	const BwdShare *share = job->share;
+	const BwdSlab *slab = share->slab;
+	BwdWork *work = &job->work;
+
+	work->spans = bwd_arena_allocate(&job->arena, slab->nsegments * sizeof(BwdSpan));
+	for (uint32_t i = 0; i < slab->nsegments; i++)
+		if (!share->skipped[i] && share->masks != NULL && share->masks[i] != NULL)
+			work->mask_blocks += bwd_blocks(slab->segments[i].header->rows);
+	work->masks = bwd_arena_allocate(&job->arena, bwd_packed_bytes(work->mask_blocks, 1));
+
+	for (uint32_t i = 0, masked = 0; i < slab->nsegments; i++)
+	{
+		BwdSpan span = {work->blocks, slab->segments[i].first_block, slab->segments[i].header->rows,
+						BWD_NO_MASK};
+
+		if (share->skipped[i])
+			continue;
+		if (share->masks != NULL && share->masks[i] != NULL)
+		{
+			span.mask = masked;
+			memcpy(work->masks + (size_t) masked * BWD_LANES, share->masks[i],
+				   bwd_mask_bytes(span.rows));
+			masked += bwd_blocks(span.rows);
+		}
+		work->spans[work->nspans++] = span;
+		work->blocks += bwd_blocks(span.rows);
+	}
+}
+
+static BwdProblem
+bind(BwdJob *job, BwdBinding *binding, const BwdProgram *query, BwdRef doubt)
+{
+	uint64_t rows = (uint64_t) job->work.blocks * BWD_BLOCK_ROWS;
+	uint64_t room = bwd_budget_limit(BWD_HOST) / 4 / bwd_pool_workers;
+
+	bwd_bind(binding,
+			 &(BwdBindRequest){.query = query,
+							   .doubt = doubt,
+							   .streams = job->streams,
+							   .max_slots = SLOTS_PER_ROW * rows + MIN_SLOTS,
+							   .max_table_bytes = (uint64_t) bwd_least(room, MAX_TABLE_BYTES),
+							   .arena = &job->arena});
+	return binding->program.problem;
+}
+
+static int64_t *
+allocate_table(void *arena, uint32_t entries)
+{
+	return bwd_arena_allocate(arena, entries * sizeof(int64_t));
+}
+
+/* Prepares to bound the Program by this slab's cuts, and returns whether there are any. */
+static bool
+find_cuts(BwdJob *job)
+{
+	BwdJobPrograms *programs = job->programs;
+	bool any = false;
+
+	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
+	{
+		const BwdStreamView *view = &job->streams[stream];
+		const BwdResident *resident = view->resident;
+		BwdCut *cut = &programs->cuts[stream];
+
+		*cut = (BwdCut){.is_cut = resident != NULL && resident->residual_bits > 0};
+		if (cut->is_cut && resident->device_bits > 0 && !resident->bucketed && view->map == NULL)
+			cut->overshoot = (BwdInt) ((((BwdUInt) 1 << resident->residual_bits) - 1) * view->step);
+		any |= cut->is_cut;
+	}
+	programs->bounds.exact = job->request->program;
+	programs->bounds.cuts = programs->cuts;
+	programs->bounds.program = &programs->bounded;
+	programs->bounds.allocate_table = allocate_table;
+	programs->bounds.context = &job->arena;
+	return any;
+}
+
+/* A group can't be told from part of its key, so bounds read the residuals of keys. */
+static const BwdProgram *
+enclose(BwdJob *job)
+{
+	const BwdProgram *query = job->request->program;
+	bool keys[BWD_MAX_NODES];
+
+	find_cuts(job);
+	bwd_mark_uses(query, BWD_USE_KEYS, keys);
+	for (BwdRef ref = 0; ref < query->nnodes; ref++)
+		if (keys[ref] && query->nodes[ref].op == BWD_OP_INPUT)
+			job->programs->cuts[query->nodes[ref].detail].is_cut = false;
+	bwd_bounds_enclose(&job->programs->bounds);
+	return &job->programs->bounded;
+}
+
+static void
+bind_exact(BwdJob *job)
+{
+	const BwdProgram *query = job->request->begin.bounds ? enclose(job) : job->request->program;
+
+	bwd_fail_on_problem(bind(job, &job->programs->exact, query, BWD_FALSE));
+	job->exact = &job->programs->exact;
+}
+
+/* What the device can do of the job, or NULL. */
+static const BwdBinding *
+bind_for_device(BwdJob *job)
+{
+	BwdJobPrograms *programs = job->programs;
+	bool direct = job->exact->slots > 0;
+	BwdRef doubt;
+
+	if (job->request->begin.bounds || (!find_cuts(job) && direct))
+		return job->exact;
+
+	doubt = bwd_bounds_approximate(&programs->bounds, direct);
+	if (bind(job, &programs->approximate, &programs->bounded, doubt) != BWD_PROBLEM_NONE ||
+		(programs->approximate.doubt == BWD_TRUE && !job->request->begin.wait_for_device))
+		return NULL;
+	return &programs->approximate;
+}
+
+static bool
+bring_to_device(BwdJob *job)
+{
+	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
+	{
+		BwdResident *resident = job->pinned[stream];
+
+		if (resident == NULL)
+			continue;
+		if (resident->home != job->share->device)
+			return false;
+		if (!bwd_resident_upload(resident))
+			return job->keep_residents = false;
+	}
+	return true;
+}
+
+static void
+start_device(BwdJob *job)
+{
+	BwdRequest *request = job->request;
+	BwdDevice *device = job->share->device;
+	bool wait = request->begin.wait_for_device;
+	const BwdBinding *binding;
+	BwdKernel *kernel;
+	double started;
+	char *source;
+
+	if (device == NULL || !device->in_use || (!wait && job->work.blocks < MIN_DEVICE_BLOCKS) ||
+		(binding = bind_for_device(job)) == NULL ||
+		(source = bwd_generate(binding, device)) == NULL)
+		return;
+
+	started = bwd_now_ms();
+	kernel = bwd_kernel_acquire(device, source, wait ? request->channel : NULL);
+	free(source);
+	request->outcome.compile_ms += bwd_now_ms() - started;
+	if (kernel == NULL)
+		return;
+
+	started = bwd_now_ms();
+	if (bring_to_device(job))
+		job->offload = bwd_offload_start(device, kernel, binding, &job->work);
+	else
+		bwd_kernel_release(kernel);
+	request->outcome.device_ms += bwd_now_ms() - started;
+}
+
+bool
+bwd_job_start(BwdRequest *request, BwdShare *share)
+{
+	BwdJob *job = calloc(1, sizeof(BwdJob));
+	double started = bwd_now_ms();
+
+	if (job == NULL)
+		bwd_fail_memory();
+	job->request = request;
+	job->share = share;
+	job->keep_residents = true;
+	TAILQ_INSERT_TAIL(&request->jobs, job, link);
+	if ((job->programs = malloc(sizeof(BwdJobPrograms))) == NULL)
+		bwd_fail_memory();
+
+	if (!pin_streams(job))
+	{
+		bwd_job_destroy(job);
+		return false;
+	}
+	for (int stream = 0; stream < bwd_request_streams(request); stream++)
+		if (job->pinned[stream] != NULL)
+			bwd_resident_load(job->pinned[stream], share->skipped, &share->supply);
+	request->outcome.load_ms += bwd_now_ms() - started;
+
+	list_work(job);
+	bind_exact(job);
+	start_device(job);
+	return true;
+}
+
+/* Returns the number of rows whose residuals were read. */
+static uint64_t
+interpret(BwdJob *job, BwdSlice slice)
+{
+	double started = bwd_now_ms();
+	uint64_t rows;
+
+	if (job->interpreter == NULL)
+		job->interpreter =
+			bwd_interpreter_create(job->exact, &job->work, &job->arena, job->request->channel);
+	rows = bwd_interpreter_run(job->interpreter, slice.first, slice.end, slice.marks);
+	job->request->outcome.host_ms += bwd_now_ms() - started;
+	return job->exact->reads_residuals ? rows : 0;
+}
+
+static void
+note_device(BwdOutcome *outcome, const BwdDevice *device)
+{
+	size_t length = strlen(outcome->device);
+
+	if (strstr(outcome->device, device->row.name) == NULL)
+		snprintf(outcome->device + length, sizeof(outcome->device) - length, "%s%s",
+				 length > 0 ? ", " : "", device->row.name);
+}
+
+/* False if the device failed, in which case nothing has been added to the answer. */
+static bool
+finish_device(BwdJob *job)
+{
+	BwdRequest *request = job->request;
+	double started = bwd_now_ms();
+	double host_ms = request->outcome.host_ms;
+	uint64_t refined = 0;
+	BwdSlice slice;
+
+	while (bwd_offload_next(job->offload, &slice))
+	{
+		bwd_channel_check(request->channel);
+		if (slice.marks != NULL)
+			refined += interpret(job, slice);
+	}
+	job->keep_residents = bwd_offload_finish(job->offload, &request->answer);
+	request->outcome.device_ms += bwd_now_ms() - started - (request->outcome.host_ms - host_ms);
+	if (!job->keep_residents)
+	{
+		bwd_interpreter_destroy(job->interpreter);
+		job->interpreter = NULL;
+		return false;
+	}
+	request->outcome.refined_rows += refined;
+	note_device(&request->outcome, job->share->device);
+	return true;
+}
+
+void
+bwd_job_finish(BwdJob *job)
+{
+	BwdRequest *request = job->request;
+
+	if (job->offload == NULL || !finish_device(job))
+		request->outcome.refined_rows += interpret(job, (BwdSlice){0, job->work.blocks, NULL});
+	if (job->interpreter != NULL)
+	{
+		double started = bwd_now_ms();
+
+		bwd_interpreter_finish(job->interpreter, &request->answer);
+		request->outcome.host_ms += bwd_now_ms() - started;
+	}
+	request->outcome.sorted |= job->exact->slots == 0;
+	bwd_job_destroy(job);
+}

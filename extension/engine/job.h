@@ -1,0 +1,43 @@
+/*
+ * job.h
+ *	  A query's work on one slab: approximate on its device, refine on the host.
+ *
+ * Whatever stands in the way of the device, the host does the whole job instead.
+ */
+#ifndef BWD_ENGINE_JOB_H
+#define BWD_ENGINE_JOB_H
+
+#include "engine/interpreter.h"
+#include "engine/offload.h"
+#include "engine/request.h"
+
+typedef struct BwdJob
+{
+	TAILQ_ENTRY(BwdJob) link;
+	BwdRequest *request;
+	BwdShare *share;
+	BwdArena arena;
+	BwdResident *pinned[BWD_MAX_STREAMS];
+	BwdStreamView streams[BWD_MAX_STREAMS];
+	BwdWork work;
+	bool keep_residents;
+
+	/* Large, of a fixed size and barely touched, so they are neither zeroed nor charged. */
+	struct BwdJobPrograms *programs;
+	const BwdBinding *exact; /* once it is bound */
+
+	BwdOffload *offload; /* NULL if the host does it all */
+	BwdInterpreter *interpreter;
+} BwdJob;
+
+/*
+ * Adds a job to the request's list, loads its columns and starts its device.  Returns false, having
+ * added nothing, if there is no room for the columns just now.
+ */
+extern bool bwd_job_start(BwdRequest *request, BwdShare *share);
+
+/* Does the rest, adds the groups to the answer, and destroys the job. */
+extern void bwd_job_finish(BwdJob *job);
+extern void bwd_job_destroy(BwdJob *job);
+
+#endif

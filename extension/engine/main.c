@@ -1,0 +1,146 @@
+/*
+ * main.c
+ *	  bwd-engine: the one process of a cluster that uses OpenCL.
+ *
+ * The supervisor starts it in the data directory.  It holds nothing that can't be read again from
+ * the indexes, so it may be killed at any moment.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "engine/binaries.h"
+#include "engine/cache.h"
+#include "engine/failure.h"
+#include "engine/pool.h"
+#include "engine/server.h"
+
+static _Noreturn void
+die(const char *what)
+{
+	bwd_log("could not %s: %m", what);
+	_exit(EXIT_FAILURE);
+}
+
+static void
+map_status(void)
+{
+	int file = open(BWD_STATUS_PATH, O_RDWR | O_CLOEXEC);
+
+	if (file < 0)
+		die("open " BWD_STATUS_PATH " (only the server starts this program)");
+	bwd_status = mmap(NULL, sizeof(BwdStatus), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	if (bwd_status == MAP_FAILED)
+		die("map " BWD_STATUS_PATH);
+	close(file);
+}
+
+/* Affinity is the one limit that binds the interpreter, the driver and the compiler together. */
+static int
+limit_cores(int wanted)
+{
+	cpu_set_t cores;
+	char count[16];
+
+	if (sched_getaffinity(0, sizeof(cores), &cores) != 0)
+		die("count the cores");
+	if (wanted == 0 || wanted >= CPU_COUNT(&cores))
+		wanted = CPU_COUNT(&cores);
+	for (int core = 0; CPU_COUNT(&cores) > wanted; core++)
+		CPU_CLR(core, &cores);
+	if (sched_setaffinity(0, sizeof(cores), &cores) != 0)
+		die("keep to bwd.max_threads");
+
+	snprintf(count, sizeof(count), "%d", wanted);
+	setenv("POCL_MAX_PTHREAD_COUNT", count, true);
+	setenv("POCL_CPU_MAX_CU_COUNT", count, true);
+	return wanted;
+}
+
+static int
+listen_for_backends(void)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = BWD_SOCKET_PATH};
+	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct rlimit files;
+
+	/* A descriptor for every backend. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+
+	unlink(BWD_SOCKET_PATH);
+	if (listener < 0 || bind(listener, (struct sockaddr *) &address, sizeof(address)) != 0 ||
+		listen(listener, SOMAXCONN) != 0)
+		die("listen on " BWD_SOCKET_PATH);
+	return listener;
+}
+
+static void *
+open_devices(void *unused)
+{
+	bwd_devices_open();
+	return unused;
+}
+
+/* Takes no lock, so that only a process that has stopped altogether misses a beat. */
+static void *
+beat(void *unused)
+{
+	for (;; usleep(BWD_HEARTBEAT_MS * 1000))
+		bwd_status->heartbeat++;
+	return unused;
+}
+
+static void *
+keep_house(void *unused)
+{
+	for (;; sleep(1))
+	{
+		const BwdDevice *hung = bwd_devices_find_hung();
+
+		if (hung != NULL)
+		{
+			bwd_log("a kernel on device %d (%s) does not end", hung->id, hung->row.name);
+			abort();
+		}
+		bwd_budgets_enforce();
+		bwd_cache_sweep();
+	}
+	return unused;
+}
+
+int
+main(void)
+{
+	int listener;
+	int threads;
+
+	umask(S_IRWXG | S_IRWXO);
+	map_status();
+	listener = listen_for_backends();
+	threads = limit_cores((int) bwd_status->settings.max_threads);
+	bwd_binaries_init();
+	bwd_server_start(threads);
+	if (!bwd_thread_start(beat, NULL) || !bwd_thread_start(keep_house, NULL) ||
+		!bwd_thread_start(open_devices, NULL))
+		die("start a thread");
+
+	for (;;)
+	{
+		int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+		if (socket >= 0)
+			bwd_server_serve(socket);
+		else if (errno != EINTR && errno != ECONNABORTED)
+			usleep(10000);
+	}
+}

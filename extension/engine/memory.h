@@ -1,0 +1,70 @@
+/*
+ * memory.h
+ *	  The budgets of the host and of each device, and arenas that are charged to them.
+ *
+ * Whatever grows with the data is charged.  A charge that does not fit evicts from the cache, so
+ * nothing here may be called with the cache's lock held, except to release.
+ */
+#ifndef BWD_ENGINE_MEMORY_H
+#define BWD_ENGINE_MEMORY_H
+
+#include <pthread.h>
+
+#include "program/status.h"
+#include "segment/integer.h"
+
+/* A budget is named by its device's id, or by this. */
+#define BWD_HOST (-1)
+
+/* Settings and counters; mapped by main(). */
+extern BwdStatus *bwd_status;
+
+/* Frees something that is charged to the budget.  False if nothing can go. */
+typedef bool (*BwdEvictor)(int budget);
+
+extern void bwd_memory_init(BwdEvictor evictor);
+
+/* What a budget is when the setting is 0, and what it can never exceed. */
+extern void bwd_budget_declare(int budget, uint64_t automatic, uint64_t capacity);
+
+/* The driver refused memory that the budget allowed: for a while, allow less. */
+extern void bwd_budget_overdrawn(int budget);
+
+extern uint64_t bwd_budget_limit(int budget);
+extern uint64_t bwd_budget_used(int budget);
+extern bool bwd_budget_charge(int budget, size_t bytes);
+extern void bwd_budget_release(int budget, size_t bytes);
+
+/* Evicts until every budget holds, as it may not after a reload. */
+extern void bwd_budgets_enforce(void);
+
+/* Zeroed memory, aligned for any device, that the caller charges.  NULL if there is none. */
+extern void *bwd_memory_allocate(size_t bytes);
+extern void bwd_memory_free(void *memory);
+
+/* Host memory that is freed together.  Threads may share one; it starts as all zeros. */
+typedef struct BwdArena
+{
+	pthread_mutex_t lock;
+	struct BwdAllocation *allocations;
+	_Atomic size_t bytes;
+} BwdArena;
+
+/* NULL if the budget can't hold it. */
+extern void *bwd_arena_try(BwdArena *arena, size_t bytes);
+
+/* Waits a little for other queries to give memory back, and then fails the query. */
+extern void *bwd_arena_allocate(BwdArena *arena, size_t bytes);
+
+extern void bwd_arena_free(BwdArena *arena, void *memory);
+extern void bwd_arena_clear(BwdArena *arena);
+
+/* Moves everything in one arena to another. */
+extern void bwd_arena_adopt(BwdArena *arena, BwdArena *from);
+
+/* Queries in progress: while there are others, memory may yet come free. */
+extern _Atomic int bwd_active_queries;
+
+extern _Noreturn void bwd_fail_memory(void);
+
+#endif

@@ -1,0 +1,336 @@
+/*
+ * offload.c
+ *	  Writes a kernel's input, sizes its launches, and keeps two of them under way.
+ */
+#include "engine/offload.h"
+
+#include <stdlib.h>
+
+#include "engine/expression.h"
+#include "engine/generate.h"
+#include "program/operation.h"
+
+/* The fields of kernels/lanes.cl. */
+enum
+{
+	INPUT_NSPANS,
+	INPUT_SPANS,
+	INPUT_MASKS,
+	INPUT_TABLE_WORDS
+};
+
+#define DEPTH 2
+
+/* Nodes times blocks that a compute unit gets in a slice: some tens of milliseconds at most. */
+#define SLICE_EFFORT (1 << 19)
+
+/* Slices that mark are kept small enough to stay in the cache until they are refined. */
+#define MAX_MARK_BLOCKS 16384
+
+/* Each work-item of a CPU has its own table, so only a small table is worth finer shares. */
+#define SMALL_TABLE_BYTES 16384
+#define CPU_SHARES 8
+#define GPU_GROUPS_PER_UNIT 4
+
+/* Memory of the host and the device that mirror each other, charged to both unless shared. */
+typedef struct Scratch
+{
+	void *host;
+	size_t bytes;
+	BwdBuffer *buffer;
+} Scratch;
+
+struct BwdOffload
+{
+	BwdDevice *device;
+	BwdKernel *kernel;
+	const BwdBinding *binding;
+	const BwdWork *work;
+	bool failed;
+	size_t groups;
+	size_t ntables;
+	uint32_t slice_blocks;
+	uint32_t started; /* slices */
+	uint32_t finished;
+	double kernel_ms;
+	BwdLaunch *launches[DEPTH];
+	Scratch input;
+	Scratch tables;
+	Scratch marks[DEPTH];
+	BwdBuffer *buffers[BWD_MAX_INPUT_PLANES + 3]; /* the kernel's parameters */
+};
+
+_Atomic size_t bwd_offload_bytes;
+
+static bool
+create_scratch(BwdDevice *device, Scratch *scratch, size_t bytes)
+{
+	if (!bwd_budget_charge(device->id, bytes))
+		return false;
+	if (!device->shares_memory && !bwd_budget_charge(BWD_HOST, bytes))
+	{
+		bwd_budget_release(device->id, bytes);
+		return false;
+	}
+	bwd_offload_bytes += bytes;
+	scratch->bytes = bytes;
+	return (scratch->host = bwd_memory_allocate(bytes)) != NULL &&
+		   (scratch->buffer = bwd_buffer_create(device, scratch->host, bytes)) != NULL;
+}
+
+static void
+destroy_scratch(const BwdDevice *device, Scratch *scratch)
+{
+	bwd_buffer_destroy(scratch->buffer);
+	bwd_memory_free(scratch->host);
+	bwd_budget_release(device->id, scratch->bytes);
+	if (!device->shares_memory)
+		bwd_budget_release(BWD_HOST, scratch->bytes);
+	bwd_offload_bytes -= scratch->bytes;
+}
+
+/* Appends bytes to the input, aligned for any vector, and returns where in longs. */
+static int64_t
+append(int64_t *input, size_t *longs, const void *bytes, size_t length)
+{
+	size_t start = (*longs + 15) / 16 * 16;
+
+	if (input != NULL && length > 0)
+		memcpy(input + start, bytes, length);
+	*longs = start + length / sizeof(int64_t);
+	return (int64_t) start;
+}
+
+/* Returns the input's size in bytes, and writes it unless it is NULL. */
+static size_t
+write_input(const BwdOffload *offload, int64_t *input)
+{
+	const BwdBinding *binding = offload->binding;
+	const BwdProgram *program = &binding->program;
+	const BwdWork *work = offload->work;
+	int64_t head[BWD_INPUT_FIELDS + 2 * BWD_MAX_TABLES + 2 * BWD_MAX_NODES];
+	bool read[BWD_MAX_TABLES] = {false};
+	size_t head_longs = bwd_input_argument(program, 0);
+	size_t longs;
+
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+	{
+		const BwdNode *node = &program->nodes[ref];
+
+		if (binding->used[ref] && bwd_op_has_table(node->op))
+			read[node->detail] = true;
+		if (binding->used[ref] && node->op == BWD_OP_ARGUMENT)
+		{
+			head[head_longs++] = (int64_t) node->value;
+			head[head_longs++] = (int64_t) (node->value >> 64);
+		}
+	}
+	longs = head_longs;
+	for (int i = 0; i < program->ntables; i++)
+	{
+		const BwdTable *table = &program->tables[i];
+
+		head[bwd_input_table(i)] =
+			append(input, &longs, table->entries, read[i] ? table->length * sizeof(int64_t) : 0);
+		head[bwd_input_table(i) + 1] = table->length;
+	}
+	head[INPUT_NSPANS] = work->nspans;
+	head[INPUT_SPANS] = append(input, &longs, work->spans, work->nspans * sizeof(BwdSpan));
+	head[INPUT_MASKS] = append(input, &longs, work->masks, bwd_packed_bytes(work->mask_blocks, 1));
+	head[INPUT_TABLE_WORDS] = (int64_t) binding->slots * program->naccumulators;
+	if (input != NULL)
+		memcpy(input, head, head_longs * sizeof(int64_t));
+	return longs * sizeof(int64_t);
+}
+
+static size_t
+table_bytes(const BwdBinding *binding)
+{
+	return binding->slots * binding->program.naccumulators * sizeof(uint64_t);
+}
+
+static void
+size_launches(BwdOffload *offload)
+{
+	const BwdDevice *device = offload->device;
+	const BwdBinding *binding = offload->binding;
+	BwdInt blocks = (BwdInt) SLICE_EFFORT * device->compute_units /
+					(binding->program.nnodes + 8 * binding->program.naccumulators);
+	BwdInt groups = device->compute_units;
+
+	if (bwd_kernel_marks(binding))
+		blocks = bwd_least(bwd_least(blocks, MAX_MARK_BLOCKS),
+						   bwd_budget_limit(device->id) / 32 / DEPTH / bwd_packed_bytes(1, 1));
+	offload->slice_blocks = (uint32_t) bwd_greatest(bwd_least(blocks, offload->work->blocks), 1);
+
+	if (device->gpu_shape)
+		groups = bwd_least(groups * GPU_GROUPS_PER_UNIT,
+						   (offload->slice_blocks - 1) / (device->group_size / BWD_LANES) + 1);
+	else
+		groups = bwd_least(groups * (table_bytes(binding) <= SMALL_TABLE_BYTES ? CPU_SHARES : 1),
+						   (offload->slice_blocks - 1) / 32 + 1);
+	offload->groups = (size_t) groups;
+	offload->ntables = !bwd_kernel_groups(binding) ? 0 : device->gpu_shape ? 1 : offload->groups;
+}
+
+static bool
+prepare(BwdOffload *offload)
+{
+	const BwdBinding *binding = offload->binding;
+	BwdDevice *device = offload->device;
+
+	size_launches(offload);
+	if (!create_scratch(device, &offload->input, write_input(offload, NULL)) ||
+		(offload->ntables > 0 &&
+		 !create_scratch(device, &offload->tables, offload->ntables * table_bytes(binding))))
+		return false;
+	for (uint32_t i = 0; bwd_kernel_marks(binding) && i < DEPTH &&
+						 i * offload->slice_blocks < offload->work->blocks;
+		 i++)
+		if (!create_scratch(device, &offload->marks[i], bwd_packed_bytes(offload->slice_blocks, 1)))
+			return false;
+
+	/* Lending a CPU device the host's bytes costs nothing, and tells it that they may be new. */
+	for (int i = 0; i < binding->nplanes; i++)
+	{
+		const BwdPlane *plane = binding->planes[i];
+
+		offload->buffers[i] = plane->buffer;
+		if (device->shares_memory &&
+			(offload->buffers[i] = bwd_buffer_create(device, plane->words, plane->bytes)) == NULL)
+			return false;
+	}
+	offload->buffers[binding->nplanes] = offload->input.buffer;
+	offload->buffers[binding->nplanes + 1] = offload->tables.buffer;
+
+	write_input(offload, offload->input.host);
+	return bwd_buffer_write(offload->input.buffer, 0, offload->input.bytes, false) &&
+		   (offload->ntables == 0 || bwd_buffer_clear(offload->tables.buffer));
+}
+
+static BwdSlice
+slice_of(const BwdOffload *offload, uint32_t number)
+{
+	uint32_t first = number * offload->slice_blocks;
+
+	return (BwdSlice){first,
+					  (uint32_t) bwd_least(first + offload->slice_blocks, offload->work->blocks),
+					  offload->marks[number % DEPTH].host};
+}
+
+static void
+start_slices(BwdOffload *offload)
+{
+	while (!offload->failed && offload->started - offload->finished < DEPTH &&
+		   offload->started * offload->slice_blocks < offload->work->blocks)
+	{
+		BwdSlice slice = slice_of(offload, offload->started);
+		BwdBuffer *marks = offload->marks[offload->started % DEPTH].buffer;
+		BwdLaunchRequest request = {
+			.executable = offload->kernel->executable,
+			.fingerprint = offload->kernel->fingerprint,
+			.groups = offload->groups,
+			.nbuffers = offload->binding->nplanes + 3,
+			.buffers = offload->buffers,
+			.first_block = slice.first,
+			.end_block = slice.end,
+			.results = {marks, slice.end == offload->work->blocks ? offload->tables.buffer : NULL}};
+		BwdLaunch *launch;
+
+		offload->buffers[request.nbuffers - 1] = marks;
+		if ((launch = bwd_launch_start(&request)) == NULL)
+			offload->failed = true;
+		else
+			offload->launches[offload->started++ % DEPTH] = launch;
+	}
+}
+
+BwdOffload *
+bwd_offload_start(BwdDevice *device, BwdKernel *kernel, const BwdBinding *binding,
+				  const BwdWork *work)
+{
+	BwdOffload *offload = malloc(sizeof(BwdOffload));
+
+	if (offload == NULL)
+	{
+		bwd_kernel_release(kernel);
+		return NULL;
+	}
+	*offload = (BwdOffload){.device = device, .kernel = kernel, .binding = binding, .work = work};
+	offload->failed = !prepare(offload);
+	start_slices(offload);
+	if (!offload->failed)
+		return offload;
+	bwd_offload_destroy(offload);
+	return NULL;
+}
+
+static void
+finish_slice(BwdOffload *offload)
+{
+	double kernel_ms;
+
+	offload->failed |=
+		!bwd_launch_finish(offload->launches[offload->finished++ % DEPTH], &kernel_ms);
+	offload->kernel_ms += kernel_ms;
+}
+
+bool
+bwd_offload_next(BwdOffload *offload, BwdSlice *slice)
+{
+	start_slices(offload);
+	if (offload->failed || offload->finished == offload->started)
+		return false;
+	*slice = slice_of(offload, offload->finished);
+	finish_slice(offload);
+	return !offload->failed;
+}
+
+/* Smoothed, and from runs long enough to say something. */
+static void
+measure_speed(const BwdOffload *offload)
+{
+	double bytes = 0;
+
+	for (int i = 0; i < offload->binding->nplanes; i++)
+		bytes +=
+			(double) bwd_packed_bytes(offload->work->blocks, offload->binding->planes[i]->width);
+	if (bytes > 1e6 && offload->kernel_ms > 0)
+		offload->device->speed = 0.75 * offload->device->speed + 0.25 * bytes / offload->kernel_ms;
+}
+
+bool
+bwd_offload_finish(BwdOffload *offload, BwdAnswer *answer)
+{
+	uint64_t *first = offload->tables.host;
+	size_t words = table_bytes(offload->binding) / sizeof(uint64_t);
+
+	if (offload->failed)
+		return false;
+	measure_speed(offload);
+	for (size_t i = 1; i < offload->ntables; i++)
+		bwd_table_merge(offload->binding, first, first + i * words);
+	if (offload->ntables > 0)
+		bwd_answer_add_table(answer, offload->binding, first);
+	return true;
+}
+
+void
+bwd_offload_destroy(BwdOffload *offload)
+{
+	if (offload == NULL)
+		return;
+	while (offload->finished < offload->started)
+		finish_slice(offload);
+	if (offload->failed)
+		bwd_device_drain(offload->device);
+
+	for (int i = 0; offload->device->shares_memory && i < offload->binding->nplanes; i++)
+		bwd_buffer_destroy(offload->buffers[i]);
+	destroy_scratch(offload->device, &offload->input);
+	destroy_scratch(offload->device, &offload->tables);
+	for (int i = 0; i < DEPTH; i++)
+		destroy_scratch(offload->device, &offload->marks[i]);
+	bwd_kernel_release(offload->kernel);
+	free(offload);
+}

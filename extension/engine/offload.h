@@ -1,0 +1,43 @@
+/*
+ * offload.h
+ *	  One binding running on one device, slice by slice.
+ *
+ * A slice is short enough that a query can be cancelled, and that others get their turn.  The next
+ * one is started before the host looks at the last, so the device goes on while the host refines.
+ */
+#ifndef BWD_ENGINE_OFFLOAD_H
+#define BWD_ENGINE_OFFLOAD_H
+
+#include "engine/answer.h"
+#include "engine/compiler.h"
+#include "engine/work.h"
+
+typedef struct BwdOffload BwdOffload;
+
+typedef struct BwdSlice
+{
+	uint32_t first; /* block of the work */
+	uint32_t end;
+	const uint32_t *marks; /* NULL if the kernel leaves no doubt; valid until the next slice */
+} BwdSlice;
+
+/*
+ * Takes over the kernel, and starts.  The binding's planes are on the device.  NULL if the budget
+ * has no room for the scratch, or the device refuses.
+ */
+extern BwdOffload *bwd_offload_start(BwdDevice *device, BwdKernel *kernel,
+									 const BwdBinding *binding, const BwdWork *work);
+
+/* Waits for the next slice.  False after the last one, or if the device has failed. */
+extern bool bwd_offload_next(BwdOffload *offload, BwdSlice *slice);
+
+/* Adds the device's groups to the answer, unless it failed. */
+extern bool bwd_offload_finish(BwdOffload *offload, BwdAnswer *answer);
+
+/* Waits for whatever is still running. */
+extern void bwd_offload_destroy(BwdOffload *offload);
+
+/* Scratch on all devices, for bwd.memory_objects. */
+extern _Atomic size_t bwd_offload_bytes;
+
+#endif

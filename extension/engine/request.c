@@ -1,0 +1,215 @@
+/*
+ * request.c
+ *	  Reads and checks a query's sources, and cuts them into slabs.
+ *
+ * Slabs end at fixed heap pages, so that repacking or adding a segment changes only its own slab.
+ */
+#include "engine/request.h"
+
+#include "engine/failure.h"
+
+#define HEAP_PAGE_BYTES 8192
+#define MAX_SLAB_PAGES (1 << 18)
+
+/* A SOURCE message, or all of a query's TRANSIENT ones. */
+typedef struct BwdSourceMessage
+{
+	struct BwdSourceMessage *next;
+	uint32_t number;
+	BwdSource *source;
+	BwdSegmentRef *segments;
+	const uint32_t **masks;
+	char **transient;
+} BwdSourceMessage;
+
+static _Noreturn void
+malformed(void)
+{
+	bwd_fail(BWD_FAILURE_PROTOCOL, "a message about segments is malformed");
+}
+
+static void
+check_source(const BwdRequest *request, const BwdSource *source, size_t length)
+{
+	if (length < sizeof(BwdSource) || source->index_columns > BWD_MAX_COLUMNS ||
+		source->segments > (length - sizeof(BwdSource)) / sizeof(BwdSegmentRef))
+		malformed();
+	for (uint32_t column = 0; column < request->begin.columns; column++)
+		if (source->columns[column] >= source->index_columns)
+			malformed();
+}
+
+static void
+parse_source(BwdRequest *request, BwdSourceMessage *message, char *payload, size_t length)
+{
+	BwdSource *source = (BwdSource *) payload;
+	size_t at;
+
+	check_source(request, source, length);
+	message->source = source;
+	message->segments = (BwdSegmentRef *) (source + 1);
+	message->masks = bwd_arena_allocate(&request->arena, source->segments * sizeof(uint32_t *));
+
+	at = sizeof(BwdSource) + source->segments * sizeof(BwdSegmentRef);
+	for (uint32_t i = 0; i < source->segments; i++)
+	{
+		const BwdSegmentRef *segment = &message->segments[i];
+
+		if (segment->rows > BWD_MAX_SEGMENT_ROWS)
+			bwd_fail_damaged(source->index, "a segment has too many rows");
+		if (!segment->masked)
+			continue;
+		if (bwd_mask_bytes(segment->rows) > length - at)
+			malformed();
+		message->masks[i] = (const uint32_t *) (payload + at);
+		at += bwd_mask_bytes(segment->rows);
+	}
+	if (at != length)
+		malformed();
+}
+
+static void *
+enlarge(BwdArena *arena, void *array, size_t count, size_t size)
+{
+	void *larger;
+
+	/* Doubles whenever the count is a power of two. */
+	if ((count & (count - 1)) != 0)
+		return array;
+	larger = bwd_arena_allocate(arena, (count > 0 ? 2 * count : 1) * size);
+	if (count > 0)
+		memcpy(larger, array, count * size);
+	bwd_arena_free(arena, array);
+	return larger;
+}
+
+static void
+add_transient(BwdRequest *request, BwdSourceMessage *message, char *payload, size_t length)
+{
+	const BwdSegmentHeader *header = (const BwdSegmentHeader *) payload;
+	uint32_t columns = request->begin.columns;
+	uint32_t count;
+
+	if (length < bwd_segment_header_size((int) columns) || header->length != length ||
+		bwd_segment_check(header, (int) columns, header->rows) != NULL)
+		malformed();
+	if (message->source == NULL)
+	{
+		message->source = bwd_arena_allocate(&request->arena, sizeof(BwdSource));
+		message->source->index_columns = columns;
+		for (uint32_t column = 0; column < columns; column++)
+			message->source->columns[column] = (uint8_t) column;
+	}
+	count = message->source->segments++;
+	message->segments = enlarge(&request->arena, message->segments, count, sizeof(BwdSegmentRef));
+	message->transient = enlarge(&request->arena, message->transient, count, sizeof(char *));
+	message->segments[count] = (BwdSegmentRef){.rows = header->rows};
+	message->transient[count] = payload;
+}
+
+/* Returns the sources in the order sent, and then the transient one. */
+static BwdSourceMessage *
+read_sources(BwdRequest *request)
+{
+	BwdSourceMessage *transient = bwd_arena_allocate(&request->arena, sizeof(BwdSourceMessage));
+	BwdSourceMessage *first = transient;
+	BwdSourceMessage **link = &first;
+	uint32_t count = 0;
+
+	for (;;)
+	{
+		BwdMessageHeader header = bwd_channel_next(request->channel);
+		char *payload;
+
+		if (header.type == BWD_MESSAGE_DESCRIBE && header.length == 0)
+			return first;
+		if (header.type != BWD_MESSAGE_SOURCE && header.type != BWD_MESSAGE_TRANSIENT)
+			malformed();
+		payload = bwd_arena_allocate(&request->arena, header.length);
+		bwd_channel_read(request->channel, payload, header.length);
+
+		if (header.type == BWD_MESSAGE_TRANSIENT)
+			add_transient(request, transient, payload, header.length);
+		else
+		{
+			*link = bwd_arena_allocate(&request->arena, sizeof(BwdSourceMessage));
+			**link = (BwdSourceMessage){.next = transient, .number = count++};
+			parse_source(request, *link, payload, header.length);
+			link = &(*link)->next;
+		}
+	}
+}
+
+/*
+ * Heap pages to a slab, as a power of two.  A slab must fit the host's budget with room to spare,
+ * and a table needs enough of them to be shared among the devices.
+ */
+static int
+slab_page_bits(const BwdSourceMessage *message)
+{
+	BwdDevice *devices[BWD_MAX_DEVICES];
+	int ndevices = bwd_devices_in_use(devices);
+	BwdInt pages = bwd_least(bwd_budget_limit(BWD_HOST) / 2 / HEAP_PAGE_BYTES, MAX_SLAB_PAGES);
+
+	if (ndevices > 1)
+		pages = bwd_least(pages, message->segments[message->source->segments - 1].first_page /
+									 (4 * ndevices));
+	return bwd_bit_width(pages / 2);
+}
+
+static uint32_t
+slab_end(const BwdSourceMessage *message, uint32_t first, int page_bits)
+{
+	const BwdSegmentRef *segments = message->segments;
+	uint32_t blocks = bwd_blocks(segments[first].rows);
+	uint32_t end = first + 1;
+
+	while (end < message->source->segments && end - first < BWD_MAX_SLAB_SEGMENTS &&
+		   segments[end].first_page >> page_bits == segments[first].first_page >> page_bits &&
+		   (blocks += bwd_blocks(segments[end].rows)) <= BWD_MAX_SLAB_BLOCKS)
+		end++;
+	return end;
+}
+
+static void
+add_share(BwdRequest *request, const BwdSourceMessage *message, uint32_t first, uint32_t count)
+{
+	const BwdSource *shared = message->transient == NULL ? message->source : NULL;
+	const BwdSegmentRef *segments = message->segments + first;
+	BwdShare *share;
+
+	request->shares = enlarge(&request->arena, request->shares, request->nshares, sizeof(BwdShare));
+	share = &request->shares[request->nshares];
+	*share = (BwdShare){
+		.source = message->source,
+		.supply = {request->channel, &request->arena, message->number, first, message->transient},
+		.masks = message->masks != NULL ? message->masks + first : NULL};
+
+	share->slab = shared != NULL ? bwd_cache_find(shared, segments, count) : NULL;
+	if (share->slab == NULL)
+		share->slab = bwd_cache_add(
+			bwd_slab_create(&request->building, message->source, segments, count, &share->supply),
+			shared, segments);
+	request->nshares++;
+}
+
+void
+bwd_request_receive(BwdRequest *request)
+{
+	const BwdSourceMessage *message = read_sources(request);
+
+	while (request->begin.wait_for_device && !bwd_devices_are_open(true))
+		bwd_channel_check(request->channel);
+
+	for (; message != NULL; message = message->next)
+	{
+		uint32_t segments = message->source != NULL ? message->source->segments : 0;
+		int page_bits = segments > 0 ? slab_page_bits(message) : 0;
+
+		for (uint32_t first = 0, end; first < segments; first = end)
+		{
+			end = slab_end(message, first, page_bits);
+			add_share(request, message, first, end - first);
+		}
+	}
+}

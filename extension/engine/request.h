@@ -1,0 +1,76 @@
+/*
+ * request.h
+ *	  A query in the engine: what the backend sent, and the slabs that its segments make.
+ *
+ * Columns and streams are numbered as the query numbers them, except inside a BwdSlab.
+ */
+#ifndef BWD_ENGINE_REQUEST_H
+#define BWD_ENGINE_REQUEST_H
+
+#include "engine/answer.h"
+#include "engine/cache.h"
+
+/* A slab as one query sees it. */
+typedef struct BwdShare
+{
+	BwdSlab *slab; /* pinned */
+	const BwdSource *source;
+	BwdSupply supply;
+	const uint32_t *const *masks;		  /* for each segment, or NULL */
+	const int64_t *maps[BWD_MAX_COLUMNS]; /* from the slab's dictionary to the query's, or NULL */
+
+	/* Set once the Program is known. */
+	bool *skipped;
+	uint32_t blocks;   /* in the other segments */
+	BwdDevice *device; /* NULL for the host */
+} BwdShare;
+
+typedef struct BwdRequest
+{
+	BwdChannel *channel;
+	BwdBegin begin;
+	BwdArena arena;	   /* lasts as long as the query */
+	BwdArena building; /* holds something for the cache until it is complete */
+
+	size_t nshares;
+	BwdShare *shares; /* the stored ones first */
+	BwdSummary *summary;
+	BwdDictionary dictionaries[BWD_MAX_COLUMNS];
+
+	BwdProgram *program;
+	bool reads[BWD_MAX_STREAMS];
+	uint8_t device_bits[BWD_MAX_STREAMS]; /* at most; see placement.h */
+	TAILQ_HEAD(, BwdJob) jobs;			  /* started and not finished, oldest first */
+	BwdAnswer answer;
+	BwdOutcome outcome;
+} BwdRequest;
+
+static inline int
+bwd_request_streams(const BwdRequest *request)
+{
+	return (int) request->begin.columns * BWD_PARTS;
+}
+
+static inline bool
+bwd_share_is_transient(const BwdShare *share)
+{
+	return share->supply.transient != NULL;
+}
+
+/* The slab's number for one of the query's streams. */
+static inline int
+bwd_share_stream(const BwdShare *share, int stream)
+{
+	return bwd_stream_number(share->source->columns[stream / BWD_PARTS], stream % BWD_PARTS);
+}
+
+static inline const BwdFrame *
+bwd_share_frame(const BwdShare *share, int stream)
+{
+	return &share->slab->frames[bwd_share_stream(share, stream)];
+}
+
+/* Reads everything up to DESCRIBE, and finds or makes the slabs. */
+extern void bwd_request_receive(BwdRequest *request);
+
+#endif

@@ -1,0 +1,180 @@
+/*
+ * schedule.c
+ *	  Shares slabs out among the devices, and keeps a few jobs under way within the budgets.
+ *
+ * A job pins only its own slab's streams, so a table larger than memory streams through the cache.
+ */
+#include "engine/schedule.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "engine/clock.h"
+#include "engine/job.h"
+#include "engine/placement.h"
+#include "engine/summary.h"
+
+#define JOBS_PER_DEVICE 4
+#define MEMORY_WAIT_MS 10000
+
+/* Moving a slab means loading it again, so a new sharing must promise this much. */
+#define WORTH_MOVING 0.7
+
+typedef struct Load
+{
+	int ndevices;
+	BwdDevice *devices[BWD_MAX_DEVICES];
+	double bytes[BWD_MAX_DEVICES];
+} Load;
+
+static double
+device_bytes(const BwdRequest *request, const BwdShare *share)
+{
+	int bits = 0;
+
+	for (int stream = 0; stream < bwd_request_streams(request); stream++)
+		if (request->reads[stream])
+			bits += (int) bwd_least(request->device_bits[stream],
+									bwd_share_frame(share, stream)->width);
+	return (double) bwd_packed_bytes(share->slab->blocks, bits) + 1;
+}
+
+/* When a device would be done with these bytes.  Past its budget it is as good as never. */
+static double
+finish_time(const BwdDevice *device, double bytes)
+{
+	double limit = (double) bwd_budget_limit(device->id);
+
+	return bytes <= limit ? bytes / device->speed : 1e12 * bytes / (limit + 1);
+}
+
+/* Gives each stored slab a device, its last one if "stay", and returns when the last would end. */
+static double
+share_out(BwdRequest *request, Load load, bool stay)
+{
+	double end = 0;
+
+	for (size_t i = 0; i < request->nshares && !bwd_share_is_transient(&request->shares[i]); i++)
+	{
+		BwdShare *share = &request->shares[i];
+		double bytes = device_bytes(request, share);
+		int best = 0;
+
+		for (int k = 1; k < load.ndevices; k++)
+			if (finish_time(load.devices[k], load.bytes[k] + bytes) <
+				finish_time(load.devices[best], load.bytes[best] + bytes))
+				best = k;
+		for (int k = 0; stay && k < load.ndevices; k++)
+			if (load.devices[k]->id == share->slab->device)
+				best = k;
+		share->device = load.devices[best];
+		load.bytes[best] += bytes;
+		end = fmax(end, finish_time(share->device, load.bytes[best]));
+	}
+	return end;
+}
+
+/* Returns the number of devices. */
+static int
+choose_devices(BwdRequest *request)
+{
+	Load load = {0};
+	bool stored = false;
+
+	load.ndevices = bwd_devices_in_use(load.devices);
+	if (load.ndevices > 1 &&
+		share_out(request, load, false) < WORTH_MOVING * share_out(request, load, true))
+		share_out(request, load, false);
+	else if (load.ndevices > 0)
+		share_out(request, load, true);
+
+	/* Transient rows have widths of their own, and get a kernel only to satisfy a forced query. */
+	for (size_t i = 0; load.ndevices > 0 && i < request->nshares; i++)
+	{
+		BwdShare *share = &request->shares[i];
+
+		if (!bwd_share_is_transient(share))
+		{
+			share->slab->device = share->device->id;
+			stored |= share->blocks > 0;
+		}
+		else if (request->begin.wait_for_device && !stored)
+			share->device = load.devices[0];
+	}
+	return load.ndevices;
+}
+
+static void
+start_job(BwdRequest *request, BwdShare *share)
+{
+	double deadline = bwd_now_ms() + MEMORY_WAIT_MS;
+
+	while (!bwd_job_start(request, share))
+	{
+		if (!TAILQ_EMPTY(&request->jobs))
+			bwd_job_finish(TAILQ_FIRST(&request->jobs));
+		else if (bwd_active_queries > 1 && bwd_now_ms() < deadline)
+			usleep(2000);
+		else
+			bwd_fail_memory();
+		bwd_channel_check(request->channel);
+	}
+}
+
+static int
+count_jobs(const BwdRequest *request)
+{
+	int count = 0;
+
+	for (const BwdJob *job = TAILQ_FIRST(&request->jobs); job; job = TAILQ_NEXT(job, link))
+		count++;
+	return count;
+}
+
+static void
+skip_segments(BwdRequest *request)
+{
+	const BwdProgram *program = request->program;
+	BwdRange *scratch = bwd_arena_allocate(&request->arena, program->nnodes * sizeof(BwdRange));
+	bool used[BWD_MAX_NODES];
+
+	bwd_mark_uses(program, BWD_USE_ALL, used);
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+		if (used[ref] && program->nodes[ref].op == BWD_OP_INPUT)
+			request->reads[program->nodes[ref].detail] = true;
+	for (size_t i = 0; i < request->nshares; i++)
+		bwd_share_skip(request, &request->shares[i], scratch);
+}
+
+void
+bwd_schedule_run(BwdRequest *request)
+{
+	size_t count = request->nshares;
+	uint64_t kind;
+	int window;
+	bool backwards;
+
+	skip_segments(request);
+	kind = bwd_placement_choose(request);
+	window = JOBS_PER_DEVICE * choose_devices(request);
+
+	/* What a scan that did not fit leaves in the cache is its end, so the next starts there. */
+	backwards = count > 0 && bwd_cache_is_cold(request->shares[0].slab);
+	for (size_t i = 0; i < count; i++)
+	{
+		BwdShare *share = &request->shares[backwards ? count - 1 - i : i];
+
+		if (share->blocks == 0)
+			continue;
+		bwd_channel_check(request->channel);
+		start_job(request, share);
+		if (count_jobs(request) > window)
+			bwd_job_finish(TAILQ_FIRST(&request->jobs));
+	}
+	while (!TAILQ_EMPTY(&request->jobs))
+		bwd_job_finish(TAILQ_FIRST(&request->jobs));
+	bwd_answer_finish(&request->answer);
+
+	if (request->summary->rows > 0 && !request->begin.bounds)
+		bwd_placement_learn(kind, (double) request->answer.rows / (double) request->summary->rows);
+}

@@ -1,0 +1,244 @@
+/*
+ * server.c
+ *	  One thread for each backend, which takes its queries through the protocol.
+ *
+ * A query lets go of everything before its last message leaves, so a backend that has its answer
+ * finds no scratch left.
+ */
+#include "engine/server.h"
+
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "engine/failure.h"
+#include "engine/job.h"
+#include "engine/pool.h"
+#include "engine/schedule.h"
+#include "engine/summary.h"
+#include "program/bounds.h"
+
+#define GROUPS_MESSAGE_BYTES (1 << 20)
+
+typedef struct Connection
+{
+	BwdChannel channel;
+	BwdRequest request;
+	bool in_query;
+	BwdProgram *folds; /* of a query for bounds, which has other accumulators than its Program */
+	BwdObjectRow *objects;
+} Connection;
+
+static void
+end_query(Connection *connection)
+{
+	BwdRequest *request = &connection->request;
+
+	while (!TAILQ_EMPTY(&request->jobs))
+		bwd_job_destroy(TAILQ_FIRST(&request->jobs));
+	for (size_t i = 0; i < request->nshares; i++)
+		bwd_cache_unpin_slab(request->shares[i].slab);
+	bwd_arena_clear(&request->building);
+	bwd_arena_clear(&request->arena);
+	free(request->program);
+	free(connection->folds);
+	free(connection->objects);
+	bwd_active_queries -= connection->in_query;
+
+	*request = (BwdRequest){.channel = &connection->channel};
+	TAILQ_INIT(&request->jobs);
+	connection->in_query = false;
+	connection->folds = NULL;
+	connection->objects = NULL;
+}
+
+static BwdProgram *
+new_program(void)
+{
+	BwdProgram *program = malloc(sizeof(BwdProgram));
+
+	if (program == NULL)
+		bwd_fail_memory();
+	return program;
+}
+
+static void
+check_sums(const BwdProgram *program, uint64_t rows)
+{
+	for (int i = 0; i < program->naccumulators; i++)
+	{
+		BwdRange range = bwd_range(program, program->accumulators[i].value);
+		BwdInt limit = BWD_INT_MAX / (BwdInt) (rows + 1);
+
+		if (program->accumulators[i].fold == BWD_FOLD_SUM &&
+			(range.max > limit || range.min < -limit))
+			bwd_fail_on_problem(BWD_PROBLEM_OVERFLOW);
+	}
+}
+
+static void
+receive_program(BwdRequest *request)
+{
+	BwdMessageHeader header = bwd_channel_next(request->channel);
+	BwdRange inputs[BWD_MAX_STREAMS];
+	void *payload;
+
+	if (header.type != BWD_MESSAGE_RUN)
+		bwd_fail(BWD_FAILURE_PROTOCOL, "a Program was expected");
+	payload = bwd_arena_allocate(&request->arena, header.length);
+	bwd_channel_read(request->channel, payload, header.length);
+
+	for (int stream = 0; stream < bwd_request_streams(request); stream++)
+		inputs[stream] = request->summary->streams[stream].range;
+	request->program = new_program();
+	if (!bwd_program_read(request->program, payload, header.length, inputs,
+						  bwd_request_streams(request)))
+		bwd_fail(BWD_FAILURE_PROTOCOL, "the Program is malformed");
+	bwd_fail_on_problem(request->program->problem);
+	check_sums(request->program, request->summary->rows);
+}
+
+static void
+send_groups(BwdRequest *request)
+{
+	const BwdRecords *groups = &request->answer.groups;
+	size_t size = groups->width * sizeof(uint64_t);
+	size_t batch = GROUPS_MESSAGE_BYTES / (size + 1);
+
+	for (size_t first = 0; size > 0 && first < groups->count; first += batch)
+		bwd_channel_send(request->channel, BWD_MESSAGE_GROUPS,
+						 groups->words + first * groups->width,
+						 (size_t) bwd_least(batch, groups->count - first) * size);
+	request->outcome.groups = groups->count;
+}
+
+static void
+serve_query(Connection *connection)
+{
+	BwdRequest *request = &connection->request;
+	BwdOutcome outcome;
+
+	bwd_channel_read(request->channel, &request->begin, sizeof(BwdBegin));
+	if (request->begin.version != BWD_PROTOCOL_VERSION)
+		bwd_fail(BWD_FAILURE_LIMIT, "the engine and the library are of different versions");
+	if (request->begin.columns > BWD_MAX_COLUMNS)
+		bwd_fail(BWD_FAILURE_PROTOCOL, "a query has too many columns");
+	connection->in_query = true;
+	bwd_active_queries++;
+
+	bwd_request_receive(request);
+	bwd_summary_send(request);
+	receive_program(request);
+	if (request->begin.bounds)
+	{
+		connection->folds = new_program();
+		bwd_bounds_outline(request->program, connection->folds);
+		bwd_fail_on_problem(connection->folds->problem);
+	}
+	bwd_answer_init(&request->answer, &request->arena,
+					request->begin.bounds ? connection->folds : request->program);
+	bwd_schedule_run(request);
+	send_groups(request);
+
+	outcome = request->outcome;
+	if (outcome.device[0] == '\0')
+		strcpy(outcome.device, "host");
+	end_query(connection);
+	bwd_status->counters.queries++;
+	bwd_channel_send(&connection->channel, BWD_MESSAGE_DONE, &outcome, sizeof(outcome));
+}
+
+static void
+send_devices(BwdChannel *channel)
+{
+	BwdDeviceRow rows[2 * BWD_MAX_DEVICES];
+
+	while (!bwd_devices_are_open(true))
+		bwd_channel_check(channel);
+	bwd_channel_send(channel, BWD_MESSAGE_DEVICES, rows,
+					 bwd_devices_describe(rows) * sizeof(BwdDeviceRow));
+}
+
+/* The queries' scratch is one row: whatever is charged and is not the cache's. */
+static void
+send_objects(Connection *connection)
+{
+	BwdObjectRow scratch = {.column = -1, .device = BWD_HOST, .refcount = bwd_active_queries};
+	BwdObjectRow *rows;
+	size_t room;
+	size_t count;
+
+	bwd_budgets_enforce();
+	room = bwd_cache_describe(NULL, 0, &scratch.host_bytes) + BWD_MAX_COLUMNS;
+	if ((connection->objects = rows = calloc(room + 1, sizeof(BwdObjectRow))) == NULL)
+		bwd_fail_memory();
+	count = (size_t) bwd_least(bwd_cache_describe(rows, room, &scratch.host_bytes), room);
+	scratch.device_bytes = bwd_offload_bytes;
+	if (scratch.host_bytes + scratch.device_bytes > 0)
+		rows[count++] = scratch;
+	bwd_channel_send(&connection->channel, BWD_MESSAGE_OBJECTS, rows, count * sizeof(BwdObjectRow));
+	end_query(connection);
+}
+
+static _Noreturn void
+converse(Connection *connection)
+{
+	for (;;)
+	{
+		BwdMessageHeader header = bwd_channel_next(&connection->channel);
+
+		if (header.type == BWD_MESSAGE_BEGIN && header.length == sizeof(BwdBegin))
+			serve_query(connection);
+		else if (header.type == BWD_MESSAGE_DEVICES && header.length == 0)
+			send_devices(&connection->channel);
+		else if (header.type == BWD_MESSAGE_OBJECTS && header.length == 0)
+			send_objects(connection);
+		else
+			bwd_fail(BWD_FAILURE_PROTOCOL, "a message has an unexpected type or length");
+	}
+}
+
+static void *
+serve(void *argument)
+{
+	Connection *connection = argument;
+
+	/* Comes back here once if the query fails, and once more if the backend is gone. */
+	if (setjmp(bwd_catcher.jump) == 0)
+	{
+		end_query(connection);
+		converse(connection);
+	}
+	end_query(connection);
+	if (!bwd_catcher.peer_gone)
+	{
+		bwd_channel_send(&connection->channel, BWD_MESSAGE_FAILURE, &bwd_catcher.failure,
+						 sizeof(BwdFailure));
+		bwd_channel_hang_up(&connection->channel);
+	}
+	close(connection->channel.socket);
+	free(connection);
+	return NULL;
+}
+
+void
+bwd_server_serve(int socket)
+{
+	Connection *connection = calloc(1, sizeof(Connection));
+
+	if (connection != NULL)
+		connection->channel.socket = socket;
+	if (connection == NULL || !bwd_thread_start(serve, connection))
+	{
+		close(socket);
+		free(connection);
+	}
+}
+
+void
+bwd_server_start(int threads)
+{
+	bwd_memory_init(bwd_cache_evict);
+	bwd_pool_start(threads);
+	bwd_compiler_start();
+}

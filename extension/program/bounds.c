@@ -1,0 +1,387 @@
+/*
+ * bounds.c
+ *	  Interval arithmetic, as nodes.
+ *
+ * operation.c bounds a node over all rows; this emits nodes that bound it within one row.  Where no
+ * sharper rule applies a node is exact if its operands are, and otherwise has its static range.
+ */
+#include "program/bounds.h"
+
+#include <string.h>
+
+#include "program/operation.h"
+#include "segment/ordinal.h"
+
+static bool
+is_exact(BwdInterval interval)
+{
+	return interval.low == interval.high;
+}
+
+static BwdRef
+apply(const BwdBounds *bounds, const BwdNode *node, BwdRef a, BwdRef b, BwdRef c)
+{
+	return bwd_operation(bounds->program, node->op, node->detail, (BwdRef[3]){a, b, c});
+}
+
+static BwdRef
+negate(BwdProgram *program, BwdRef condition)
+{
+	return bwd_unary(program, BWD_OP_NOT, condition);
+}
+
+/* The bounds of a node, cut back to its range. */
+static BwdInterval
+clamped(const BwdBounds *bounds, BwdRef ref)
+{
+	BwdProgram *program = bounds->program;
+	BwdRange range = bwd_range(bounds->exact, ref);
+	BwdInterval interval = bounds->of[ref];
+
+	if (is_exact(interval))
+		return interval;
+	return (BwdInterval){
+		bwd_binary(program, BWD_OP_GREATEST, interval.low, bwd_constant(program, range.min)),
+		bwd_binary(program, BWD_OP_LEAST, interval.high, bwd_constant(program, range.max))};
+}
+
+static BwdInterval
+bound_input(const BwdBounds *bounds, const BwdNode *node)
+{
+	BwdCut cut = bounds->cuts[node->detail];
+	BwdRange high = node->range;
+	BwdRef low = bwd_input(
+		bounds->program,
+		node->detail + BWD_MAX_STREAMS * (cut.is_cut ? BWD_SIDE_LOW : BWD_SIDE_EXACT), node->range);
+
+	if (!cut.is_cut)
+		return (BwdInterval){low, low};
+	if (high.max > BWD_INT_MAX - cut.overshoot)
+		bounds->program->problem = BWD_PROBLEM_OVERFLOW;
+	else
+		high.max += cut.overshoot;
+	return (BwdInterval){
+		low, bwd_input(bounds->program, node->detail + BWD_MAX_STREAMS * BWD_SIDE_HIGH, high)};
+}
+
+static BwdInterval
+ascending(const BwdBounds *bounds, const BwdNode *node, BwdInterval a, BwdInterval b)
+{
+	return (BwdInterval){apply(bounds, node, a.low, b.low, BWD_FALSE),
+						 apply(bounds, node, a.high, b.high, BWD_FALSE)};
+}
+
+static BwdInterval
+reversed(BwdInterval interval)
+{
+	return (BwdInterval){interval.high, interval.low};
+}
+
+static BwdInterval
+corners(const BwdBounds *bounds, const BwdNode *node, BwdInterval a, BwdInterval b)
+{
+	BwdProgram *program = bounds->program;
+	BwdInterval same = ascending(bounds, node, a, b);
+	BwdInterval crossed = ascending(bounds, node, a, reversed(b));
+	BwdRef all[4] = {same.low, same.high, crossed.low, crossed.high};
+	BwdInterval result = {all[0], all[0]};
+
+	for (int i = 1; i < 4; i++)
+		if (all[i] != all[0] && (i == 1 || all[i] != all[1]))
+		{
+			result.low = bwd_binary(program, BWD_OP_LEAST, result.low, all[i]);
+			result.high = bwd_binary(program, BWD_OP_GREATEST, result.high, all[i]);
+		}
+	return result;
+}
+
+static BwdInterval
+exact_where(const BwdBounds *bounds, const BwdNode *node, BwdRef known, BwdInterval a,
+			BwdInterval b)
+{
+	BwdProgram *program = bounds->program;
+	BwdRef value = apply(bounds, node, a.low, b.low, BWD_FALSE);
+
+	return (BwdInterval){bwd_select(program, known, value, bwd_constant(program, node->range.min)),
+						 bwd_select(program, known, value, bwd_constant(program, node->range.max))};
+}
+
+static BwdInterval
+exact_or_static(const BwdBounds *bounds, const BwdNode *node, BwdInterval a, BwdInterval b)
+{
+	BwdProgram *program = bounds->program;
+	BwdRef known = bwd_binary(program, BWD_OP_AND, bwd_binary(program, BWD_OP_EQUAL, a.low, a.high),
+							  bwd_binary(program, BWD_OP_EQUAL, b.low, b.high));
+
+	return exact_where(bounds, node, known, a, b);
+}
+
+static BwdInterval
+bound_equal(BwdProgram *program, BwdInterval a, BwdInterval b)
+{
+	BwdRef apart = bwd_binary(program, BWD_OP_OR, bwd_binary(program, BWD_OP_LESS, a.high, b.low),
+							  bwd_binary(program, BWD_OP_LESS, b.high, a.low));
+
+	return (BwdInterval){bwd_binary(program, BWD_OP_AND,
+									bwd_binary(program, BWD_OP_EQUAL, a.low, b.high),
+									bwd_binary(program, BWD_OP_EQUAL, a.high, b.low)),
+						 negate(program, apart)};
+}
+
+static BwdRef
+bound_select(BwdProgram *program, BwdOp either, BwdInterval condition, BwdRef then,
+			 BwdRef otherwise)
+{
+	if (!is_exact(condition))
+		otherwise = bwd_select(program, condition.high,
+							   bwd_binary(program, either, then, otherwise), otherwise);
+	return bwd_select(program, condition.low, then, otherwise);
+}
+
+/* A look-up is known where its index stays within one run of equal entries. */
+static BwdInterval
+bound_lookup(const BwdBounds *bounds, const BwdNode *node, BwdInterval index)
+{
+	BwdProgram *program = bounds->program;
+	const BwdTable *table = &bounds->exact->tables[node->detail];
+	BwdInterval none = {BWD_FALSE, BWD_FALSE};
+	int64_t *runs;
+	int numbers;
+
+	if (bwd_table_is_sorted(table))
+		return ascending(bounds, node, index, none);
+
+	runs = bounds->allocate_table(bounds->context, table->length);
+	runs[0] = 0;
+	for (uint32_t i = 1; i < table->length; i++)
+		runs[i] = runs[i - 1] + (table->entries[i] != table->entries[i - 1]);
+	numbers = bwd_table(program, runs, table->length);
+	return exact_where(bounds, node,
+					   bwd_binary(program, BWD_OP_EQUAL, bwd_lookup(program, numbers, index.low),
+								  bwd_lookup(program, numbers, index.high)),
+					   index, none);
+}
+
+/* Where float_range() found no NaN possible it used the corners, and so may this. */
+static BwdInterval
+bound_float(const BwdBounds *bounds, const BwdNode *node)
+{
+	BwdInterval a = clamped(bounds, node->operands[0]);
+	BwdInterval b = clamped(bounds, node->operands[1]);
+	bool single = node->op == BWD_OP_FLOAT_NARROW;
+
+	if (node->op == BWD_OP_FLOAT_TO_INT
+			? node->range.min == INT64_MIN
+			: node->range.max > (single ? BWD_FLOAT_INFINITY : BWD_DOUBLE_INFINITY))
+		return exact_or_static(bounds, node, a, b);
+	if (node->op == BWD_OP_FLOAT_ADD || bwd_op_arity(node->op) == 1)
+		return ascending(bounds, node, a, b);
+	return corners(bounds, node, a, b);
+}
+
+static BwdInterval
+bound_operation(const BwdBounds *bounds, const BwdNode *node)
+{
+	BwdProgram *program = bounds->program;
+	BwdInterval a = bounds->of[node->operands[0]];
+	BwdInterval b = bounds->of[node->operands[1]];
+	BwdInterval c = bounds->of[node->operands[2]];
+
+	if (is_exact(a) && is_exact(b) && is_exact(c))
+	{
+		BwdRef value = apply(bounds, node, a.low, b.low, c.low);
+
+		return (BwdInterval){value, value};
+	}
+	switch (node->op)
+	{
+		case BWD_OP_ADD:
+		case BWD_OP_SHIFT:
+		case BWD_OP_LEAST:
+		case BWD_OP_GREATEST:
+		case BWD_OP_AND:
+		case BWD_OP_OR:
+		case BWD_OP_SEARCH:
+			return ascending(bounds, node, a, b);
+		case BWD_OP_SUBTRACT:
+			return ascending(bounds, node, a, reversed(b));
+		case BWD_OP_LESS:
+		case BWD_OP_NOT:
+			return ascending(bounds, node, reversed(a), b);
+		case BWD_OP_MULTIPLY:
+			if (bwd_range(program, a.low).min >= 0 && bwd_range(program, b.low).min >= 0)
+				return ascending(bounds, node, a, b);
+			return corners(bounds, node, a, b);
+		case BWD_OP_DIVIDE:
+			if (bwd_range(program, b.low).min > 0 || bwd_range(program, b.high).max < 0)
+				return corners(bounds, node, a, b);
+			return exact_or_static(bounds, node, a, b);
+		case BWD_OP_EQUAL:
+			return bound_equal(program, a, b);
+		case BWD_OP_SELECT:
+			return (BwdInterval){bound_select(program, BWD_OP_LEAST, a, b.low, c.low),
+								 bound_select(program, BWD_OP_GREATEST, a, b.high, c.high)};
+		case BWD_OP_LOOKUP:
+			return bound_lookup(bounds, node, a);
+		case BWD_OP_LOW_BITS:
+		case BWD_OP_BIT_TEST:
+			return exact_or_static(bounds, node, a, b);
+		default:
+			return bound_float(bounds, node);
+	}
+}
+
+static void
+bound_nodes(BwdBounds *bounds, const bool *marked)
+{
+	const BwdProgram *exact = bounds->exact;
+	BwdProgram *program = bounds->program;
+
+	bwd_program_init(program);
+	program->ntables = exact->ntables;
+	memcpy(program->tables, exact->tables, exact->ntables * sizeof(BwdTable));
+
+	for (BwdRef ref = 0; ref < exact->nnodes; ref++)
+	{
+		const BwdNode *node = &exact->nodes[ref];
+		BwdInterval *interval = &bounds->of[ref];
+
+		if (node->op == BWD_OP_CONSTANT)
+			interval->low = interval->high = bwd_constant(program, node->value);
+		else if (!marked[ref])
+			continue;
+		else if (node->op == BWD_OP_ARGUMENT)
+			interval->low = interval->high = bwd_argument(program, node->value);
+		else
+			*interval = node->op == BWD_OP_INPUT ? bound_input(bounds, node)
+												 : bound_operation(bounds, node);
+
+		/* What may serve as a condition must stay 0 or 1. */
+		if (bwd_range_within(node->range, 0, 1))
+			*interval = clamped(bounds, ref);
+	}
+}
+
+static bool
+reads_cut_input(const BwdBounds *bounds, const bool *marked)
+{
+	for (BwdRef ref = 0; ref < bounds->exact->nnodes; ref++)
+	{
+		const BwdNode *node = &bounds->exact->nodes[ref];
+
+		if (marked[ref] && node->op == BWD_OP_INPUT && bounds->cuts[node->detail].is_cut)
+			return true;
+	}
+	return false;
+}
+
+static void
+copy_keys(BwdBounds *bounds)
+{
+	for (int i = 0; i < bounds->exact->nkeys; i++)
+		bwd_key(bounds->program, bounds->of[bounds->exact->keys[i]].low);
+}
+
+BwdRef
+bwd_bounds_approximate(BwdBounds *bounds, bool may_group)
+{
+	const BwdProgram *exact = bounds->exact;
+	BwdProgram *program = bounds->program;
+	bool marked[BWD_MAX_NODES];
+	bool aggregates;
+	BwdInterval filter;
+
+	bwd_mark_uses(exact, BWD_USE_KEYS | BWD_USE_ACCUMULATORS, marked);
+	aggregates = may_group && !reads_cut_input(bounds, marked);
+	bwd_mark_uses(exact, aggregates ? BWD_USE_ALL : BWD_USE_FILTER, marked);
+	bound_nodes(bounds, marked);
+
+	filter = bounds->of[exact->filter];
+	program->filter = aggregates ? filter.low : BWD_FALSE;
+	if (!aggregates)
+		return filter.high;
+
+	copy_keys(bounds);
+	for (int i = 0; i < exact->naccumulators; i++)
+	{
+		BwdAccumulator accumulator = exact->accumulators[i];
+
+		bwd_accumulator_append(program, accumulator.fold, bounds->of[accumulator.value].low,
+							   bounds->of[accumulator.condition].low);
+	}
+	return bwd_binary(program, BWD_OP_AND, filter.high, negate(program, filter.low));
+}
+
+static BwdFold
+third_fold(BwdFold fold)
+{
+	return fold == BWD_FOLD_MIN ? BWD_FOLD_MAX : fold == BWD_FOLD_MAX ? BWD_FOLD_MIN : fold;
+}
+
+static void
+enclose_accumulator(BwdBounds *bounds, BwdAccumulator accumulator, BwdInterval filter)
+{
+	BwdProgram *program = bounds->program;
+	BwdFold fold = accumulator.fold;
+	BwdInterval value = clamped(bounds, accumulator.value);
+	BwdRef maybe = bounds->of[accumulator.condition].high;
+	BwdRef surely = bwd_binary(program, BWD_OP_AND, bounds->of[accumulator.condition].low,
+							   is_exact(filter) ? BWD_TRUE : filter.low);
+	BwdInterval counts = {surely, surely == maybe ? surely : BWD_TRUE};
+
+	if (fold == BWD_FOLD_MIN || fold == BWD_FOLD_MAX)
+	{
+		bool least = fold == BWD_FOLD_MIN;
+
+		bwd_accumulator_append(program, fold, value.low, least ? maybe : surely);
+		bwd_accumulator_append(program, fold, value.high, least ? surely : maybe);
+		bwd_accumulator_append(program, third_fold(fold), least ? value.high : value.low, maybe);
+		return;
+	}
+
+	/* A doubtful row adds its value or 0, which is the ordinal of 0 too. */
+	bwd_accumulator_append(
+		program, fold, bound_select(program, BWD_OP_LEAST, counts, value.low, BWD_FALSE), maybe);
+	bwd_accumulator_append(program, fold,
+						   bound_select(program, BWD_OP_GREATEST, counts, value.high, BWD_FALSE),
+						   maybe);
+	if (fold == BWD_FOLD_SUM)
+		bwd_accumulator_append(program, fold, BWD_FALSE, BWD_FALSE);
+	else
+	{
+		BwdRef negated = bwd_binary(program, BWD_OP_SUBTRACT, bwd_constant(program, -1), value.low);
+
+		bwd_accumulator_append(program, fold,
+							   bwd_binary(program, BWD_OP_GREATEST, negated, value.high), maybe);
+	}
+}
+
+void
+bwd_bounds_enclose(BwdBounds *bounds)
+{
+	const BwdProgram *exact = bounds->exact;
+	bool marked[BWD_MAX_NODES];
+
+	bwd_mark_uses(exact, BWD_USE_ALL, marked);
+	bound_nodes(bounds, marked);
+	bounds->program->filter = bounds->of[exact->filter].high;
+	copy_keys(bounds);
+	for (int i = 0; i < exact->naccumulators; i++)
+		enclose_accumulator(bounds, exact->accumulators[i], bounds->of[exact->filter]);
+}
+
+void
+bwd_bounds_outline(const BwdProgram *exact, BwdProgram *outline)
+{
+	bwd_program_init(outline);
+	for (int i = 0; i < exact->nkeys; i++)
+		bwd_key(outline, BWD_FALSE);
+	for (int i = 0; i < exact->naccumulators; i++)
+	{
+		BwdFold fold = exact->accumulators[i].fold;
+
+		bwd_accumulator_append(outline, fold, BWD_FALSE, BWD_FALSE);
+		bwd_accumulator_append(outline, fold, BWD_FALSE, BWD_FALSE);
+		bwd_accumulator_append(outline, third_fold(fold), BWD_FALSE, BWD_FALSE);
+	}
+}

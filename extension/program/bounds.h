@@ -1,0 +1,68 @@
+/*
+ * bounds.h
+ *	  Turns a Program into one that computes, for each row, bounds from approximate inputs.
+ *
+ * The bounds of a condition are "surely" and "maybe".  A node that no cut input reaches has one
+ * node for both, so it costs nothing extra.
+ */
+#ifndef BWD_PROGRAM_BOUNDS_H
+#define BWD_PROGRAM_BOUNDS_H
+
+#include "program/program.h"
+
+/* The new Program's inputs are numbered stream + BWD_MAX_STREAMS * side. */
+typedef enum BwdSide
+{
+	BWD_SIDE_EXACT,
+	BWD_SIDE_LOW,
+	BWD_SIDE_HIGH
+} BwdSide;
+
+typedef struct BwdCut
+{
+	bool is_cut;
+	BwdInt overshoot; /* by how much the high side may exceed the stream's maximum */
+} BwdCut;
+
+typedef struct BwdInterval
+{
+	BwdRef low;
+	BwdRef high;
+} BwdInterval;
+
+typedef struct BwdBounds
+{
+	/* The caller sets these. */
+	const BwdProgram *exact;
+	const BwdCut *cuts; /* for each stream */
+	BwdProgram *program;
+	int64_t *(*allocate_table)(void *context, uint32_t entries);
+	void *context;
+
+	BwdInterval of[BWD_MAX_NODES]; /* each of the exact Program's nodes that its results use */
+} BwdBounds;
+
+/*
+ * Builds what a device runs, and returns the condition under which the host must refine a row.  The
+ * Program takes the rows that surely pass if it may group and can compute their keys and
+ * accumulators, and otherwise has none of either and a filter of BWD_FALSE.
+ */
+extern BwdRef bwd_bounds_approximate(BwdBounds *bounds, bool may_group);
+
+/*
+ * Builds a Program over the rows that may pass, with the same keys, which must not be cut, and
+ * BWD_BOUNDS_PER_ACCUMULATOR accumulators for each of the exact one's.
+ */
+extern void bwd_bounds_enclose(BwdBounds *bounds);
+
+/* A Program with just the number of keys and the folds that bwd_bounds_enclose() gives. */
+extern void bwd_bounds_outline(const BwdProgram *exact, BwdProgram *outline);
+
+/*
+ * The first two are a low and a high bound.  The third is, for a minimum or maximum, the opposite
+ * extreme of all rows that may count, which stands in where no row surely does; for a float sum,
+ * the sum of the magnitudes, which bounds its rounding; and for a sum, 0.
+ */
+#define BWD_BOUNDS_PER_ACCUMULATOR 3
+
+#endif

@@ -1,0 +1,117 @@
+/*
+ * accumulate.cl
+ *	  Folds values into the 64-bit words of a table of groups.
+ *
+ * extension/engine/binding.h describes the words.  In the CPU shape every work-item has a table to
+ * itself.  In the GPU shape a table is shared, by a work-group in local memory or by all in global
+ * memory, so there is an atomic version of each fold for each.
+ */
+#define SIGN_BIT 0x8000000000000000ul
+
+INLINE ulong
+max_word(long value)
+{
+	return as_ulong(value) ^ SIGN_BIT;
+}
+
+/* These reduce a work-item's lanes to one value. */
+INLINE ulong
+lanes_sum(u64 value)
+{
+	ulong lanes[VECTOR];
+
+	SPILL(value, lanes);
+	for (int lane = 1; lane < VECTOR; lane++)
+		lanes[0] += lanes[lane];
+	return lanes[0];
+}
+
+INLINE long
+lanes_max(i64 value)
+{
+	long lanes[VECTOR];
+
+	SPILL(value, lanes);
+	for (int lane = 1; lane < VECTOR; lane++)
+		lanes[0] = max(lanes[0], lanes[lane]);
+	return lanes[0];
+}
+
+#if DOUBLES
+INLINE double
+lanes_float_sum(f64 value)
+{
+	double lanes[VECTOR];
+
+	SPILL(value, lanes);
+	for (int lane = 1; lane < VECTOR; lane++)
+		lanes[0] += lanes[lane];
+	return lanes[0];
+}
+#endif
+
+#if VECTOR > 1
+
+#define own_sum(word, value) (*(word) += (value))
+#define own_max(word, value) (*(word) = max(*(word), (value)))
+#define own_float_sum(word, value) (*(word) = as_ulong(as_double(*(word)) + (value)))
+
+/* Visits the rows whose bits are set in "steps", by their places in arrays spilled step by step. */
+#define EACH_ROW(row, steps)                                                                       \
+	uint lane_steps[VECTOR];                                                                       \
+	SPILL(steps, lane_steps);                                                                      \
+	for (uint lane = 0; lane < VECTOR; lane++)                                                     \
+		for (uint left = lane_steps[lane], row;                                                    \
+			 row = popcount(~left & (left - 1)) * VECTOR + lane, left != 0; left &= left - 1)
+
+#else
+
+/* Two 32-bit additions with a carry: every device has them, and most do them in hardware. */
+#define DEFINE_SUM(name, space)                                                                    \
+	INLINE void name(space ulong *word, ulong value)                                               \
+	{                                                                                              \
+		space uint *halves = (space uint *) word;                                                  \
+		uint low = (uint) value;                                                                   \
+		uint high = (uint) (value >> 32);                                                          \
+                                                                                                   \
+		if (low != 0)                                                                              \
+			high += atomic_add(halves, low) + low < low;                                           \
+		if (high != 0)                                                                             \
+			atomic_add(halves + 1, high);                                                          \
+	}
+
+DEFINE_SUM(local_sum, __local)
+DEFINE_SUM(global_sum, __global)
+
+#if CAS64
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+
+/* Both start from a guess of 0, since a plain read would race with the other work-items' swaps. */
+#define DEFINE_MAX(name, space)                                                                    \
+	INLINE void name(space ulong *word, ulong value)                                               \
+	{                                                                                              \
+		for (ulong guess = 0, seen; guess < value; guess = seen)                                   \
+			if ((seen = atom_cmpxchg(word, guess, value)) == guess)                                \
+				break;                                                                             \
+	}
+
+#define DEFINE_FLOAT_SUM(name, space)                                                              \
+	INLINE void name(space ulong *word, double value)                                              \
+	{                                                                                              \
+		for (ulong guess = 0, seen; value != 0; guess = seen)                                      \
+			if ((seen = atom_cmpxchg(word, guess, as_ulong(as_double(guess) + value))) == guess)   \
+				break;                                                                             \
+	}
+
+DEFINE_MAX(local_max, __local)
+DEFINE_MAX(global_max, __global)
+#if DOUBLES
+DEFINE_FLOAT_SUM(local_float_sum, __local)
+DEFINE_FLOAT_SUM(global_float_sum, __global)
+#endif
+#endif
+
+/* Shares the first "count" numbers among a work-group. */
+#define EACH_IN_GROUP(at, count) for (uint at = get_local_id(0); at < (count); at += GROUP)
+
+#endif

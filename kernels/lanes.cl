@@ -1,0 +1,145 @@
+/*
+ * lanes.cl
+ *	  Types over a work-item's lanes, the walk over blocks, and unpacking.
+ *
+ * A generated kernel defines these before it includes the library:
+ *
+ *	VECTOR		lanes to a work-item: 1 in the GPU shape, 8 or 16 in the CPU shape
+ *	GROUP		work-items to a work-group
+ *	DOUBLES		1 if it computes with floats
+ *	CAS64		1 if it needs a 64-bit compare-and-swap
+ *
+ * Its "input" is an array of longs that starts with the fields below.  extension/engine/offload.c
+ * writes it, and extension/segment/pack.h explains blocks, lanes and steps.
+ */
+#define INPUT_NSPANS 0
+#define INPUT_SPANS 1		/* where the BwdSpans start */
+#define INPUT_MASKS 2		/* where the masks start */
+#define INPUT_TABLE_WORDS 3 /* slots times accumulators */
+
+#define NO_MASK 0xffffffffu
+
+#define INLINE static inline __attribute__((always_inline))
+#define PASTE_(a, b) a##b
+#define PASTE(a, b) PASTE_(a, b)
+
+#if VECTOR == 1
+#define LANES(name) name
+#else
+#define LANES(name) PASTE(name, VECTOR)
+#endif
+
+typedef LANES(int) i32;
+typedef LANES(uint) u32;
+typedef LANES(long) i64;
+typedef LANES(ulong) u64;
+
+/* What a comparison of i32 gives: 0 for false, and for true 1 in a scalar and -1 in a vector. */
+typedef i32 truth;
+
+#define to_i32 LANES(convert_int)
+#define to_u32 LANES(convert_uint)
+#define to_i64 LANES(convert_long)
+#define to_u64 LANES(convert_ulong)
+
+/* The work-items that share a block. */
+#define PARTS (32 / VECTOR)
+
+/* Gives each lane's value its own place in an array, and back. */
+#if VECTOR == 1
+#define SPILL(value, array) ((array)[0] = (value))
+#define GATHER(array) ((array)[0])
+#else
+#define SPILL(value, array) LANES(vstore)(value, 0, array)
+#define GATHER(array) LANES(vload)(0, array)
+#endif
+
+/*
+ * A GPU gives the lanes of a block to 32 neighbouring work-items, whose loads then coalesce.  A CPU
+ * gives each work-item one long run of blocks.
+ */
+#if VECTOR == 1
+#define EACH_BLOCK(at, first, end)                                                                 \
+	for (uint at = first + get_global_id(0) / 32; at < end; at += get_global_size(0) / 32)
+#define EACH_PART(part) for (uint part = get_local_id(0) % 32, once = 1; once; once = 0)
+#else
+#define SHARE_START(item, first, end) (first + (ulong) (end - first) * (item) / get_global_size(0))
+#define EACH_BLOCK(at, first, end)                                                                 \
+	for (uint at = SHARE_START(get_global_id(0), first, end),                                      \
+			  stop = SHARE_START(get_global_id(0) + 1, first, end);                                \
+		 at < stop; at++)
+#define EACH_PART(part) for (uint part = 0; part < PARTS; part++)
+#endif
+
+typedef struct Block
+{
+	uint number;	/* in the slab */
+	uint rows_left; /* in the segment, from this block on */
+	uint mask;		/* its block of the masks, or NO_MASK */
+} Block;
+
+INLINE Block
+find_block(__global const long *input, uint at)
+{
+	__global const uint4 *span = (__global const uint4 *) (input + input[INPUT_SPANS]);
+	Block block;
+
+	for (uint left = input[INPUT_NSPANS]; left > 1; left -= left / 2)
+		span += span[left / 2].x <= at ? left / 2 : 0;
+	at -= span->x;
+	block.number = span->y + at;
+	block.rows_left = span->z - at * 1024;
+	block.mask = span->w != NO_MASK ? span->w + at : NO_MASK;
+	return block;
+}
+
+/* For each lane, a bit for each step whose row exists and is not masked. */
+INLINE u32
+live_rows(__global const long *input, Block block, uint part)
+{
+	u32 live = (u32) 0xffffffffu;
+
+	if (block.rows_left < 1024)
+	{
+		uint lanes[VECTOR];
+
+		for (uint i = 0; i < VECTOR; i++)
+			lanes[i] = (uint) ((1ul << (block.rows_left + 31 - part * VECTOR - i) / 32) - 1);
+		live = GATHER(lanes);
+	}
+	if (block.mask != NO_MASK)
+		live &= ~((__global const u32 *) (input + input[INPUT_MASKS]))[block.mask * PARTS + part];
+	return live;
+}
+
+INLINE truth
+step_is_set(u32 steps, int step)
+{
+	return (steps & 1u << step) != 0;
+}
+
+INLINE u32
+set_step(u32 steps, int step, truth condition)
+{
+	return condition ? steps | 1u << step : steps;
+}
+
+/* A work-item's words of one block of a plane. */
+#define WORDS_OF(plane, width, block, part)                                                        \
+	((plane) + (size_t) (block).number * ((width) *PARTS) + (part))
+
+/* With the width and the step known, this is one to four instructions. */
+INLINE u32
+unpack(__global const u32 *words, int width, int step)
+{
+	int word = step * width / 32;
+	int shift = step * width % 32;
+	u32 bits = words[word * PARTS] >> shift;
+
+	if (shift + width > 32)
+		bits |= words[(word + 1) * PARTS] << (32 - shift);
+	return bits & 0xffffffffu >> (32 - width);
+}
+
+/* Rounds toward zero, and gives 0 for a divisor of 0. */
+#define DIVIDE(a, b) ((b) != 0 ? (a) / ((b) != 0 ? (b) : (b) + 1) : (b))
