@@ -87,7 +87,11 @@ add_device(cl_device_id id, const char *platform)
 	BwdDevice *device = &devices[ndevices];
 	uint64_t type = number_of(id, CL_DEVICE_TYPE);
 	bool cpu = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU);
+	char name[BWD_NAME_BYTES];
+	char driver[BWD_NAME_BYTES / 2];
 
+	snprintf(name, sizeof(name), "%.127s", text_of(id, CL_DEVICE_NAME));
+	snprintf(driver, sizeof(driver), "%.63s", text_of(id, CL_DRIVER_VERSION));
 	device->id = device->row.id = ndevices;
 	device->driver = &drivers[ndevices++];
 	device->driver->device = id;
@@ -112,9 +116,8 @@ add_device(cl_device_id id, const char *platform)
 			 : type & CL_DEVICE_TYPE_GPU ? "gpu"
 										 : "accelerator");
 	snprintf(device->row.platform, sizeof(device->row.platform), "%s", platform);
-	snprintf(device->row.name, sizeof(device->row.name), "%.127s", text_of(id, CL_DEVICE_NAME));
-	snprintf(device->identity, sizeof(device->identity), "%.127s, driver %.100s", device->row.name,
-			 text_of(id, CL_DRIVER_VERSION));
+	snprintf(device->row.name, sizeof(device->row.name), "%s", name);
+	snprintf(device->identity, sizeof(device->identity), "%.127s, %s", name, driver);
 }
 
 static void

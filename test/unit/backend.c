@@ -1,0 +1,253 @@
+/*
+ * backend.c
+ *	  The backend's half of the protocol, over a socket pair.
+ */
+#include "backend.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "engine/binaries.h"
+#include "engine/memory.h"
+#include "engine/server.h"
+#include "program/bounds.h"
+#include "tap.h"
+
+static char folder[] = "/tmp/bwd-unit-XXXXXX";
+static int peer;
+
+static int
+remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
+{
+	(void) status;
+	(void) type;
+	(void) position;
+	return remove(path);
+}
+
+static void
+remove_folder(void)
+{
+	nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+void
+backend_start(BwdDeviceChoice choice, uint32_t device_ids)
+{
+	static BwdStatus status;
+
+	if (mkdtemp(folder) == NULL || chdir(folder) != 0 || mkdir("base", S_IRWXU) != 0 ||
+		mkdir(BWD_DIRECTORY, S_IRWXU) != 0)
+		abort();
+	atexit(remove_folder);
+
+	status.settings.device_choice = choice;
+	status.settings.device_ids = device_ids;
+	bwd_status = &status;
+	bwd_binaries_init();
+	bwd_server_start(3);
+	bwd_devices_open();
+}
+
+static void
+send_message(const Query *query, BwdMessageType type, const void *payload, size_t length)
+{
+	BwdMessageHeader *message = malloc(sizeof(BwdMessageHeader) + length);
+
+	*message = (BwdMessageHeader){type, (uint32_t) length};
+	memcpy(message + 1, payload, length);
+	if (query->spoil != NULL)
+		query->spoil(type, (char *) (message + 1), length);
+	send(peer, message, sizeof(BwdMessageHeader) + length, MSG_NOSIGNAL);
+	free(message);
+}
+
+static void *
+receive_message(BwdMessageHeader *header)
+{
+	void *payload;
+
+	if (recv(peer, header, sizeof(*header), MSG_WAITALL) != sizeof(*header))
+		abort();
+	payload = malloc(header->length + 1);
+	if (header->length > 0 && recv(peer, payload, header->length, MSG_WAITALL) != header->length)
+		abort();
+	return payload;
+}
+
+static const Segment *
+stored_segment(const Table *table, uint32_t number)
+{
+	for (int i = 0; i < table->nsegments; i++)
+		if (!table->segments[i].transient && number-- == 0)
+			return &table->segments[i];
+	return NULL;
+}
+
+static void
+send_rows(const Query *query)
+{
+	const Table *table = query->table;
+	BwdSource source = {.database = 1, .index = table->index, .index_columns = table->ncolumns};
+	const Segment *segment;
+	char *payload;
+	size_t length;
+	FILE *stream = open_memstream(&payload, &length);
+
+	for (int column = 0; column < table->ncolumns; column++)
+	{
+		source.columns[column] = (uint8_t) column;
+		source.bits[column] = BWD_BITS_AUTOMATIC;
+	}
+	while (stored_segment(table, source.segments) != NULL)
+		source.segments++;
+	fwrite(&source, sizeof(source), 1, stream);
+	for (uint32_t i = 0; (segment = stored_segment(table, i)) != NULL; i++)
+		fwrite(&segment->ref, sizeof(segment->ref), 1, stream);
+	for (uint32_t i = 0; (segment = stored_segment(table, i)) != NULL; i++)
+		fwrite(segment->mask, bwd_mask_bytes(segment->ref.rows), segment->ref.masked, stream);
+	fclose(stream);
+	send_message(query, BWD_MESSAGE_SOURCE, payload, length);
+	free(payload);
+
+	for (segment = table->segments; segment < table->segments + table->nsegments; segment++)
+		if (segment->transient)
+			send_message(query, BWD_MESSAGE_TRANSIENT, segment->packed, segment->packed->length);
+	send_message(query, BWD_MESSAGE_DESCRIBE, "", 0);
+}
+
+/* An extent that the segment lacks is answered with nothing, which the engine must refuse. */
+static void
+send_bytes(Query *query, BwdFetch fetch)
+{
+	const Segment *segment = stored_segment(query->table, fetch.segment);
+
+	if (segment == NULL ||
+		(uint64_t) fetch.extent.offset + fetch.extent.length > segment->packed->length)
+		send_message(query, BWD_MESSAGE_BYTES, "", 0);
+	else
+		send_message(query, BWD_MESSAGE_BYTES, (char *) segment->packed + fetch.extent.offset,
+					 fetch.extent.length);
+	query->fetched_bytes += fetch.extent.length;
+}
+
+/* Returns the next message that is not a FETCH, or NULL for a failure. */
+static void *
+await(Query *query, BwdMessageHeader *header)
+{
+	for (;;)
+	{
+		void *payload = receive_message(header);
+
+		if (header->type != BWD_MESSAGE_FETCH && header->type != BWD_MESSAGE_FAILURE)
+			return payload;
+		if (header->type == BWD_MESSAGE_FAILURE)
+		{
+			query->failure = *(BwdFailure *) payload;
+			free(payload);
+			return NULL;
+		}
+		for (size_t i = 0; i < header->length / sizeof(BwdFetch); i++)
+			send_bytes(query, ((BwdFetch *) payload)[i]);
+		free(payload);
+	}
+}
+
+static bool
+receive_summary(Query *query)
+{
+	BwdMessageHeader header;
+
+	if ((query->summary = await(query, &header)) == NULL)
+		return false;
+	if (header.length !=
+		sizeof(BwdSummary) + sizeof(BwdStreamSummary) * BWD_PARTS * query->table->ncolumns)
+		return false;
+	for (int column = 0; column < query->table->ncolumns; column++)
+	{
+		uint32_t entries = query->summary->streams[bwd_stream_number(column, 0)].entries;
+
+		if (entries > 0)
+			query->dictionaries[column] = bwd_dictionary_view(receive_message(&header), entries);
+	}
+	return true;
+}
+
+static bool
+run_program(Query *query)
+{
+	const BwdProgram *program = &query->program;
+	BwdMessageHeader header;
+	size_t length = 0;
+	void *payload;
+
+	bwd_program_init(&query->program);
+	random_seed(query->seed);
+	query->build(query);
+	if (program->problem != BWD_PROBLEM_NONE)
+		return false;
+	payload = malloc(bwd_program_size(program));
+	bwd_program_write(program, payload);
+	send_message(query, BWD_MESSAGE_RUN, payload, bwd_program_size(program));
+	free(payload);
+
+	while ((payload = await(query, &header)) != NULL && header.type == BWD_MESSAGE_GROUPS)
+	{
+		void *values = realloc(query->groups.values, length + header.length);
+
+		query->groups.values = values;
+		memcpy((char *) values + length, payload, header.length);
+		length += header.length;
+		free(payload);
+	}
+	if (payload == NULL)
+		return false;
+	query->outcome = *(BwdOutcome *) payload;
+	query->groups.count = query->outcome.groups;
+	query->groups.width =
+		program->nkeys + program->naccumulators * (query->bounds ? BWD_BOUNDS_PER_ACCUMULATOR : 1);
+	free(payload);
+	return true;
+}
+
+bool
+backend_run(Query *query)
+{
+	BwdBegin begin = {BWD_PROTOCOL_VERSION, query->table->ncolumns, query->bits, true,
+					  query->bounds};
+	int ends[2];
+	bool answered;
+
+	backend_release(query);
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+		abort();
+	peer = ends[0];
+	bwd_server_serve(ends[1]);
+
+	send_message(query, BWD_MESSAGE_BEGIN, &begin, sizeof(begin));
+	send_rows(query);
+	answered = receive_summary(query) && run_program(query);
+	close(peer);
+	while (bwd_active_queries > 0)
+		usleep(100);
+	return answered;
+}
+
+void
+backend_release(Query *query)
+{
+	free(query->summary);
+	free(query->groups.values);
+	for (int column = 0; column < BWD_MAX_COLUMNS; column++)
+		free((void *) query->dictionaries[column].ends);
+	query->summary = NULL;
+	query->groups = (Groups){0};
+	query->failure = (BwdFailure){0};
+	query->fetched_bytes = 0;
+	memset(query->dictionaries, 0, sizeof(query->dictionaries));
+}

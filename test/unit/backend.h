@@ -1,0 +1,45 @@
+/*
+ * backend.h
+ *	  Plays the backend to an engine that runs in the test's own process.
+ */
+#ifndef BWD_TEST_BACKEND_H
+#define BWD_TEST_BACKEND_H
+
+#include "engine/device.h"
+#include "segment/dictionary.h"
+#include "table.h"
+
+typedef struct Groups
+{
+	int width;
+	size_t count;
+	BwdInt *values; /* each group's keys, then its accumulators */
+} Groups;
+
+typedef struct Query
+{
+	const Table *table;
+	int bits;
+	bool bounds;
+	void (*build)(struct Query *query); /* makes the Program from the summary */
+	uint64_t seed;						/* of the random numbers that it draws */
+	void (*spoil)(BwdMessageType type, char *payload, size_t length); /* or NULL */
+
+	/* Filled in by backend_run(). */
+	BwdSummary *summary;
+	BwdDictionary dictionaries[BWD_MAX_COLUMNS];
+	BwdProgram program;
+	Groups groups;
+	BwdOutcome outcome;
+	BwdFailure failure;
+	size_t fetched_bytes;
+} Query;
+
+/* Works in a temporary folder that is removed at exit. */
+extern void backend_start(BwdDeviceChoice choice, uint32_t device_ids);
+
+/* Waits for the device.  False if the engine answers with a failure. */
+extern bool backend_run(Query *query);
+extern void backend_release(Query *query);
+
+#endif

@@ -1,0 +1,200 @@
+/*
+ * kernel_test.c
+ *	  Kernels against a plain loop, on the device that bwd.device = auto would choose.
+ *
+ * With --gpu-shape the device is treated as a GPU with its own memory whatever it is, which is how
+ * oclgrind gets to check those kernels for races and stray accesses.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "engine/cache.h"
+#include "random_program.h"
+#include "reference.h"
+#include "tap.h"
+
+static Table table;
+static Query query = {.table = &table};
+static BwdDevice *device;
+
+/* The Program of sum_and_group(). */
+static struct
+{
+	int key_bits; /* of the last column */
+	bool filtered;
+	bool other_folds;
+	int threshold;
+} wanted;
+
+static void
+sum_and_group(Query *building)
+{
+	BwdProgram *program = &building->program;
+	int last = table.ncolumns - 1;
+
+	if (wanted.filtered)
+		program->filter = bwd_binary(program, BWD_OP_LESS, column_value(building, 0),
+									 bwd_argument(program, wanted.threshold));
+	bwd_key(program, bwd_low_bits(program, column_value(building, last), wanted.key_bits));
+	for (int column = wanted.filtered; column <= last; column++)
+		bwd_accumulator(program, BWD_FOLD_SUM, column_value(building, column), BWD_TRUE);
+	if (!wanted.other_folds)
+		return;
+	bwd_accumulator(program, BWD_FOLD_MIN, column_value(building, 1), BWD_TRUE);
+	bwd_accumulator(program, BWD_FOLD_FLOAT_SUM,
+					bwd_unary(program, BWD_OP_FLOAT_FROM_INT, column_value(building, last)),
+					BWD_TRUE);
+}
+
+static bool
+ran_on_device(void)
+{
+	return strcmp(query.outcome.device, device->row.name) == 0;
+}
+
+static bool
+agrees(void)
+{
+	return backend_run(&query) && reference_agrees(&query);
+}
+
+/* Takes the widths up to a negative one.  The segments share a slab, and so one kernel. */
+static void
+make_table(const int *widths)
+{
+	static const uint32_t rows[] = {1025, 33, 1023, 1024, 2};
+
+	table_free(&table);
+	for (; widths[table.ncolumns] >= 0; table.ncolumns++)
+		table.columns[table.ncolumns] = (Column){.width = widths[table.ncolumns], .step = 1};
+	for (int i = 0; i < 5; i++)
+	{
+		table_add_segment(&table, rows[i], i % 2 == 0, false);
+		table.segments[i].ref.first_page = i;
+	}
+	query.build = sum_and_group;
+	query.bits = 64;
+}
+
+static void
+test_widths(void)
+{
+	for (int first = 1; first <= 8; first++)
+	{
+		int widths[9] = {[8] = -1};
+
+		for (int i = 0; i < 8; i++)
+			widths[i] = first + 8 * i;
+		make_table(widths);
+		ok(agrees() && ran_on_device(), "sums of %d, %d, ... %d bits", first, first + 8,
+		   first + 56);
+	}
+}
+
+static void
+test_groupings(void)
+{
+	static const int key_bits[] = {0, 2, 7, 12};
+	uint64_t compilations;
+
+	make_table((const int[]){20, 40, 12, -1});
+	wanted.filtered = wanted.other_folds = true;
+	wanted.threshold = 700000;
+	for (int i = 0; i < 4; i++)
+	{
+		wanted.key_bits = key_bits[i];
+		ok(agrees() && ran_on_device() && !query.outcome.sorted, "every fold in %d slots",
+		   1 << key_bits[i]);
+	}
+
+	compilations = bwd_status->counters.compilations;
+	wanted.threshold = 5;
+	agrees();
+	wanted.threshold = 1 << 30;
+	ok(agrees() && ran_on_device() && bwd_status->counters.compilations == compilations,
+	   "a new constant compiles nothing");
+
+	device->has_doubles = false;
+	ok(agrees() && !ran_on_device(), "a device without doubles leaves float sums to the host");
+	device->has_doubles = true;
+	device->has_wide_atomics = false;
+	ok(agrees() && ran_on_device() == !device->gpu_shape, "so does a GPU without 64-bit atomics");
+	wanted.other_folds = false;
+	ok(agrees() && ran_on_device(), "but it still counts and sums");
+	device->has_wide_atomics = true;
+}
+
+static void
+test_refinement(void)
+{
+	make_table((const int[]){20, 5, 2, -1});
+	wanted.threshold = 300000;
+	query.bits = 6;
+	ok(agrees() && ran_on_device() && query.outcome.refined_rows > 0 &&
+		   query.outcome.refined_rows < 100,
+	   "a cut filter refines only its boundary bucket");
+	query.bits = 4;
+	ok(agrees() && ran_on_device() && query.outcome.refined_rows > 500 &&
+		   query.outcome.refined_rows < 1000,
+	   "a cut sum refines only the rows that may pass");
+}
+
+static void
+test_random_programs(int cases)
+{
+	int on_device = 0;
+	int wrong = 0;
+
+	query.build = random_program;
+	for (int number = 0; number < cases; number++)
+	{
+		table_free(&table);
+		random_seed(number);
+		table_make_random(&table, 1500);
+		for (int i = 0; i < table.nsegments; i++)
+			table.segments[i].ref.first_page = i;
+		query.seed = 1000000 + number;
+		query.bits = number % 2 == 0 ? 64 : number % 11;
+		if (!backend_run(&query) && query.failure.kind == BWD_FAILURE_LIMIT)
+			continue;
+		on_device += ran_on_device();
+		if (query.failure.kind != BWD_FAILURE_LIMIT || !reference_agrees(&query))
+			wrong +=
+				printf("# Program %d, %d bits %s\n", number, query.bits, query.failure.reason) > 0;
+	}
+	ok(wrong == 0 && on_device > cases / 2, "random Programs (%d of %d on the device)", on_device,
+	   cases);
+}
+
+int
+main(int argc, char **argv)
+{
+	BwdDevice *devices[BWD_MAX_DEVICES];
+
+	backend_start(BWD_DEVICE_AUTO, 0);
+	if (!ok(bwd_devices_in_use(devices) > 0, "there is a device"))
+		return done_testing();
+	device = devices[0];
+	printf("# %s\n", device->identity);
+	if (argc > 1 && strcmp(argv[1], "--gpu-shape") == 0)
+	{
+		device->gpu_shape = true;
+		device->shares_memory = false;
+		device->vector = 1;
+		device->group_size = 2 * BWD_LANES;
+	}
+
+	random_seed(1);
+	test_widths();
+	test_groupings();
+	test_refinement();
+	test_random_programs(scaled_count(24));
+	ok(device->in_use && device->row.last_error[0] == '\0', "the device reported no error");
+
+	while (bwd_cache_evict(BWD_HOST))
+		continue;
+	ok(bwd_budget_used(BWD_HOST) + bwd_budget_used(device->id) == 0, "all memory is given back");
+	backend_release(&query);
+	table_free(&table);
+	return done_testing();
+}

@@ -1,0 +1,196 @@
+/*
+ * random_program.c
+ *	  Grows random expressions, with constants drawn from the ranges so that conditions go both
+ *ways.
+ */
+#include "random_program.h"
+
+#include "program/operation.h"
+#include "segment/ordinal.h"
+#include "tap.h"
+
+#define TABLE_ENTRIES 200
+
+static int64_t tables[BWD_MAX_TABLES + 1][TABLE_ENTRIES];
+
+static BwdRef random_value(Query *query, int depth);
+
+BwdRef
+column_value(Query *query, int column)
+{
+	BwdProgram *program = &query->program;
+	int stream = bwd_stream_number(column, BWD_PART_VALUE);
+	int nulls = bwd_stream_number(column, BWD_PART_NULL);
+	BwdRange range = query->summary->streams[stream].range;
+	BwdRef value = bwd_input(program, stream, range);
+	BwdRef is_null = bwd_input(program, nulls, query->summary->streams[nulls].range);
+	bool outside = query->table->columns[column].kind != COLUMN_FLOAT && column % 2 == 0;
+
+	return bwd_select(program, is_null, bwd_constant(program, range.min - outside), value);
+}
+
+static BwdInt
+random_within(BwdRange range)
+{
+	BwdUInt span = (BwdUInt) range.max - (BwdUInt) range.min;
+
+	switch (random_below(8))
+	{
+		case 0:
+			return range.min;
+		case 1:
+			return range.max;
+		default:
+			return (BwdInt) ((BwdUInt) range.min + (span > 0 ? random_code(128) % span : 0));
+	}
+}
+
+static BwdRef
+random_leaf(BwdProgram *program, BwdInt value)
+{
+	return (random_below(3) ? bwd_argument : bwd_constant)(program, value);
+}
+
+/* Sorted entries within the range, or any small ones, or only 0 and 1. */
+static int
+random_table(BwdProgram *program, const BwdRange *sorted)
+{
+	int64_t *entries = tables[program->ntables];
+	uint32_t length = 1 + random_below(random_below(2) ? 12 : TABLE_ENTRIES);
+	uint32_t limit = random_below(2) ? 2 : 1000;
+	BwdRange range =
+		sorted != NULL && bwd_range_bits(*sorted) <= 64 ? *sorted : (BwdRange){-99, 99};
+	BwdInt gap = (range.max - range.min) / length;
+
+	for (uint32_t i = 0; i < length; i++)
+		entries[i] = (int64_t) (sorted ? range.min + gap * i + random_within((BwdRange){0, gap / 2})
+									   : random_below(limit));
+	return bwd_table(program, entries, length);
+}
+
+static BwdRef
+random_condition(Query *query, int depth)
+{
+	BwdProgram *program = &query->program;
+	uint32_t choice = random_below(depth > 0 ? 9 : 5);
+	BwdRef a = choice < 6 ? random_value(query, depth - 1) : random_condition(query, depth - 1);
+	BwdRef bound = random_leaf(program, random_within(bwd_range(program, a)));
+
+	switch (choice)
+	{
+		case 0:
+		case 1:
+			return bwd_binary(program, BWD_OP_LESS, a, bound);
+		case 2:
+		case 3:
+			return bwd_binary(program, BWD_OP_LESS, bound, a);
+		case 4:
+			return bwd_binary(program, BWD_OP_EQUAL, a, bound);
+		case 5:
+			bound = random_value(query, depth - 1);
+			return bwd_binary(program, random_below(4) ? BWD_OP_LESS : BWD_OP_EQUAL, a, bound);
+		case 6:
+			return bwd_unary(program, BWD_OP_NOT, a);
+		default:
+			return bwd_binary(program, choice == 7 ? BWD_OP_AND : BWD_OP_OR, a,
+							  random_condition(query, depth - 1));
+	}
+}
+
+/* With "exact", one whose sums come out the same in any order. */
+static BwdRef
+random_float(Query *query, int depth, bool exact)
+{
+	static const BwdOp ops[] = {BWD_OP_FLOAT_ADD,	BWD_OP_FLOAT_SUBTRACT, BWD_OP_FLOAT_FLOOR,
+								BWD_OP_FLOAT_ROUND, BWD_OP_FLOAT_NARROW,   BWD_OP_FLOAT_MULTIPLY,
+								BWD_OP_FLOAT_DIVIDE};
+	BwdProgram *program = &query->program;
+	int column = (int) random_below(query->table->ncolumns);
+	BwdOp op = ops[random_below(exact ? 5 : 7)];
+	BwdRef a;
+
+	if (depth <= 0 && query->table->columns[column].kind == COLUMN_FLOAT)
+		return column_value(query, column);
+	if (depth <= 0)
+		return bwd_unary(program, BWD_OP_FLOAT_FROM_INT,
+						 bwd_low_bits(program, column_value(query, column), 16));
+	a = random_float(query, depth - 1, exact);
+	a = bwd_binary(program, op, a,
+				   random_below(2)
+					   ? random_float(query, 0, exact)
+					   : random_leaf(program, bwd_double_ordinal(random_below(9) - 4.0)));
+	return op == BWD_OP_FLOAT_NARROW ? bwd_unary(program, BWD_OP_FLOAT_WIDEN, a) : a;
+}
+
+static BwdRef
+random_value(Query *query, int depth)
+{
+	static const BwdOp ops[] = {BWD_OP_ADD,	   BWD_OP_SUBTRACT, BWD_OP_MULTIPLY,
+								BWD_OP_ADD,	   BWD_OP_SUBTRACT, BWD_OP_MULTIPLY,
+								BWD_OP_DIVIDE, BWD_OP_LEAST,	BWD_OP_GREATEST};
+	BwdProgram *program = &query->program;
+	BwdRange range;
+	BwdRef a;
+	BwdRef b;
+
+	if (depth <= 0 || random_below(4) == 0)
+		return column_value(query, (int) random_below(query->table->ncolumns));
+	a = random_value(query, depth - 1);
+	b = random_below(2) ? random_value(query, depth - 1)
+						: random_leaf(program, (int) random_below(200) - 100);
+	range = bwd_range(program, a);
+
+	switch (random_below(16))
+	{
+		case 0:
+			return bwd_shift(program, a, (int) random_below(70));
+		case 1:
+			return bwd_low_bits(program, a, (int) random_below(70));
+		case 2:
+		case 3:
+			return bwd_select(program, random_condition(query, depth - 1), a, b);
+		case 4:
+			return bwd_lookup(program, random_table(program, NULL), a);
+		case 5:
+			return bwd_lookup(program, random_table(program, &range), a);
+		case 6:
+			return bwd_search(program, random_table(program, &range), a);
+		case 7:
+			return random_float(query, depth, false);
+		case 8:
+			return bwd_unary(program, BWD_OP_FLOAT_TO_INT, random_float(query, depth - 1, false));
+		case 9:
+			return random_condition(query, depth - 1);
+		default:
+			return bwd_binary(program, ops[random_below(9)], a, b);
+	}
+}
+
+void
+random_program(Query *query)
+{
+	BwdProgram *program = &query->program;
+
+	if (random_below(5) > 0)
+		program->filter = random_condition(query, (int) random_below(4));
+	for (uint32_t keys = random_below(4); keys > 0; keys--)
+	{
+		BwdRef key = random_value(query, (int) random_below(2));
+
+		/* Mostly few groups, which kernels aggregate themselves. */
+		if (bwd_range(program, key).max > 64 && random_below(4) > 0)
+			key = bwd_low_bits(program, key, 1 + (int) random_below(5));
+		bwd_key(program, key);
+	}
+	for (uint32_t accumulators = 1 + random_below(4); accumulators > 0; accumulators--)
+	{
+		BwdFold fold = random_below(3) ? random_below(BWD_FOLDS) : BWD_FOLD_SUM;
+		BwdRef value = fold == BWD_FOLD_FLOAT_SUM ? random_float(query, (int) random_below(2), true)
+												  : random_value(query, (int) random_below(3));
+
+		if (fold != BWD_FOLD_SUM && bwd_range_bits(bwd_range(program, value)) > 64)
+			fold = BWD_FOLD_SUM;
+		bwd_accumulator(program, fold, value,
+						random_below(3) ? BWD_TRUE : random_condition(query, 0));
+	}
+}

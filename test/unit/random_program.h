@@ -1,0 +1,16 @@
+/*
+ * random_program.h
+ *	  Programs that use every operation and fold, over any table.
+ */
+#ifndef BWD_TEST_RANDOM_PROGRAM_H
+#define BWD_TEST_RANDOM_PROGRAM_H
+
+#include "backend.h"
+
+/* A Query's "build".  The Program's tables last until the next call. */
+extern void random_program(Query *query);
+
+/* A column's value, with one in its range or just outside standing in for NULL. */
+extern BwdRef column_value(Query *query, int column);
+
+#endif

@@ -1,0 +1,58 @@
+/*
+ * table.h
+ *	  Tables of known values, packed as the index would pack them.
+ */
+#ifndef BWD_TEST_TABLE_H
+#define BWD_TEST_TABLE_H
+
+#include "program/protocol.h"
+
+#define MAX_TEST_SEGMENTS 16
+
+typedef enum ColumnKind
+{
+	COLUMN_INTEGER,
+	COLUMN_DECIMAL, /* each segment has its own exponent */
+	COLUMN_FLOAT,
+	COLUMN_STRING, /* a value is a number below 2^32, whose string is its big-endian bytes */
+	COLUMN_KINDS
+} ColumnKind;
+
+/* Values are base + step * code, for random codes of the width that include both extremes. */
+typedef struct Column
+{
+	ColumnKind kind;
+	int width;
+	BwdInt base;
+	BwdInt step;
+	bool nulls;
+	bool ascending; /* from segment to segment, so that filters can skip some */
+} Column;
+
+typedef struct Segment
+{
+	BwdSegmentRef ref;
+	bool transient;
+	uint32_t *mask;
+	BwdInt *values[BWD_MAX_COLUMNS];
+	uint8_t *nulls[BWD_MAX_COLUMNS];
+	BwdSegmentHeader *packed;
+} Segment;
+
+typedef struct Table
+{
+	uint32_t index;
+	int ncolumns;
+	Column columns[BWD_MAX_COLUMNS];
+	int nsegments;
+	Segment segments[MAX_TEST_SEGMENTS];
+} Table;
+
+/* The table's columns are set, and the rest of it is zeros or earlier segments. */
+extern void table_add_segment(Table *table, uint32_t rows, bool masked, bool transient);
+extern void table_free(Table *table);
+
+/* Random columns and segments, with their edges at and around those of blocks. */
+extern void table_make_random(Table *table, uint32_t max_rows);
+
+#endif
