@@ -12,6 +12,9 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 CREATE FUNCTION bwd.version() RETURNS text
 AS 'MODULE_PATHNAME', 'bwd_version' LANGUAGE C STABLE PARALLEL SAFE;
 
+CREATE FUNCTION bwd.prewarm(index regclass) RETURNS bigint
+AS 'MODULE_PATHNAME', 'bwd_prewarm' LANGUAGE C STRICT;
+
 CREATE FUNCTION bwd.get_devices(
     OUT id integer, OUT platform text, OUT name text, OUT type text, OUT memory bigint,
     OUT compute_units integer, OUT in_use boolean, OUT last_error text)

@@ -267,6 +267,13 @@ bwd_job_start(BwdRequest *request, BwdShare *share)
 			bwd_resident_load(job->pinned[stream], share->skipped, &share->supply);
 	request->outcome.load_ms += bwd_now_ms() - started;
 
+	if (request->begin.load_only)
+	{
+		if (share->device != NULL)
+			bring_to_device(job);
+		bwd_job_destroy(job);
+		return true;
+	}
 	list_work(job);
 	bind_exact(job);
 	start_device(job);

@@ -175,6 +175,6 @@ bwd_schedule_run(BwdRequest *request)
 		bwd_job_finish(TAILQ_FIRST(&request->jobs));
 	bwd_answer_finish(&request->answer);
 
-	if (request->summary->rows > 0 && !request->begin.bounds)
+	if (request->summary->rows > 0 && !request->begin.bounds && !request->begin.load_only)
 		bwd_placement_learn(kind, (double) request->answer.rows / (double) request->summary->rows);
 }

@@ -117,6 +117,7 @@ serve_query(Connection *connection)
 {
 	BwdRequest *request = &connection->request;
 	BwdOutcome outcome;
+	bool load_only;
 
 	bwd_channel_read(request->channel, &request->begin, sizeof(BwdBegin));
 	if (request->begin.version != BWD_PROTOCOL_VERSION)
@@ -141,10 +142,11 @@ serve_query(Connection *connection)
 	send_groups(request);
 
 	outcome = request->outcome;
+	load_only = request->begin.load_only;
 	if (outcome.device[0] == '\0')
 		strcpy(outcome.device, "host");
 	end_query(connection);
-	bwd_status->counters.queries++;
+	bwd_status->counters.queries += !load_only;
 	bwd_channel_send(&connection->channel, BWD_MESSAGE_DONE, &outcome, sizeof(outcome));
 }
 

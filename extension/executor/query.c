@@ -93,6 +93,7 @@ send_table(Exchange *exchange, const BwdQueryTable *table)
 		.ncolumns = exchange->query->ncolumns,
 		.columns = table->columns,
 		.sink = send_transient,
+		.stored_only = exchange->query->load_only,
 	};
 	MemoryContext caller = MemoryContextSwitchTo(exchange->scratch);
 	const BwdVisibleRows *rows = bwd_visible_rows(&request);
@@ -116,6 +117,7 @@ send_rows(Exchange *exchange)
 		.columns = query->ncolumns,
 		.max_device_bits = query->max_device_bits,
 		.wait_for_device = query->wait,
+		.load_only = query->load_only,
 	};
 	BwdEnding ending = BWD_ENDING_DONE;
 	instr_time start;

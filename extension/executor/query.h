@@ -38,7 +38,8 @@ typedef struct BwdQuery
 	const BwdQueryTable *tables;
 	Snapshot snapshot;
 	int max_device_bits;
-	bool wait; /* for the engine to start and for the kernel to compile */
+	bool wait;		/* for the engine to start and for the kernel to compile */
+	bool load_only; /* the stored columns that the Program reads; there are then no groups */
 
 	/*
 	 * Builds the Program in an initialized "program", or returns why PostgreSQL must answer.  It is

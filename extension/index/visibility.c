@@ -234,7 +234,7 @@ scan_range(Scan *scan, uint32 range)
 	} while (survey->place.segment.rows > 0 && !prepare_segment(scan));
 	bwd_pause(BWD_PAUSE_SCAN_HEAP);
 
-	if (survey->any_suspect || scan->check_every_page)
+	if ((survey->any_suspect || scan->check_every_page) && !scan->request->stored_only)
 		for (uint32 page = 0; page < survey->pages && !scan->stopped; page++)
 			if (scan->check_every_page || bwd_page_set_has(&survey->suspect, page))
 				check_page(scan, page);

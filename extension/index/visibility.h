@@ -23,6 +23,7 @@ typedef struct BwdVisibilityRequest
 	const AttrNumber *columns; /* of the heap, all in the index */
 	BwdTransientSink sink;
 	void *sink_context;
+	bool stored_only; /* just list the stored segments: the masks are then incomplete */
 } BwdVisibilityRequest;
 
 typedef struct BwdVisibleRows

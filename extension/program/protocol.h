@@ -59,6 +59,7 @@ typedef struct BwdBegin
 	uint32_t max_device_bits;
 	uint32_t wait_for_device; /* rather than answer on the host while a kernel compiles */
 	uint32_t bounds;		  /* answer from approximations, as bwd_bounds_enclose() describes */
+	uint32_t load_only;		  /* load what the Program reads, and answer with no groups */
 } BwdBegin;
 
 #define BWD_BITS_AUTOMATIC 255

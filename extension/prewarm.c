@@ -1,0 +1,93 @@
+/*
+ * prewarm.c
+ *	  bwd.prewarm(): has the engine load an index's columns, and compute nothing.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "fmgr.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "executor/query.h"
+#include "index/index.h"
+#include "settings.h"
+
+/* A Program that reads every stream.  Summing one bit of each can't overflow. */
+static const char *
+read_everything(const BwdQueryData *data, BwdProgram *program, void *context)
+{
+	const BwdQuery *query = context;
+
+	for (int stream = 0; stream < query->ncolumns * BWD_PARTS; stream++)
+	{
+		BwdRef input = bwd_input(program, stream, data->summary->streams[stream].range);
+
+		bwd_accumulator(program, BWD_FOLD_SUM, bwd_low_bits(program, input, 1), BWD_TRUE);
+	}
+	return NULL;
+}
+
+static void
+ignore_groups(const BwdInt *groups, size_t count, void *context)
+{
+}
+
+/* Returns the number of packed rows. */
+static uint64
+prewarm_index(Relation heap, Relation index)
+{
+	BwdQueryTable table = {.heap = heap, .index = index};
+	BwdQuery query = {
+		.ncolumns = IndexRelationGetNumberOfKeyAttributes(index),
+		.ntables = 1,
+		.tables = &table,
+		.snapshot = GetActiveSnapshot(),
+		.max_device_bits = bwd_max_device_bits,
+		.wait = true,
+		.load_only = true,
+		.translate = read_everything,
+		.receive = ignore_groups,
+		.context = &query,
+	};
+	BwdQueryReport report;
+	const char *reason;
+
+	if (RELATION_IS_OTHER_TEMP(index))
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot access temporary indexes of other sessions")));
+	if (!index->rd_index->indisvalid)
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("index \"%s\" is not valid", RelationGetRelationName(index)),
+						errhint("Please REINDEX it.")));
+
+	for (int i = 0; i < query.ncolumns; i++)
+		table.columns[i] = index->rd_index->indkey.values[i];
+	reason = bwd_query_run(&query, &report);
+	if (reason != NULL)
+		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_RESOURCES),
+						errmsg("could not load index \"%s\": %s", RelationGetRelationName(index),
+							   reason)));
+	return report.engine.packed_rows;
+}
+
+PG_FUNCTION_INFO_V1(bwd_prewarm);
+
+Datum
+bwd_prewarm(PG_FUNCTION_ARGS)
+{
+	uint64 rows = 0;
+	ListCell *cell;
+
+	foreach(cell, bwd_index_lock_owned(PG_GETARG_OID(0)))
+	{
+		Relation index = index_open(lfirst_oid(cell), NoLock);
+		Relation heap = table_open(index->rd_index->indrelid, NoLock);
+
+		rows += prewarm_index(heap, index);
+		table_close(heap, NoLock);
+		index_close(index, NoLock);
+	}
+	PG_RETURN_INT64(rows);
+}
