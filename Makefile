@@ -75,10 +75,8 @@ $(BUILD)/kernels.o: $(BUILD)/kernels.c
 $(ENGINE): $(ENGINE_OBJS)
 	$(CC) $(ENGINE_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS)
 
-ifneq ($(wildcard extension/engine/main.c),)
 all: $(ENGINE)
 install: install-engine
-endif
 uninstall: uninstall-engine
 
 install-engine: $(ENGINE) installdirs
