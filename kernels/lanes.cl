@@ -135,10 +135,11 @@ unpack(__global const u32 *words, int width, int step)
 	int word = step * width / 32;
 	int shift = step * width % 32;
 	u32 bits = words[word * PARTS] >> shift;
+	u32 mask = 0xffffffffu >> (32 - width);
 
 	if (shift + width > 32)
-		bits |= words[(word + 1) * PARTS] << (32 - shift);
-	return bits & 0xffffffffu >> (32 - width);
+		return bits | (words[(word + 1) * PARTS] << (32 - shift) & mask);
+	return bits & mask;
 }
 
 /* Rounds toward zero, and gives 0 for a divisor of 0. */

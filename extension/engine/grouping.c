@@ -146,14 +146,15 @@ close_table(BwdWriter *writer, const BwdDevice *device)
 	if (local_words(writer->binding, device) == 0)
 		return;
 	bwd_write(writer, "barrier(CLK_LOCAL_MEM_FENCE);");
-	bwd_write(writer, "EACH_IN_GROUP(word, input[INPUT_TABLE_WORDS])");
+	bwd_write(writer, "EACH_IN_GROUP(slot, input[INPUT_TABLE_WORDS] / %d)", words);
 	bwd_write(writer, "{");
+	bwd_write(writer, "const uint at = slot * %d;", words);
 	for (int word = 0; word < words; word++)
 	{
 		BwdFold fold = program->accumulators[word].fold;
 
-		bwd_write(writer, "if (word %% %d == %d) global_%s(tables + word, %s(table[word]));", words,
-				  word, fold_names[fold], fold == BWD_FOLD_FLOAT_SUM ? "as_double" : "");
+		bwd_write(writer, "global_%1$s(tables + at + %2$d, %3$s(table[at + %2$d]));",
+				  fold_names[fold], word, fold == BWD_FOLD_FLOAT_SUM ? "as_double" : "");
 	}
 	bwd_write(writer, "}");
 }

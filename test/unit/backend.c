@@ -218,8 +218,11 @@ run_program(Query *query)
 bool
 backend_run(Query *query)
 {
-	BwdBegin begin = {BWD_PROTOCOL_VERSION, query->table->ncolumns, query->bits, true,
-					  query->bounds};
+	BwdBegin begin = {.version = BWD_PROTOCOL_VERSION,
+					  .columns = query->table->ncolumns,
+					  .max_device_bits = query->bits,
+					  .wait_for_device = true,
+					  .bounds = query->bounds};
 	int ends[2];
 	bool answered;
 
