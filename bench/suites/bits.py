@@ -64,6 +64,12 @@ def measure_budgets(contest: Contest, name: str, full: Measured, on_gpu: bool) -
         hosted = contest.rerun(f"{name}, no device", unlimited)
     contest.tabulate([unlimited, cut, both, hosted])
 
+    if not (cut.offload.ran and both.offload.ran):
+        # PostgreSQL answered, and would keep any budget.
+        report.figure(f"{name} offloaded within these budgets", 0, "%", Target("at least", 100))
+        report.note("")
+        return
+
     # These two targets are Q6's alone: a selective filter is where cutting pays.
     slower = Target("at most", 4) if name == "Q6" else None
     faster = Target("over", 1) if name == "Q6" and on_gpu else None
