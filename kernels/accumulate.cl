@@ -14,6 +14,13 @@ max_word(long value)
 	return as_ulong(value) ^ SIGN_BIT;
 }
 
+/* For sums in 32-bit fields, as extension/engine/fields.h lays them out. */
+#define BITS(value, shift, bits) (to_u32((value) >> (shift)) & 0xffffffffu >> (32 - (bits)))
+#define FIELD(value, shift, bits, factor) (BITS(value, shift, bits) * to_u32(factor))
+
+#define ADD_IF(condition, total, value) ((total) = (condition) ? (total) + (value) : (total))
+#define MAX_IF(condition, total, value) ((total) = (condition) ? max(total, value) : (total))
+
 /* These reduce a work-item's lanes to one value. */
 INLINE ulong
 lanes_sum(u64 value)

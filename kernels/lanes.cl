@@ -128,6 +128,22 @@ set_step(u32 steps, int step, truth condition)
 #define WORDS_OF(plane, width, block, part)                                                        \
 	((plane) + (size_t) (block).number * ((width) *PARTS) + (part))
 
+/*
+ * A CPU computes for long stretches between its loads, and so its own prefetcher falls behind.  The
+ * parts of a block ask for the next one between them.  OpenCL's prefetch() does nothing in PoCL.
+ */
+INLINE void
+prefetch_next(__global const u32 *words, int width, uint part)
+{
+#if VECTOR > 1 && defined(__clang__)
+	__global const char *next = (__global const char *) (words - part + width * (PARTS + part));
+
+#pragma unroll
+	for (int at = 0; at < width * sizeof(u32); at += 64)
+		__builtin_prefetch((const void *) (size_t) (next + at));
+#endif
+}
+
 /* With the width and the step known, this is one to four instructions. */
 INLINE u32
 unpack(__global const u32 *words, int width, int step)

@@ -111,6 +111,9 @@ write_blocks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grou
 	for (int plane = 0; plane < binding->nplanes; plane++)
 		bwd_write(writer, "__global const u32 *words%1$d = WORDS_OF(plane%1$d, %2$d, block, part);",
 				  plane, binding->planes[plane]->width);
+	for (int plane = 0; plane < binding->nplanes; plane++)
+		bwd_write(writer, "prefetch_next(words%d, %d, part);", plane,
+				  binding->planes[plane]->width);
 	if (bwd_kernel_marks(binding))
 		bwd_write(writer, "u32 doubtful = 0;");
 	if (grouping != NULL)

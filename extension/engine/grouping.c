@@ -3,72 +3,24 @@
  *	  Few groups are kept in registers; more are scattered to the table row by row.
  *
  * In registers, every row is offered to every slot under a mask, which has no dependent loads and
- *no atomics.  To make that cheap the sums are cut into fields, each with room for a block's 32
- *steps, and several fields share a 32-bit partial sum that is unpacked once for each block.
+ * no atomics.
  */
 #include "engine/grouping.h"
 
+#include "engine/fields.h"
 #include "program/operation.h"
-
-#define STEP_BITS 5
-#define MAX_FIELD_BITS (32 - STEP_BITS)
-#define MAX_FIELDS (2 * BWD_MAX_ACCUMULATORS)
 
 #define MAX_REGISTER_SLOTS 16
 #define MAX_REGISTERS 96
 
+/* What a CPU can keep in its vector registers through a loop. */
+#define CPU_REGISTERS(vector) ((vector) == 16 ? 24 : 10)
+
 /* Leaves a GPU's compute unit room for several work-groups. */
 #define MAX_LOCAL_BYTES 32768
 
-/* Bits "shift" up of an accumulator's value, at bit "offset" of a partial sum. */
-typedef struct Field
-{
-	int word;
-	int shift;
-	int bits;
-	int partial;
-	int offset;
-} Field;
-
-typedef struct Packing
-{
-	int nfields;
-	int npartials;
-	Field fields[MAX_FIELDS];
-	int filled[MAX_FIELDS]; /* bits of each partial sum */
-} Packing;
-
 static const char *const fold_names[BWD_FOLDS] = {
 	[BWD_FOLD_SUM] = "sum", [BWD_FOLD_MAX] = "max", [BWD_FOLD_FLOAT_SUM] = "float_sum"};
-
-static void
-add_field(Packing *packing, int word, int shift, int bits)
-{
-	int partial = 0;
-
-	while (partial < packing->npartials && packing->filled[partial] + bits + STEP_BITS > 32)
-		partial++;
-	if (partial == packing->npartials)
-		packing->filled[packing->npartials++] = 0;
-	packing->fields[packing->nfields++] =
-		(Field){word, shift, bits, partial, packing->filled[partial]};
-	packing->filled[partial] += bits + STEP_BITS;
-}
-
-static void
-pack_sums(const BwdProgram *program, Packing *packing)
-{
-	packing->nfields = packing->npartials = 0;
-	for (int word = 0; word < program->naccumulators; word++)
-	{
-		BwdAccumulator accumulator = program->accumulators[word];
-		int bits = bwd_bit_width(bwd_range(program, accumulator.value).max);
-
-		for (int shift = 0; accumulator.fold == BWD_FOLD_SUM && shift < bits;
-			 shift += MAX_FIELD_BITS)
-			add_field(packing, word, shift, (int) bwd_least(bits - shift, MAX_FIELD_BITS));
-	}
-}
 
 /* The type in which an accumulator's value is folded. */
 static BwdLaneType
@@ -167,10 +119,10 @@ write_nothing(BwdWriter *writer, const BwdDevice *device)
 }
 
 static void
-open_slot_loop(BwdWriter *writer)
+open_slot_loop(BwdWriter *writer, int first, int end)
 {
 	bwd_write(writer, "#pragma unroll");
-	bwd_write(writer, "for (int slot = 0; slot < %d; slot++)", (int) writer->binding->slots);
+	bwd_write(writer, "for (int slot = %d; slot < %d; slot++)", first, end);
 	bwd_write(writer, "{");
 }
 
@@ -190,7 +142,7 @@ registers_start(BwdWriter *writer, const BwdDevice *device)
 										 : "f64",
 				  word, (int) writer->binding->slots);
 	}
-	open_slot_loop(writer);
+	open_slot_loop(writer, 0, (int) writer->binding->slots);
 	for (int word = 0; word < program->naccumulators; word++)
 		bwd_write(writer, "total%d[slot] = %s;", word,
 				  program->accumulators[word].fold != BWD_FOLD_MAX ? "0"
@@ -199,62 +151,109 @@ registers_start(BwdWriter *writer, const BwdDevice *device)
 	bwd_write(writer, "}");
 }
 
+static int
+slot_registers(const BwdProgram *program, const BwdFields *fields)
+{
+	int registers = fields->partials;
+
+	for (int word = 0; word < program->naccumulators; word++)
+		if (program->accumulators[word].fold != BWD_FOLD_SUM)
+			registers += value_type(program, word) == BWD_LANE_I32 ? 1 : 2;
+	return registers;
+}
+
+/*
+ * A CPU has too few registers for both the nodes and several slots.  It stores a block's values,
+ * and then offers them to as many slots at a time as it can hold.
+ */
+static bool
+is_deferred(const BwdBinding *binding, const BwdDevice *device)
+{
+	return !device->gpu_shape && binding->slots > 1;
+}
+
 static void
 registers_start_block(BwdWriter *writer, const BwdDevice *device)
 {
-	Packing packing;
+	const BwdProgram *program = &writer->binding->program;
+	int steps = is_deferred(writer->binding, device) ? 32 : 1;
+	BwdFields fields;
 
-	(void) device;
-	pack_sums(&writer->binding->program, &packing);
-	for (int partial = 0; partial < packing.npartials; partial++)
-		bwd_write(writer, "u32 partial%d[%d] = {(u32) 0};", partial, (int) writer->binding->slots);
+	bwd_fields_pack(program, &fields);
+	bwd_write(writer, "i32 slots[%d];", steps);
+	for (int partial = 0; partial < fields.partials; partial++)
+		bwd_write(writer, "u32 fields%1$d[%2$d], partial%1$d[%3$d] = {(u32) 0};", partial, steps,
+				  (int) writer->binding->slots);
+	for (int word = 0; word < program->naccumulators; word++)
+		if (program->accumulators[word].fold != BWD_FOLD_SUM)
+			bwd_write(writer, "%s values%d[%d];", bwd_lane_type_name(value_type(program, word)),
+					  word, steps);
+}
+
+static void
+write_offer(BwdWriter *writer, const BwdFields *fields, const char *index, int first, int end)
+{
+	const BwdProgram *program = &writer->binding->program;
+
+	open_slot_loop(writer, first, end);
+	bwd_write(writer, "const truth here = slots[%s] == slot;", index);
+	for (int partial = 0; partial < fields->partials; partial++)
+		bwd_write(writer, "ADD_IF(here, partial%1$d[slot], fields%1$d[%2$s]);", partial, index);
+	for (int word = 0; word < program->naccumulators; word++)
+		if (program->accumulators[word].fold == BWD_FOLD_MAX)
+			bwd_write(writer, "MAX_IF(to_%1$s(here), total%2$d[slot], values%2$d[%3$s]);",
+					  bwd_lane_type_name(value_type(program, word)), word, index);
+		else if (program->accumulators[word].fold == BWD_FOLD_FLOAT_SUM)
+			bwd_write(writer,
+					  "ADD_IF(to_i64(here), total%1$d[slot], ordinal_double(values%1$d[%2$s]));",
+					  word, index);
+	bwd_write(writer, "}");
 }
 
 static void
 registers_step(BwdWriter *writer, const BwdDevice *device)
 {
 	const BwdProgram *program = &writer->binding->program;
-	Packing packing;
+	bool deferred = is_deferred(writer->binding, device);
+	const char *index = deferred ? "step" : "0";
+	BwdFields fields;
 
-	(void) device;
-	pack_sums(program, &packing);
-	for (const Field *field = packing.fields; field < packing.fields + packing.nfields; field++)
-		bwd_write(
-			writer, "%sfields%d %s (to_u32(%s >> %d) & %#x) << %d;",
-			field->offset == 0 ? "u32 " : "", field->partial,
-			field->offset == 0 ? "=" : "|=", value_term(writer, field->word).text, field->shift,
-			field->bits == MAX_FIELD_BITS ? (1U << MAX_FIELD_BITS) - 1 : UINT32_MAX, field->offset);
-
-	open_slot_loop(writer);
-	bwd_write(writer, "const truth here = passes & (%s == slot);", slot_term(writer).text);
-	for (int partial = 0; partial < packing.npartials; partial++)
-		bwd_write(writer,
-				  "partial%1$d[slot] = here ? partial%1$d[slot] + fields%1$d : partial%1$d[slot];",
-				  partial);
+	bwd_fields_pack(program, &fields);
+	bwd_write(writer, "slots[%s] = passes ? %s : (i32) -1;", index, slot_term(writer).text);
+	bwd_fields_write(writer, &fields, index);
 	for (int word = 0; word < program->naccumulators; word++)
 		if (program->accumulators[word].fold != BWD_FOLD_SUM)
-			bwd_write(
-				writer,
-				program->accumulators[word].fold == BWD_FOLD_MAX
-					? "total%1$d[slot] = to_%2$s(here) ? max(total%1$d[slot], %3$s) : total%1$d[slot];"
-					: "total%1$d[slot] = to_%2$s(here) ? total%1$d[slot] + ordinal_double(%3$s) : total%1$d[slot];",
-				word, bwd_lane_type_name(value_type(program, word)), value_term(writer, word).text);
-	bwd_write(writer, "}");
+			bwd_write(writer, "values%d[%s] = %s;", word, index, value_term(writer, word).text);
+	if (!deferred)
+		write_offer(writer, &fields, index, 0, (int) writer->binding->slots);
 }
 
 static void
 registers_end_block(BwdWriter *writer, const BwdDevice *device)
 {
-	Packing packing;
+	const BwdProgram *program = &writer->binding->program;
+	int slots = (int) writer->binding->slots;
+	BwdFields fields;
+	int rounds;
 
-	(void) device;
-	pack_sums(&writer->binding->program, &packing);
-	open_slot_loop(writer);
-	for (const Field *field = packing.fields; field < packing.fields + packing.nfields; field++)
-		bwd_write(writer, "total%d[slot] += to_u64(partial%d[slot] >> %d & %#x) << %d;",
-				  field->word, field->partial, field->offset,
-				  UINT32_MAX >> (MAX_FIELD_BITS - field->bits), field->shift);
-	bwd_write(writer, "}");
+	bwd_fields_pack(program, &fields);
+	rounds = (int) bwd_least(
+		(slots * slot_registers(program, &fields) - 1) / CPU_REGISTERS(device->vector) + 1, slots);
+	for (int round = 0; round < rounds; round++)
+	{
+		int first = slots * round / rounds;
+		int end = slots * (round + 1) / rounds;
+
+		if (is_deferred(writer->binding, device))
+		{
+			bwd_write(writer, "#pragma unroll 2");
+			bwd_write(writer, "for (int step = 0; step < 32; step++)");
+			write_offer(writer, &fields, "step", first, end);
+		}
+		open_slot_loop(writer, first, end);
+		bwd_fields_write_totals(writer, &fields);
+		bwd_write(writer, "}");
+	}
 }
 
 static void
@@ -262,7 +261,7 @@ registers_end(BwdWriter *writer, const BwdDevice *device)
 {
 	const BwdProgram *program = &writer->binding->program;
 
-	open_slot_loop(writer);
+	open_slot_loop(writer, 0, (int) writer->binding->slots);
 	for (int word = 0; word < program->naccumulators; word++)
 	{
 		BwdFold fold = program->accumulators[word].fold;
@@ -366,18 +365,15 @@ bwd_grouping_choose(const BwdBinding *binding, const BwdDevice *device)
 {
 	const BwdProgram *program = &binding->program;
 	uint64_t registers;
-	Packing packing;
+	BwdFields fields;
 
-	pack_sums(program, &packing);
-	registers = packing.npartials;
-	for (int word = 0; word < program->naccumulators; word++)
-		if (program->accumulators[word].fold != BWD_FOLD_SUM)
-			registers += value_type(program, word) == BWD_LANE_I32 ? 1 : 2;
-	registers *= binding->slots;
-
+	bwd_fields_pack(program, &fields);
+	registers = binding->slots * slot_registers(program, &fields);
 	if (binding->slots == 1 || (binding->slots <= MAX_REGISTER_SLOTS && registers <= MAX_REGISTERS))
-		return (BwdGrouping){registers_start,	  registers_start_block, registers_step,
-							 registers_end_block, registers_end,		 (int) registers};
+		return (BwdGrouping){
+			registers_start, registers_start_block,
+			registers_step,	 registers_end_block,
+			registers_end,	 is_deferred(binding, device) ? fields.count : (int) registers};
 	if (device->gpu_shape)
 		return (BwdGrouping){open_table,	write_nothing, atomics_step,
 							 write_nothing, close_table,   8 * program->naccumulators};
