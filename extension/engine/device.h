@@ -45,7 +45,7 @@ extern void bwd_devices_open(void);
 extern bool bwd_devices_are_open(bool wait);
 
 /* Fills in the devices in use, none until they are open, and returns their number. */
-extern int bwd_devices_in_use(BwdDevice *devices[BWD_MAX_DEVICES]);
+extern int bwd_devices_in_use(BwdDevice *in_use[BWD_MAX_DEVICES]);
 
 /* Fills in bwd.devices, and returns the number of rows. */
 extern int bwd_devices_describe(BwdDeviceRow rows[2 * BWD_MAX_DEVICES]);

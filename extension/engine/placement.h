@@ -14,6 +14,6 @@
 extern uint64_t bwd_placement_choose(BwdRequest *request);
 
 /* Tells what share of the rows passed the filter. */
-extern void bwd_placement_learn(uint64_t kind, double selectivity);
+extern void bwd_placement_learn(uint64_t name, double selectivity);
 
 #endif
