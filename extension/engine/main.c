@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -84,10 +85,15 @@ listen_for_backends(void)
 	return listener;
 }
 
+/* PoCL's compiler installs handlers that swallow a fatal signal, or may hang in one. */
 static void *
 open_devices(void *unused)
 {
+	static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGABRT, SIGTRAP, SIGQUIT, SIGTERM};
+
 	bwd_devices_open();
+	for (size_t i = 0; i < sizeof(fatal) / sizeof(fatal[0]); i++)
+		signal(fatal[i], SIG_DFL);
 	return unused;
 }
 
