@@ -261,3 +261,10 @@ BEGIN
     END IF;
 END
 $$;
+
+-- The planner
+
+CREATE FUNCTION bwd.explain(
+    query text, OUT relation regclass, OUT offloaded boolean, OUT reason text, OUT fix text)
+RETURNS SETOF record ROWS 2
+AS 'MODULE_PATHNAME', 'bwd_explain' LANGUAGE C STRICT;

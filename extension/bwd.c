@@ -12,6 +12,7 @@
 #include "utils/guc.h"
 
 #include "index/index.h"
+#include "planner/planner.h"
 #include "settings.h"
 
 #define BWD_VERSION "0.1"
@@ -25,6 +26,7 @@ _PG_init(void)
 {
 	bwd_settings_init();
 	bwd_index_init();
+	bwd_planner_init();
 	MarkGUCPrefixReserved("bwd");
 }
 

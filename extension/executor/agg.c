@@ -1,0 +1,311 @@
+/*
+ * agg.c
+ *	  Runs a BwdAgg.
+ *
+ * Every group has arrived before the first is emitted, so whenever the engine can't answer,
+ * PostgreSQL's own plan can still answer instead.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/memutils.h"
+
+#include "executor/agg.h"
+#include "settings.h"
+
+#define ROW_ERROR "a row raises an error, or holds a value beyond the engine's arithmetic"
+#define IMPRECISE "an aggregate is beyond the engine's precision"
+
+/* Filling a list may cost a few times as much as PostgreSQL's own pass over the rows, no more. */
+#define ENTRIES_PER_ROW 4
+#define LEAST_ENTRIES 4096
+#define LEAST_FORCED_ENTRIES (1 << 20)
+#define MOST_ENTRIES (1 << 26)
+
+typedef struct Execution
+{
+	BwdAggState *state;
+	List *filter; /* these three with their constants evaluated */
+	List *keys;
+	List *aggregates;
+	uint64 ngroups;
+	bool row_error;
+	bool imprecise;
+} Execution;
+
+/* Undoes the planner's replacing of columns and keys by references to the scan tuple. */
+static Node *
+expand_references(Node *expr, List *scan_tlist)
+{
+	if (expr != NULL && IsA(expr, Var))
+		return (Node *) list_nth_node(TargetEntry, scan_tlist, ((Var *) expr)->varattno - 1)->expr;
+	return expression_tree_mutator(expr, expand_references, scan_tlist);
+}
+
+static void
+begin_agg(CustomScanState *node, EState *estate, int eflags)
+{
+	BwdAggState *state = (BwdAggState *) node;
+	const CustomScan *plan = (const CustomScan *) node->ss.ps.plan;
+	int nkeys = intVal(bwd_agg_private(state, BWD_AGG_KEY_COUNT));
+	int naggregates = intVal(bwd_agg_private(state, BWD_AGG_AGGREGATE_COUNT));
+
+	state->eflags = eflags;
+	state->filter =
+		(List *) expand_references((Node *) plan->custom_exprs, plan->custom_scan_tlist);
+	for (int i = 0; i < nkeys + naggregates; i++)
+	{
+		List **list = i < nkeys ? &state->keys : &state->aggregates;
+
+		*list = lappend(*list, list_nth_node(TargetEntry, plan->custom_scan_tlist, i)->expr);
+	}
+	state->memory = AllocSetContextCreate(CurrentMemoryContext, "BwdAgg", ALLOCSET_DEFAULT_SIZES);
+	bwd_agg_open_tables(state);
+	state->evaluator.context = node->ss.ps.ps_ExprContext;
+}
+
+static void
+close_groups(BwdAggState *state)
+{
+	if (state->groups != NULL)
+		bwd_groups_close(state->groups);
+	state->groups = NULL;
+}
+
+static const char *
+translate(const BwdQueryData *data, BwdProgram *program, void *context)
+{
+	Execution *execution = context;
+	BwdAggState *state = execution->state;
+	MemoryContext caller = MemoryContextSwitchTo(state->memory);
+	uint64 entries = bwd_offload >= BWD_OFFLOAD_FORCE ? LEAST_FORCED_ENTRIES : LEAST_ENTRIES;
+	BwdTranslator translator = {program, data->summary, data->dictionaries,
+								bwd_agg_private(state, BWD_AGG_COLUMNS),
+								Min(entries + ENTRIES_PER_ROW * data->summary->rows, MOST_ENTRIES)};
+
+	state->grouping = bwd_grouping_translate(&translator, execution->filter, execution->keys,
+											 execution->aggregates);
+	close_groups(state);
+	state->groups = bwd_groups_create(state->grouping->nslots);
+	execution->ngroups = 0;
+	execution->row_error = execution->imprecise = false;
+	MemoryContextSwitchTo(caller);
+	return translator.refusal;
+}
+
+static void
+receive(const BwdInt *groups, size_t count, void *context)
+{
+	Execution *execution = context;
+	BwdAggState *state = execution->state;
+	ExprContext *scratch = state->node.ss.ps.ps_ExprContext;
+	MemoryContext caller = MemoryContextSwitchTo(scratch->ecxt_per_tuple_memory);
+
+	for (size_t i = 0; i < count && !execution->row_error; i++)
+	{
+		const BwdInt *group = groups + i * state->grouping->nslots;
+
+		if (bwd_grouping_has_error(state->grouping, group))
+			execution->row_error = true;
+		else if (!bwd_grouping_is_precise(state->grouping, group))
+			execution->imprecise = true;
+	}
+	MemoryContextSwitchTo(caller);
+	ResetExprContext(scratch);
+
+	execution->ngroups += count;
+	if (!execution->row_error && !execution->imprecise)
+		bwd_groups_add(state->groups, groups, count);
+}
+
+static void
+add_report(BwdAggTotals *totals, const BwdQueryReport *report, int ntables)
+{
+	BwdOutcome *engine = &totals->report.engine;
+
+	totals->answers++;
+	totals->tables += ntables;
+	totals->report.pages_checked += report->pages_checked;
+	totals->report.unpacked_rows += report->unpacked_rows;
+	totals->report.visibility_ms += report->visibility_ms;
+	totals->report.translate_ms += report->translate_ms;
+	engine->packed_rows += report->engine.packed_rows;
+	engine->refined_rows += report->engine.refined_rows;
+	engine->segments_skipped += report->engine.segments_skipped;
+	engine->sorted |= report->engine.sorted;
+	engine->load_ms += report->engine.load_ms;
+	engine->compile_ms += report->engine.compile_ms;
+	engine->device_ms += report->engine.device_ms;
+	engine->host_ms += report->engine.host_ms;
+	strlcpy(engine->device, report->engine.device, sizeof(engine->device));
+}
+
+/* Returns NULL, or why PostgreSQL must answer. */
+static const char *
+ask_engine(BwdAggState *state)
+{
+	Execution execution = {state, bwd_evaluate_filter(&state->evaluator, state->filter)};
+	BwdQuery query = {.ncolumns = list_length(bwd_agg_private(state, BWD_AGG_COLUMNS)),
+					  .snapshot = state->node.ss.ps.state->es_snapshot,
+					  .max_device_bits = bwd_max_device_bits,
+					  .wait = bwd_offload >= BWD_OFFLOAD_FORCE,
+					  .translate = translate,
+					  .receive = receive,
+					  .context = &execution};
+	BwdQueryReport report;
+	const char *reason;
+
+	execution.keys = (List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->keys);
+	execution.aggregates =
+		(List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->aggregates);
+	reason = bwd_agg_choose_tables(state, &query);
+	if (reason == NULL)
+		reason = bwd_query_run(&query, &report);
+	if (reason != NULL)
+		return reason;
+	if (execution.row_error || execution.imprecise)
+		return execution.row_error ? ROW_ERROR : IMPRECISE;
+
+	if (execution.ngroups == 0 && state->keys == NIL)
+		bwd_groups_add(state->groups, state->grouping->empty, 1);
+	add_report(&state->totals, &report, query.ntables);
+	return NULL;
+}
+
+static void
+fall_back(BwdAggState *state, const char *reason)
+{
+	EState *estate = state->node.ss.ps.state;
+	const CustomScan *plan = (const CustomScan *) state->node.ss.ps.plan;
+
+	if (state->totals.fallback == NULL || strcmp(state->totals.fallback, reason) != 0)
+		state->totals.fallback = MemoryContextStrdup(estate->es_query_cxt, reason);
+	close_groups(state);
+	MemoryContextReset(state->memory);
+	bwd_query_count_fallback();
+
+	if (state->stock == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+
+		state->stock = ExecInitNode(linitial(plan->custom_plans), estate, state->eflags);
+		state->node.custom_ps = list_make1(state->stock);
+		MemoryContextSwitchTo(caller);
+	}
+	state->phase = BWD_AGG_FALLEN_BACK;
+	if (bwd_offload != BWD_OFFLOAD_REQUIRE)
+		return;
+
+	/* If the query has an error of its own, that is the one to report. */
+	while (!TupIsNull(ExecProcNode(state->stock)))
+		CHECK_FOR_INTERRUPTS();
+	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("query cannot be offloaded: %s", state->totals.fallback),
+					errhint("Set bwd.offload to \"on\" to let PostgreSQL answer such queries.")));
+}
+
+static TupleTableSlot *
+next_group(BwdAggState *state)
+{
+	PlanState *node = &state->node.ss.ps;
+	ExprContext *context = node->ps_ExprContext;
+	TupleTableSlot *slot = state->node.ss.ss_ScanTupleSlot;
+	const BwdInt *group;
+
+	while ((group = bwd_groups_next(state->groups)) != NULL)
+	{
+		MemoryContext caller;
+
+		CHECK_FOR_INTERRUPTS();
+		ResetExprContext(context);
+		ExecStoreAllNullTuple(slot);
+		caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+		bwd_grouping_finish(state->grouping, group, slot->tts_values, slot->tts_isnull);
+		MemoryContextSwitchTo(caller);
+
+		context->ecxt_scantuple = slot;
+		if (ExecQual(node->qual, context))
+			return node->ps_ProjInfo != NULL ? ExecProject(node->ps_ProjInfo) : slot;
+		InstrCountFiltered1(node, 1);
+	}
+	return NULL;
+}
+
+static TupleTableSlot *
+exec_agg(CustomScanState *node)
+{
+	BwdAggState *state = (BwdAggState *) node;
+	TupleTableSlot *row;
+
+	if (state->phase == BWD_AGG_PENDING)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(state->memory);
+		const char *reason = ask_engine(state);
+
+		MemoryContextSwitchTo(caller);
+		state->phase = BWD_AGG_EMITTING;
+		if (reason != NULL)
+			fall_back(state, reason);
+	}
+	if (state->phase == BWD_AGG_EMITTING)
+		return next_group(state);
+
+	/* The node above expects our kind of slot. */
+	row = ExecProcNode(state->stock);
+	return TupIsNull(row) ? NULL : ExecCopySlot(node->ss.ps.ps_ResultTupleSlot, row);
+}
+
+static void
+rescan_agg(CustomScanState *node)
+{
+	BwdAggState *state = (BwdAggState *) node;
+	Bitmapset *changed = node->ss.ps.chgParam;
+
+	if (state->stock != NULL)
+	{
+		if (changed != NULL)
+			UpdateChangedParamSet(state->stock, changed);
+		if (state->stock->chgParam == NULL)
+			ExecReScan(state->stock);
+	}
+
+	if (changed != NULL)
+	{
+		close_groups(state);
+		MemoryContextReset(state->memory);
+		state->phase = BWD_AGG_PENDING;
+	}
+	else if (state->phase == BWD_AGG_EMITTING)
+		bwd_groups_rewind(state->groups);
+}
+
+static void
+end_agg(CustomScanState *node)
+{
+	BwdAggState *state = (BwdAggState *) node;
+
+	close_groups(state);
+	ExecEndNode(state->stock);
+	bwd_agg_close_tables(state);
+}
+
+static Node *
+create_state(CustomScan *plan)
+{
+	static const CustomExecMethods methods = {
+		.CustomName = "BwdAgg",
+		.BeginCustomScan = begin_agg,
+		.ExecCustomScan = exec_agg,
+		.EndCustomScan = end_agg,
+		.ReScanCustomScan = rescan_agg,
+		.ExplainCustomScan = bwd_agg_explain,
+	};
+	BwdAggState *state = (BwdAggState *) newNode(sizeof(BwdAggState), T_CustomScanState);
+
+	state->node.methods = &methods;
+	return (Node *) state;
+}
+
+const CustomScanMethods bwd_agg_methods = {"BwdAgg", create_state};

@@ -1,0 +1,85 @@
+/*
+ * advice.c
+ *	  Writes the statements that would get a fragment offloaded.  None of them blocks writes.
+ *
+ * A partitioned table can't be indexed concurrently, so each partition gets its own statement.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "lib/stringinfo.h"
+#include "parser/parsetree.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "index/codec.h"
+#include "planner/verdict.h"
+#include "segment/segment.h"
+#include "settings.h"
+
+static const char *
+qualified_name(Oid table)
+{
+	return quote_qualified_identifier(get_namespace_name_or_temp(get_rel_namespace(table)),
+									  get_rel_name(table));
+}
+
+/* Keeps the columns of the nearest index, so that the new one can replace it. */
+static List *
+columns_to_index(const BwdMember *member, Oid table)
+{
+	List *columns = NIL;
+
+	for (int i = 0; member->nearest != NULL && i < member->nearest->ncolumns; i++)
+		columns = lappend_int(columns, member->nearest->indexkeys[i]);
+	columns = list_concat(columns, member->missing);
+	if (list_length(columns) > BWD_MAX_COLUMNS)
+		return member->columns;
+
+	/* count(*) reads no column, and any will do. */
+	for (AttrNumber column = 1; columns == NIL && column <= member->rel->max_attr; column++)
+	{
+		Oid type = get_atttype(table, column);
+
+		if (OidIsValid(type) && bwd_codec_find(type) != NULL)
+			columns = list_make1_int(column);
+	}
+	return columns;
+}
+
+static void
+advise_index(StringInfo advice, const BwdMember *member, Oid table)
+{
+	List *columns = columns_to_index(member, table);
+	ListCell *cell;
+
+	if (columns == NIL)
+		return;
+	appendStringInfo(advice, " CREATE INDEX CONCURRENTLY ON %s USING bwd (", qualified_name(table));
+	foreach(cell, columns)
+		appendStringInfo(
+			advice, "%s%s", foreach_current_index(cell) > 0 ? ", " : "",
+			quote_identifier(get_attname(table, (AttrNumber) lfirst_int(cell), false)));
+	appendStringInfoString(advice, ");");
+}
+
+const char *
+bwd_advise(const BwdFragment *fragment)
+{
+	StringInfo advice = makeStringInfo();
+	ListCell *cell;
+
+	foreach(cell, fragment->fixable ? fragment->members : NIL)
+	{
+		const BwdMember *member = lfirst(cell);
+		Oid table = planner_rt_fetch(member->rel->relid, fragment->root)->relid;
+
+		if (member->index == NULL && table >= FirstNormalObjectId)
+			advise_index(advice, member, table);
+		else if (member->stale)
+			appendStringInfo(advice, " VACUUM %s;", qualified_name(table));
+	}
+	if (fragment->fixable && bwd_offload == BWD_OFFLOAD_OFF)
+		appendStringInfoString(advice, " SET bwd.offload = on;");
+	return advice->len > 0 ? advice->data + 1 : NULL;
+}

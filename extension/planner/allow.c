@@ -1,0 +1,262 @@
+/*
+ * allow.c
+ *	  Decides which expressions can be offloaded.  Refusal is the default, and has a reason.
+ *
+ * Whatever passes here, translate/expression.c must be able to lower.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/regproc.h"
+
+#include "planner/fragment.h"
+#include "translate/constants.h"
+#include "translate/functions.h"
+#include "translate/output.h"
+
+#define MAX_DEPTH 64
+#define MAX_OPERATIONS 1000
+
+static bool allow(BwdFragment *fragment, Node *expr, int depth);
+
+static bool
+allow_all(BwdFragment *fragment, List *exprs, int depth)
+{
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		if (!allow(fragment, lfirst(cell), depth))
+			return false;
+	return true;
+}
+
+static bool
+allow_type(BwdFragment *fragment, Oid type)
+{
+	return bwd_value_codec(type) != NULL ||
+		   bwd_fragment_refuse(fragment,
+							   psprintf("type %s is not supported", format_type_be(type)));
+}
+
+static bool
+allow_column(BwdFragment *fragment, Var *column)
+{
+	ListCell *cell;
+
+	if (column->varattno <= 0)
+		return bwd_fragment_refuse(fragment, "system columns and whole rows are not packed");
+	foreach(cell, fragment->columns)
+		if (lfirst_node(Var, cell)->varattno == column->varattno)
+			return true;
+
+	if (bwd_codec_find(column->vartype) == NULL)
+		return bwd_fragment_refuse(
+			fragment,
+			psprintf("column \"%s\" has type %s, which cannot be packed",
+					 get_rte_attribute_name(planner_rt_fetch(column->varno, fragment->root),
+											column->varattno),
+					 format_type_be(column->vartype)));
+	if (list_length(fragment->columns) == BWD_MAX_COLUMNS)
+		return bwd_fragment_refuse(
+			fragment, psprintf("the query reads more than %d columns", BWD_MAX_COLUMNS));
+	fragment->columns = lappend(fragment->columns, column);
+	return true;
+}
+
+static bool
+refuse_function(BwdFragment *fragment, Oid function, Oid opno, const char *complaint)
+{
+	if (OidIsValid(opno))
+		return bwd_fragment_refuse(fragment,
+								   psprintf("operator %s %s", format_operator(opno), complaint));
+	return bwd_fragment_refuse(fragment,
+							   psprintf("function %s %s", format_procedure(function), complaint));
+}
+
+static bool
+allow_call(BwdFragment *fragment, Oid oid, Oid opno, List *args, int depth)
+{
+	const BwdFunction *function = bwd_function_find(oid);
+	int nvarying = 0;
+
+	if (function == NULL)
+		return refuse_function(fragment, oid, opno, "is not supported");
+
+	for (int i = 0; function->varying != BWD_ALL_VARY && i < list_length(args); i++)
+	{
+		if (bwd_is_constant(list_nth(args, i)))
+			continue;
+		if (++nvarying > 1 || (function->varying >= 0 && function->varying != i))
+			return refuse_function(
+				fragment, oid, opno,
+				psprintf("is supported only with a constant as argument %d", i + 1));
+	}
+	if (function->lower == bwd_lower_text)
+		fragment->string_operations++;
+	return allow_all(fragment, args, depth);
+}
+
+static bool
+allow_array_test(BwdFragment *fragment, ScalarArrayOpExpr *test, int depth)
+{
+	set_sa_opfuncid(test);
+	if (!bwd_is_constant(lsecond(test->args)))
+		return bwd_fragment_refuse(fragment, "the array of ANY or ALL reads a column");
+	return allow_call(fragment, test->opfuncid, test->opno, test->args, depth);
+}
+
+static bool
+allow_row_comparison(BwdFragment *fragment, const RowCompareExpr *expr, int depth)
+{
+	for (int i = 0; i < list_length(expr->opnos); i++)
+	{
+		Oid opno = list_nth_oid(expr->opnos, i);
+
+		if (!allow_call(fragment, get_opcode(opno), opno,
+						list_make2(list_nth(expr->largs, i), list_nth(expr->rargs, i)), depth))
+			return false;
+	}
+	return true;
+}
+
+static bool
+allow_case(BwdFragment *fragment, const CaseExpr *expr, int depth)
+{
+	ListCell *cell;
+
+	if (!allow_type(fragment, expr->casetype) ||
+		(expr->arg != NULL && !(allow_type(fragment, exprType((Node *) expr->arg)) &&
+								allow(fragment, (Node *) expr->arg, depth))))
+		return false;
+	foreach(cell, expr->args)
+		if (!allow(fragment, (Node *) lfirst_node(CaseWhen, cell)->expr, depth) ||
+			!allow(fragment, (Node *) lfirst_node(CaseWhen, cell)->result, depth))
+			return false;
+	return allow(fragment, (Node *) expr->defresult, depth);
+}
+
+static bool
+is_string(const BwdCodec *codec)
+{
+	return codec != NULL && codec->kind == BWD_CODEC_STRING;
+}
+
+/* The casts that call no function of their own. */
+static bool
+allow_cast(BwdFragment *fragment, Node *cast, Node *arg, int depth)
+{
+	const BwdCodec *from = bwd_value_codec(exprType(arg));
+	const BwdCodec *to = bwd_value_codec(exprType(cast));
+	bool allowed;
+
+	if (!allow(fragment, arg, depth))
+		return false;
+	if (IsA(cast, RelabelType))
+		allowed = from == to || (is_string(from) && is_string(to));
+	else
+		allowed = is_string(to) && from != NULL &&
+				  (from->kind == BWD_CODEC_ENUM || from->type == DATEOID || from->type == INT2OID ||
+				   from->type == INT4OID);
+	return allowed ||
+		   bwd_fragment_refuse(fragment, psprintf("the cast from %s to %s is not supported",
+												  format_type_be(exprType(arg)),
+												  format_type_be(exprType(cast))));
+}
+
+static bool
+allow_node(BwdFragment *fragment, Node *expr, int depth)
+{
+	switch (nodeTag(expr))
+	{
+		case T_CaseTestExpr:
+			return true;
+		case T_FuncExpr:
+			return allow_call(fragment, ((FuncExpr *) expr)->funcid, InvalidOid,
+							  ((FuncExpr *) expr)->args, depth);
+		case T_OpExpr:
+		case T_DistinctExpr:
+		case T_NullIfExpr:
+			set_opfuncid((OpExpr *) expr);
+			return allow_call(fragment, ((OpExpr *) expr)->opfuncid, ((OpExpr *) expr)->opno,
+							  ((OpExpr *) expr)->args, depth) &&
+				   allow_type(fragment, exprType(expr));
+		case T_ScalarArrayOpExpr:
+			return allow_array_test(fragment, (ScalarArrayOpExpr *) expr, depth);
+		case T_RowCompareExpr:
+			return allow_row_comparison(fragment, (RowCompareExpr *) expr, depth);
+		case T_BoolExpr:
+			return allow_all(fragment, ((BoolExpr *) expr)->args, depth);
+		case T_NullTest:
+			return allow(fragment, (Node *) ((NullTest *) expr)->arg, depth);
+		case T_BooleanTest:
+			return allow(fragment, (Node *) ((BooleanTest *) expr)->arg, depth);
+		case T_CaseExpr:
+			return allow_case(fragment, (CaseExpr *) expr, depth);
+		case T_CoalesceExpr:
+			return allow_all(fragment, ((CoalesceExpr *) expr)->args, depth) &&
+				   allow_type(fragment, exprType(expr));
+		case T_MinMaxExpr:
+			return allow_all(fragment, ((MinMaxExpr *) expr)->args, depth) &&
+				   allow_type(fragment, exprType(expr));
+		case T_RelabelType:
+			return allow_cast(fragment, expr, (Node *) ((RelabelType *) expr)->arg, depth);
+		case T_CoerceViaIO:
+			return allow_cast(fragment, expr, (Node *) ((CoerceViaIO *) expr)->arg, depth);
+		case T_CoerceToDomain:
+			return bwd_fragment_refuse(fragment, "a cast to a domain has constraints to check");
+		default:
+			return bwd_fragment_refuse(fragment,
+									   psprintf("an expression of type %s is not supported",
+												format_type_be(exprType(expr))));
+	}
+}
+
+static bool
+allow(BwdFragment *fragment, Node *expr, int depth)
+{
+	if (IsA(expr, Var))
+		return allow_column(fragment, (Var *) expr);
+	if (bwd_is_constant(expr))
+		return true;
+	if (depth == MAX_DEPTH)
+		return bwd_fragment_refuse(
+			fragment, psprintf("an expression is nested more than %d deep", MAX_DEPTH));
+	if (++fragment->operations > MAX_OPERATIONS)
+		return bwd_fragment_refuse(
+			fragment, psprintf("the query has more than %d operations", MAX_OPERATIONS));
+	return allow_node(fragment, expr, depth + 1);
+}
+
+bool
+bwd_allow_expression(BwdFragment *fragment, Node *expr)
+{
+	if (contain_subplans(expr))
+		return bwd_fragment_refuse(fragment, "a subquery is tested for each row");
+	if (!allow(fragment, expr, 0))
+		return false;
+	if (contain_volatile_functions(expr))
+		return bwd_fragment_refuse(fragment, "a volatile function is called for each row");
+	return allow_type(fragment, exprType(expr));
+}
+
+bool
+bwd_allow_aggregate(BwdFragment *fragment, const Aggref *aggref)
+{
+	if (bwd_aggregate_find(aggref->aggfnoid) == NULL)
+		return bwd_fragment_refuse(fragment, psprintf("aggregate %s is not supported",
+													  format_procedure(aggref->aggfnoid)));
+	if (aggref->aggdistinct != NIL || aggref->aggorder != NIL)
+		return bwd_fragment_refuse(fragment, "an aggregate has DISTINCT or ORDER BY");
+
+	fragment->operations++;
+	if (aggref->aggfilter != NULL && !bwd_allow_expression(fragment, (Node *) aggref->aggfilter))
+		return false;
+	return aggref->args == NIL ||
+		   bwd_allow_expression(fragment, (Node *) linitial_node(TargetEntry, aggref->args)->expr);
+}

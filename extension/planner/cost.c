@@ -1,0 +1,129 @@
+/*
+ * cost.c
+ *	  The cost of a BwdAgg, in terms of PostgreSQL's own cost settings.
+ *
+ * Packed rows cost next to nothing.  What counts is the round trip to the engine, and the heap
+ * pages that one backend must check and pack alone where PostgreSQL's plan may have workers.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/selfuncs.h"
+
+#include "index/codec.h"
+#include "index/index.h"
+#include "planner/fragment.h"
+
+#define ROUND_TRIP_TUPLES 10000 /* that PostgreSQL scans in the time of one */
+#define MEMBER_TUPLES 500
+#define PACKED_SPEEDUP 64	 /* of an operation in the engine over one in PostgreSQL */
+#define PACKING_OPERATORS 2	 /* to pack one column of one row */
+#define STRING_OPERATORS 4	 /* to call a function on one entry of a dictionary */
+#define DIRECT_GROUPS 100000 /* beyond which the engine is likely to sort */
+#define STALE_SHARE 0.1
+
+static bool
+reads_any(const BwdMember *member, uint32 index_columns)
+{
+	for (int i = 0; i < member->index->ncolumns; i++)
+		if ((index_columns >> i & 1) &&
+			list_member_int(member->columns, member->index->indexkeys[i]))
+			return true;
+	return false;
+}
+
+static BwdIndexEstimate
+estimate_member(const BwdFragment *fragment, const BwdMember *member)
+{
+	double pages = member->rel->pages;
+	BwdIndexEstimate estimate = {0, pages, pages, pages};
+	Relation heap;
+	Relation index;
+
+	if (member->index == NULL)
+		return estimate;
+	heap = table_open(planner_rt_fetch(member->rel->relid, fragment->root)->relid, NoLock);
+	index = index_open(member->index->indexoid, NoLock);
+	estimate = bwd_index_estimate(heap, index);
+	index_close(index, NoLock);
+	table_close(heap, NoLock);
+	return estimate;
+}
+
+static Cost
+cost_member(const BwdFragment *fragment, BwdMember *member)
+{
+	BwdIndexEstimate estimate = estimate_member(fragment, member);
+	double pages = Max(estimate.heap_pages, 1);
+	double rows = member->rel->tuples;
+	double checked = estimate.checked_pages / pages;
+	double unpacked = estimate.unpacked_pages / pages;
+	double changed = checked - unpacked;
+	Cost cost = MEMBER_TUPLES * cpu_tuple_cost;
+
+	member->stale = member->index != NULL && checked > STALE_SHARE;
+
+	/* The more of the pages have changed, the more of the rows on each are new ones. */
+	unpacked += changed * changed * changed;
+	cost += checked * (pages * seq_page_cost + rows * cpu_tuple_cost / 2);
+	cost +=
+		unpacked * rows *
+		(cpu_tuple_cost / 2 + list_length(member->columns) * PACKING_OPERATORS * cpu_operator_cost);
+	cost += Max(rows, estimate.packed_rows) * (fragment->operations + 1) * cpu_operator_cost /
+			PACKED_SPEEDUP;
+
+	/* A value that has no code is likely to send the query to PostgreSQL after all. */
+	if (member->index != NULL && reads_any(member, estimate.uncoded_columns))
+		cost += Min(estimate.uncoded_pages, pages) * seq_page_cost;
+	return cost;
+}
+
+/* Each dictionary comes to the backend whole, and functions of strings run on all its entries. */
+static Cost
+cost_strings(const BwdFragment *fragment)
+{
+	double entries = 0;
+	ListCell *cell;
+
+	foreach(cell, fragment->columns)
+	{
+		VariableStatData statistics;
+		bool is_default;
+
+		if (bwd_codec_find(lfirst_node(Var, cell)->vartype)->kind != BWD_CODEC_STRING)
+			continue;
+		examine_variable(fragment->root, lfirst(cell), 0, &statistics);
+		entries += get_variable_numdistinct(&statistics, &is_default);
+		ReleaseVariableStats(statistics);
+	}
+	return entries * (1 + fragment->string_operations * STRING_OPERATORS) * cpu_operator_cost;
+}
+
+void
+bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
+{
+	int outputs = list_length(fragment->keys) + list_length(fragment->aggregates);
+	double groups = stock->rows;
+	QualCost having;
+	ListCell *cell;
+
+	if (fragment->having != NIL && fragment->keys != NIL)
+		groups =
+			estimate_num_groups(fragment->root, fragment->keys, fragment->input->rows, NULL, NULL);
+	cost_qual_eval(&having, fragment->having, fragment->root);
+
+	path->rows = stock->rows;
+	path->startup_cost = ROUND_TRIP_TUPLES * cpu_tuple_cost + cost_strings(fragment) +
+						 having.startup + path->pathtarget->cost.startup;
+	foreach(cell, fragment->members)
+		path->startup_cost += cost_member(fragment, lfirst(cell));
+	if (groups > DIRECT_GROUPS)
+		path->startup_cost += fragment->input->rows * cpu_operator_cost;
+	path->total_cost = path->startup_cost +
+					   groups * (outputs * cpu_operator_cost + having.per_tuple) +
+					   path->rows * (cpu_tuple_cost + path->pathtarget->cost.per_tuple);
+}

@@ -1,0 +1,155 @@
+/*
+ * fragment.c
+ *	  Takes a query level apart into a filter, keys and aggregates, or says why it can't be
+ *offloaded.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/typcache.h"
+
+#include "planner/fragment.h"
+#include "program/program.h"
+
+/* PostgreSQL lets a leakproof condition that is cheaper than this go before row security. */
+#define CHEAP_OPERATORS 10
+
+bool
+bwd_fragment_refuse(BwdFragment *fragment, const char *reason)
+{
+	if (fragment->refusal == NULL)
+		fragment->refusal = reason;
+	return false;
+}
+
+static bool
+allow_input(BwdFragment *fragment)
+{
+	const RangeTblEntry *table;
+
+	if (fragment->input->reloptkind != RELOPT_BASEREL)
+		return bwd_fragment_refuse(fragment, "the query aggregates a join");
+	table = planner_rt_fetch(fragment->input->relid, fragment->root);
+	if (table->rtekind != RTE_RELATION && !table->inh)
+		return bwd_fragment_refuse(fragment, "the query aggregates the result of a subquery");
+	if (fragment->root->parse->groupingSets != NIL)
+		return bwd_fragment_refuse(fragment, "GROUPING SETS, ROLLUP and CUBE are not supported");
+	return true;
+}
+
+typedef struct Condition
+{
+	Expr *clause;
+	int level; /* of security; -1 for one that reads no column */
+	Cost cost;
+	int position;
+} Condition;
+
+static int
+compare_conditions(const ListCell *first, const ListCell *second)
+{
+	const Condition *a = lfirst(first);
+	const Condition *b = lfirst(second);
+
+	if (a->level != b->level)
+		return a->level - b->level;
+	if (a->cost != b->cost)
+		return a->cost < b->cost ? -1 : 1;
+	return a->position - b->position;
+}
+
+/* The order decides which rows reach a condition that raises an error. */
+static bool
+take_filter(BwdFragment *fragment)
+{
+	List *conditions = NIL;
+	ListCell *cell;
+
+	foreach(cell, fragment->input->baserestrictinfo)
+	{
+		RestrictInfo *info = lfirst(cell);
+		Condition *condition = palloc(sizeof(Condition));
+		QualCost cost;
+
+		if (!bwd_allow_expression(fragment, (Node *) info->clause))
+			return false;
+		cost_qual_eval_node(&cost, (Node *) info, fragment->root);
+		*condition = (Condition){info->clause, (int) info->security_level, cost.per_tuple,
+								 foreach_current_index(cell)};
+		if (info->pseudoconstant)
+			condition->level = -1;
+		else if (info->leakproof && cost.per_tuple < CHEAP_OPERATORS * cpu_operator_cost)
+			condition->level = 0;
+		conditions = lappend(conditions, condition);
+	}
+	list_sort(conditions, compare_conditions);
+	foreach(cell, conditions)
+		fragment->filter = lappend(fragment->filter, ((Condition *) lfirst(cell))->clause);
+	return true;
+}
+
+static bool
+take_key(BwdFragment *fragment, Node *key)
+{
+	if (list_length(fragment->keys) == BWD_MAX_KEYS)
+		return bwd_fragment_refuse(fragment,
+								   psprintf("the query has more than %d keys", BWD_MAX_KEYS));
+	fragment->operations++;
+	fragment->keys = lappend(fragment->keys, key);
+	return bwd_allow_expression(fragment, key);
+}
+
+static bool
+take_keys(BwdFragment *fragment, List *group_clauses)
+{
+	ListCell *cell;
+
+	foreach(cell, group_clauses)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Node *key = get_sortgroupclause_expr(clause, fragment->root->processed_tlist);
+
+		if (!take_key(fragment, key))
+			return false;
+		if (clause->eqop != lookup_type_cache(exprType(key), TYPECACHE_EQ_OPR)->eq_opr)
+			return bwd_fragment_refuse(fragment, "a key is not grouped by its type's own equality");
+	}
+	return true;
+}
+
+/* A walker: true if the fragment is refused.  An ungrouped column depends on the keys. */
+static bool
+take_outputs(Node *expr, BwdFragment *fragment)
+{
+	if (expr == NULL || list_member(fragment->keys, expr) ||
+		list_member(fragment->aggregates, expr))
+		return false;
+	if (IsA(expr, Var) || IsA(expr, PlaceHolderVar))
+		return !take_key(fragment, expr);
+	if (IsA(expr, GroupingFunc))
+		return !bwd_fragment_refuse(fragment, "GROUPING is not supported");
+	if (!IsA(expr, Aggref))
+		return expression_tree_walker(expr, take_outputs, fragment);
+
+	fragment->aggregates = lappend(fragment->aggregates, expr);
+	return !bwd_allow_aggregate(fragment, (Aggref *) expr);
+}
+
+BwdFragment *
+bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
+				  const PathTarget *target)
+{
+	BwdFragment *fragment = palloc0(sizeof(BwdFragment));
+
+	fragment->root = root;
+	fragment->input = input;
+	fragment->having = (List *) root->parse->havingQual;
+	if (allow_input(fragment) && take_filter(fragment) && take_keys(fragment, group_clauses) &&
+		!take_outputs((Node *) target->exprs, fragment) &&
+		!take_outputs((Node *) fragment->having, fragment))
+		bwd_members_find(fragment);
+	return fragment;
+}

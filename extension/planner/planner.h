@@ -1,0 +1,11 @@
+/*
+ * planner.h
+ *	  Offers PostgreSQL's planner a BwdAgg wherever one can answer.
+ */
+#ifndef BWD_PLANNER_PLANNER_H
+#define BWD_PLANNER_PLANNER_H
+
+/* Installs the hooks; called once, when the library is loaded. */
+extern void bwd_planner_init(void);
+
+#endif

@@ -1,0 +1,254 @@
+/*
+ * verdict.c
+ *	  Collects the planner's verdicts for EXPLAIN VERBOSE and bwd.explain(), and enforces "require".
+ */
+#include "postgres.h"
+
+#include "commands/defrem.h"
+#include "executor/executor.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "optimizer/prep.h"
+#include "parser/parsetree.h"
+#include "tcop/tcopprot.h"
+#include "tcop/utility.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "index/index.h"
+#include "planner/verdict.h"
+#include "settings.h"
+
+typedef struct Hearing
+{
+	BwdAudience audience;
+	bool altering_table; /* whose checks of foreign keys no user wrote */
+	MemoryContext memory;
+	List *verdicts;
+} Hearing;
+
+static Hearing hearing;
+static ProcessUtility_hook_type next_utility_hook;
+
+BwdAudience
+bwd_verdict_audience(void)
+{
+	return hearing.audience;
+}
+
+/* The tables that the query names: those in FROM, and the branches of a flattened UNION ALL. */
+static List *
+tables_read(PlannerInfo *root)
+{
+	List *tables = NIL;
+
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+	{
+		RelOptInfo *rel = root->simple_rel_array[i];
+
+		if (rel == NULL || rel->rtekind != RTE_RELATION || rel->reloptkind == RELOPT_DEADREL ||
+			i == root->parse->resultRelation)
+			continue;
+		if (rel->reloptkind == RELOPT_BASEREL ||
+			planner_rt_fetch(root->append_rel_array[i]->parent_relid, root)->rtekind !=
+				RTE_RELATION)
+			tables = lappend(tables, rel);
+	}
+	return tables;
+}
+
+bool
+bwd_level_reads_index(PlannerInfo *root)
+{
+	Oid am = bwd_index_am();
+	ListCell *cell;
+
+	foreach(cell, OidIsValid(am) ? tables_read(root) : NIL)
+		if (bwd_members_have_index(root, lfirst(cell), am))
+			return true;
+	return false;
+}
+
+static void
+record_verdicts(BwdFragment *fragment)
+{
+	const char *fix = bwd_advise(fragment);
+	ListCell *cell;
+
+	foreach(cell, tables_read(fragment->root))
+	{
+		const RelOptInfo *rel = lfirst(cell);
+		bool indexed = bwd_members_have_index(fragment->root, rel, bwd_index_am());
+		MemoryContext planner = MemoryContextSwitchTo(hearing.memory);
+		BwdVerdict *verdict = palloc(sizeof(BwdVerdict));
+
+		*verdict = (BwdVerdict){planner_rt_fetch(rel->relid, fragment->root)->relid, indexed, false,
+								pstrdup(fragment->refusal), fix ? pstrdup(fix) : NULL};
+		hearing.verdicts = lappend(hearing.verdicts, verdict);
+		MemoryContextSwitchTo(planner);
+		fragment->verdicts = lappend(fragment->verdicts, verdict);
+	}
+}
+
+void
+bwd_verdict_pronounce(BwdFragment *fragment, bool final)
+{
+	const char *fix;
+
+	if (hearing.audience != BWD_AUDIENCE_NONE)
+		record_verdicts(fragment);
+
+	/* Row security is never forced on the queries that enforce foreign keys, which marks them. */
+	if (!final || bwd_offload != BWD_OFFLOAD_REQUIRE || hearing.audience == BWD_AUDIENCE_FUNCTION ||
+		hearing.altering_table || InNoForceRLSOperation() || !bwd_level_reads_index(fragment->root))
+		return;
+	fix = bwd_advise(fragment);
+	ereport(ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg("query cannot be offloaded: %s", fragment->refusal),
+			 fix ? errhint("%s", fix)
+				 : errhint("Set bwd.offload to \"on\" to let PostgreSQL answer such queries.")));
+}
+
+static bool
+is_verbose_explain(const Node *statement)
+{
+	bool verbose = false;
+	ListCell *cell;
+
+	foreach(cell, IsA(statement, ExplainStmt) ? ((const ExplainStmt *) statement)->options : NIL)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "verbose") == 0)
+			verbose = defGetBoolean(lfirst(cell));
+	return verbose;
+}
+
+static void
+send_notices(void)
+{
+	ListCell *cell;
+
+	foreach(cell, hearing.verdicts)
+	{
+		const BwdVerdict *verdict = lfirst(cell);
+		const char *name = get_rel_name(verdict->table);
+
+		if (verdict->indexed && !verdict->offloaded && name != NULL)
+			ereport(NOTICE, (errmsg("\"%s\" is not offloaded: %s", name, verdict->reason),
+							 verdict->fix ? errhint("%s", verdict->fix) : 0));
+	}
+}
+
+static void
+process_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
+				ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
+				DestReceiver *destination, QueryCompletion *completion)
+{
+	ProcessUtility_hook_type process =
+		next_utility_hook ? next_utility_hook : standard_ProcessUtility;
+	Hearing outer = hearing;
+
+	hearing = (Hearing){.altering_table = IsA(statement->utilityStmt, AlterTableStmt),
+						.memory = CurrentMemoryContext};
+	PG_TRY();
+	{
+		if (is_verbose_explain(statement->utilityStmt))
+			hearing.audience = BWD_AUDIENCE_EXPLAIN;
+		process(statement, text, read_only_tree, context, params, environment, destination,
+				completion);
+		send_notices();
+	}
+	PG_FINALLY();
+	{
+		hearing = outer;
+	}
+	PG_END_TRY();
+}
+
+void
+bwd_verdict_init(void)
+{
+	next_utility_hook = ProcessUtility_hook;
+	ProcessUtility_hook = process_utility;
+}
+
+/* Plans the text with the caller's rights, and runs none of it. */
+static void
+plan_text(const char *text)
+{
+	List *statements = pg_parse_query(text);
+	Oid *types = NULL;
+	int ntypes = 0;
+	ListCell *cell;
+
+	if (list_length(statements) != 1)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("bwd.explain takes exactly one statement")));
+	foreach(cell,
+			pg_analyze_and_rewrite_varparams(linitial(statements), text, &types, &ntypes, NULL))
+	{
+		Query *query = lfirst(cell);
+
+		if (query->commandType == CMD_UTILITY)
+			ereport(ERROR,
+					(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					 errmsg("bwd.explain cannot explain %s", CreateCommandName((Node *) query)),
+					 errhint("Give it the SELECT alone.")));
+		ExecCheckRTPerms(pg_plan_query(query, text, CURSOR_OPT_PARALLEL_OK, NULL)->rtable, true);
+	}
+}
+
+static void
+point_into_text(void *text)
+{
+	int position = geterrposition();
+
+	if (position > 0)
+	{
+		errposition(0);
+		internalerrposition(position);
+		internalerrquery(text);
+	}
+}
+
+static void
+return_verdicts(const ReturnSetInfo *result)
+{
+	ListCell *cell;
+
+	foreach(cell, hearing.verdicts)
+	{
+		const BwdVerdict *verdict = lfirst(cell);
+		Datum values[] = {ObjectIdGetDatum(verdict->table), BoolGetDatum(verdict->offloaded),
+						  CStringGetTextDatum(verdict->reason),
+						  CStringGetTextDatum(verdict->fix ? verdict->fix : "")};
+		bool nulls[] = {false, false, verdict->offloaded,
+						verdict->offloaded || verdict->fix == NULL};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+}
+
+PG_FUNCTION_INFO_V1(bwd_explain);
+
+Datum
+bwd_explain(PG_FUNCTION_ARGS)
+{
+	char *query = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	ErrorContextCallback pointer = {error_context_stack, point_into_text, query};
+	Hearing outer = hearing;
+
+	InitMaterializedSRF(fcinfo, 0);
+	hearing = (Hearing){BWD_AUDIENCE_FUNCTION, .memory = CurrentMemoryContext};
+	PG_TRY();
+	{
+		error_context_stack = &pointer;
+		plan_text(query);
+		return_verdicts((ReturnSetInfo *) fcinfo->resultinfo);
+	}
+	PG_FINALLY();
+	{
+		hearing = outer;
+	}
+	PG_END_TRY();
+	return (Datum) 0;
+}

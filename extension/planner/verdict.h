@@ -1,0 +1,43 @@
+/*
+ * verdict.h
+ *	  Tells users what became of each table that a query reads, and what they can do about it.
+ */
+#ifndef BWD_PLANNER_VERDICT_H
+#define BWD_PLANNER_VERDICT_H
+
+#include "planner/fragment.h"
+
+typedef struct BwdVerdict
+{
+	Oid table;
+	bool indexed; /* it, or a partition of it, has a bwd index */
+	bool offloaded;
+	const char *reason; /* that applies unless it is offloaded */
+	const char *fix;	/* statements, or NULL */
+} BwdVerdict;
+
+typedef enum BwdAudience
+{
+	BWD_AUDIENCE_NONE,
+	BWD_AUDIENCE_EXPLAIN, /* EXPLAIN VERBOSE, about tables that have a bwd index */
+	BWD_AUDIENCE_FUNCTION /* bwd.explain(), about all tables */
+} BwdAudience;
+
+/* Hooks EXPLAIN. */
+extern void bwd_verdict_init(void);
+
+extern BwdAudience bwd_verdict_audience(void);
+
+/* Does the query level read a table with a bwd index, other than the one it writes? */
+extern bool bwd_level_reads_index(PlannerInfo *root);
+
+/*
+ * Gives the fragment's refusal as the verdict on each table of its query level.  Raises it as an
+ * error if it is "final" and bwd.offload is "require".
+ */
+extern void bwd_verdict_pronounce(BwdFragment *fragment, bool final);
+
+/* advice.c: the statements that would remove the refusal, or NULL. */
+extern const char *bwd_advise(const BwdFragment *fragment);
+
+#endif

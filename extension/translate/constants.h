@@ -1,0 +1,40 @@
+/*
+ * constants.h
+ *	  Evaluates the parts of an expression that are the same for every row of one execution.
+ */
+#ifndef BWD_TRANSLATE_CONSTANTS_H
+#define BWD_TRANSLATE_CONSTANTS_H
+
+#include "nodes/execnodes.h"
+
+/* Lasts as long as the plan node, so that a rescan compiles no expression again. */
+typedef struct BwdEvaluator
+{
+	ExprContext *context;
+	List *exprs;
+	List *states;
+} BwdEvaluator;
+
+/* Does it read nothing of the row?  The caller rules out volatile functions and subplans. */
+extern bool bwd_is_constant(const Node *expr);
+
+/*
+ * Copies an expression, or a list of them, with a Const for each constant part, and with no CASE
+ * that has a test value.  This can run InitPlans and users' functions.
+ */
+extern Node *bwd_evaluate_constants(BwdEvaluator *evaluator, Node *expr);
+
+/* The same for a list of conditions, of which the first that is not true ends the evaluation. */
+extern List *bwd_evaluate_filter(BwdEvaluator *evaluator, List *conditions);
+
+/*
+ * A constant part that would divide by zero is an error only if some row gets as far as needing it.
+ * Its place is held by a node that has a type and no value, and that no plan otherwise contains.
+ */
+static inline bool
+bwd_is_failing_constant(const Expr *expr)
+{
+	return IsA(expr, SetToDefault);
+}
+
+#endif

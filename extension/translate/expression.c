@@ -1,0 +1,345 @@
+/*
+ * expression.c
+ *	  Lowers each kind of expression node.
+ *
+ * An operand's error counts only in the rows where PostgreSQL's executor would evaluate it.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+
+#include "translate/compare.h"
+#include "translate/constants.h"
+#include "translate/expression.h"
+#include "translate/nodes.h"
+
+BwdValue *
+bwd_lower_call(BwdTranslator *t, const BwdCall *call)
+{
+	const BwdFunction *function = call->function;
+	bool needs_codes = function->varying == BWD_ALL_VARY && function->lower != bwd_lower_comparison;
+	BwdRef null = BWD_FALSE;
+	BwdRef error = BWD_FALSE;
+	BwdValue *result;
+
+	for (int i = 0; i < call->nargs; i++)
+	{
+		const BwdValue *arg = call->args[i];
+
+		null = bwd_or(t, null, arg->null);
+		if (arg->constant == NULL || needs_codes || i == function->varying)
+			error = bwd_or(t, error, arg->error);
+	}
+
+	if (null == BWD_TRUE || t->refusal != NULL || t->program->problem != BWD_PROBLEM_NONE)
+		result = bwd_value_null(call->type);
+	else
+		result = function->lower(t, call);
+	result->error = bwd_or(t, error, bwd_and_not(t, result->error, null));
+	bwd_value_add_null(t, result, null);
+	return result;
+}
+
+static BwdValue *
+lower_function(BwdTranslator *t, Oid function, Oid type, Oid collation, List *args)
+{
+	BwdCall call = {bwd_function_find(function), type, collation, .exprs = args};
+	ListCell *cell;
+
+	foreach(cell, args)
+		call.args[call.nargs++] = bwd_lower(t, lfirst(cell));
+	return bwd_lower_call(t, &call);
+}
+
+BwdValue *
+bwd_lower_logic(BwdTranslator *t, BoolExprType op, const BwdValue *first, const BwdValue *second)
+{
+	BwdValue *result = bwd_value_make(BOOLOID, BWD_FALSE);
+	BwdRef any_null = bwd_or(t, first->null, second->null);
+	BwdRef goes_on;
+
+	if (op == AND_EXPR)
+	{
+		goes_on = bwd_or(t, first->value, first->null);
+		result->value = bwd_and(t, first->value, second->value);
+		if (any_null != BWD_FALSE)
+			result->null =
+				bwd_and(t, any_null, bwd_and(t, goes_on, bwd_or(t, second->value, second->null)));
+	}
+	else
+	{
+		goes_on = bwd_not(t, first->value);
+		result->value = bwd_or(t, first->value, second->value);
+		result->null = bwd_and_not(t, any_null, result->value);
+	}
+	result->error = bwd_or(t, first->error, bwd_and(t, goes_on, second->error));
+	return result;
+}
+
+static BwdRef
+is_false(BwdTranslator *t, const BwdValue *value)
+{
+	return bwd_not(t, bwd_or(t, value->value, value->null));
+}
+
+/* A test that is never NULL. */
+static BwdValue *
+make_test(BwdRef holds, BwdRef error)
+{
+	BwdValue *result = bwd_value_make(BOOLOID, holds);
+
+	result->error = error;
+	return result;
+}
+
+static const BwdValue *
+lower_bool(BwdTranslator *t, const BoolExpr *expr)
+{
+	const BwdValue *result = bwd_lower(t, linitial(expr->args));
+	ListCell *cell;
+
+	if (expr->boolop == NOT_EXPR)
+	{
+		BwdValue *negation = make_test(is_false(t, result), result->error);
+
+		negation->null = result->null;
+		return negation;
+	}
+	for_each_from(cell, expr->args, 1)
+		result = bwd_lower_logic(t, expr->boolop, result, bwd_lower(t, lfirst(cell)));
+	return result;
+}
+
+static BwdValue *
+lower_null_test(BwdTranslator *t, const NullTest *test)
+{
+	const BwdValue *arg = bwd_lower(t, test->arg);
+
+	return make_test(test->nulltesttype == IS_NULL ? arg->null : bwd_not(t, arg->null), arg->error);
+}
+
+static BwdValue *
+lower_boolean_test(BwdTranslator *t, const BooleanTest *test)
+{
+	const BwdValue *arg = bwd_lower(t, test->arg);
+	BoolTestType type = test->booltesttype;
+	bool negated = type == IS_NOT_TRUE || type == IS_NOT_FALSE || type == IS_NOT_UNKNOWN;
+	BwdRef holds = arg->null;
+
+	if (type == IS_TRUE || type == IS_NOT_TRUE)
+		holds = arg->value;
+	else if (type == IS_FALSE || type == IS_NOT_FALSE)
+		holds = is_false(t, arg);
+	return make_test(negated ? bwd_not(t, holds) : holds, arg->error);
+}
+
+static BwdValue *
+lower_equality(BwdTranslator *t, const OpExpr *expr)
+{
+	return lower_function(t, expr->opfuncid, BOOLOID, expr->inputcollid, expr->args);
+}
+
+static BwdValue *
+lower_distinct(BwdTranslator *t, const DistinctExpr *expr)
+{
+	const BwdValue *equal = lower_equality(t, expr);
+	BwdRef both_null = bwd_and(t, bwd_lower(t, linitial(expr->args))->null,
+							   bwd_lower(t, lsecond(expr->args))->null);
+
+	return make_test(bwd_not(t, bwd_or(t, equal->value, both_null)), equal->error);
+}
+
+static BwdValue *
+lower_nullif(BwdTranslator *t, const NullIfExpr *expr)
+{
+	const BwdValue *equal = lower_equality(t, expr);
+	BwdValue *result = bwd_value_copy(bwd_lower(t, linitial(expr->args)));
+
+	bwd_value_add_null(t, result, equal->value);
+	result->error = bwd_or(t, result->error, equal->error);
+	return result;
+}
+
+static const BwdValue *
+lower_case(BwdTranslator *t, const CaseExpr *expr)
+{
+	const BwdValue *rest = bwd_lower(t, expr->defresult);
+
+	for (int i = list_length(expr->args) - 1; i >= 0; i--)
+	{
+		const CaseWhen *arm = list_nth(expr->args, i);
+		const BwdValue *condition = bwd_lower(t, arm->expr);
+		const BwdValue *then = bwd_lower(t, arm->result);
+		BwdValue *chosen = bwd_value_choose(t, condition->value, then, rest);
+
+		chosen->error =
+			bwd_or(t, condition->error, bwd_if(t, condition->value, then->error, rest->error));
+		rest = chosen;
+	}
+	return rest;
+}
+
+static const BwdValue *
+lower_coalesce(BwdTranslator *t, const CoalesceExpr *expr)
+{
+	const BwdValue *rest = bwd_lower(t, llast(expr->args));
+
+	for (int i = list_length(expr->args) - 2; i >= 0; i--)
+	{
+		const BwdValue *first = bwd_lower(t, list_nth(expr->args, i));
+		BwdValue *chosen = bwd_value_choose(t, first->null, rest, bwd_value_bare(first));
+
+		chosen->error = bwd_or(t, first->error, bwd_and(t, first->null, rest->error));
+		rest = chosen;
+	}
+	return rest;
+}
+
+/* Of two equal values the first stays, which shows in a numeric's scale. */
+static const BwdValue *
+lower_extreme(BwdTranslator *t, const MinMaxExpr *expr)
+{
+	RowCompareType beats = expr->op == IS_GREATEST ? ROWCOMPARE_GT : ROWCOMPARE_LT;
+	const BwdValue *best = bwd_lower(t, linitial(expr->args));
+	ListCell *cell;
+
+	for_each_from(cell, expr->args, 1)
+	{
+		const BwdValue *next = bwd_lower(t, lfirst(cell));
+		BwdRef error = bwd_or(t, best->error, next->error);
+		BwdRef better = bwd_compare(t, beats, next, best, expr->inputcollid, &error);
+		BwdRef replaces = bwd_and_not(t, bwd_or(t, best->null, better), next->null);
+		BwdValue *chosen = bwd_value_choose(t, replaces, next, best);
+
+		chosen->null = bwd_and(t, best->null, next->null);
+		chosen->error = error;
+		best = chosen;
+	}
+	return best;
+}
+
+/* The first pair that is not equal decides, and makes the result NULL if it holds a NULL. */
+static const BwdValue *
+lower_row_comparison(BwdTranslator *t, const RowCompareExpr *expr)
+{
+	bool or_equal = expr->rctype == ROWCOMPARE_LE || expr->rctype == ROWCOMPARE_GE;
+	const BwdValue *rest = make_test(or_equal ? BWD_TRUE : BWD_FALSE, BWD_FALSE);
+
+	for (int i = list_length(expr->opnos) - 1; i >= 0; i--)
+	{
+		const BwdValue *a = bwd_lower(t, list_nth(expr->largs, i));
+		const BwdValue *b = bwd_lower(t, list_nth(expr->rargs, i));
+		Oid collation = list_nth_oid(expr->inputcollids, i);
+		Oid function = get_opcode(list_nth_oid(expr->opnos, i));
+		BwdValue *pair = bwd_lower_call(
+			t, &(BwdCall){bwd_function_find(function), BOOLOID, collation, 2, {a, b}});
+		BwdRef equal = bwd_compare(t, ROWCOMPARE_EQ, a, b, collation, &pair->error);
+		BwdRef goes_on = bwd_and_not(t, equal, pair->null);
+		BwdValue *chosen = bwd_value_choose(t, goes_on, rest, pair);
+
+		chosen->error = bwd_or(t, pair->error, bwd_and(t, goes_on, rest->error));
+		rest = chosen;
+	}
+	return rest;
+}
+
+static BwdValue *
+lower_relabel(BwdTranslator *t, const RelabelType *expr)
+{
+	BwdValue *result = bwd_value_copy(bwd_lower(t, expr->arg));
+
+	if (bwd_value_is_string(result))
+	{
+		result->codec = bwd_codec_find(expr->resulttype);
+		result->type = result->codec->type;
+	}
+	return result;
+}
+
+static BwdValue *
+lower_output(BwdTranslator *t, const CoerceViaIO *expr)
+{
+	const BwdValue *arg = bwd_lower(t, expr->arg);
+	BwdValue *result = bwd_lower_output(t, arg, expr->resulttype);
+
+	result->error = bwd_or(t, arg->error, bwd_and_not(t, result->error, arg->null));
+	bwd_value_add_null(t, result, arg->null);
+	return result;
+}
+
+static const BwdValue *
+lower_node(BwdTranslator *t, const Expr *expr)
+{
+	switch (nodeTag(expr))
+	{
+		case T_Var:
+			return bwd_value_of_column(t, (const Var *) expr);
+		case T_FuncExpr:
+		case T_OpExpr:
+		{
+			List *args;
+			Oid function = bwd_function_called((const Node *) expr, &args);
+
+			return lower_function(t, function, exprType((const Node *) expr),
+								  exprInputCollation((const Node *) expr), args);
+		}
+		case T_BoolExpr:
+			return lower_bool(t, (const BoolExpr *) expr);
+		case T_NullTest:
+			return lower_null_test(t, (const NullTest *) expr);
+		case T_BooleanTest:
+			return lower_boolean_test(t, (const BooleanTest *) expr);
+		case T_DistinctExpr:
+			return lower_distinct(t, (const DistinctExpr *) expr);
+		case T_NullIfExpr:
+			return lower_nullif(t, (const NullIfExpr *) expr);
+		case T_ScalarArrayOpExpr:
+			return bwd_lower_array_test(t, (const ScalarArrayOpExpr *) expr);
+		case T_CaseExpr:
+			return lower_case(t, (const CaseExpr *) expr);
+		case T_CoalesceExpr:
+			return lower_coalesce(t, (const CoalesceExpr *) expr);
+		case T_MinMaxExpr:
+			return lower_extreme(t, (const MinMaxExpr *) expr);
+		case T_RowCompareExpr:
+			return lower_row_comparison(t, (const RowCompareExpr *) expr);
+		case T_RelabelType:
+			return lower_relabel(t, (const RelabelType *) expr);
+		case T_CoerceViaIO:
+			return lower_output(t, (const CoerceViaIO *) expr);
+		default:
+			elog(ERROR, "unrecognized node type: %d", (int) nodeTag(expr));
+	}
+}
+
+const BwdValue *
+bwd_lower(BwdTranslator *t, const Expr *expr)
+{
+	const BwdValue *value;
+	ListCell *known;
+
+	check_stack_depth();
+
+	/* Equal constants stay apart, or the Program's shape would depend on their being equal. */
+	if (IsA(expr, Const))
+		return bwd_value_of_constant(t, (const Const *) expr);
+	if (bwd_is_failing_constant(expr))
+	{
+		BwdValue *failing = bwd_value_null(exprType((const Node *) expr));
+
+		failing->error = BWD_TRUE;
+		return failing;
+	}
+
+	foreach(known, t->lowered_exprs)
+		if (equal(lfirst(known), expr))
+			return list_nth(t->lowered_values, foreach_current_index(known));
+
+	value = lower_node(t, expr);
+	t->lowered_exprs = lappend(t->lowered_exprs, (void *) expr);
+	t->lowered_values = lappend(t->lowered_values, (void *) value);
+	return value;
+}

@@ -1,0 +1,131 @@
+/*
+ * functions.h
+ *	  The functions and operators that can be offloaded, and the routines that lower them.
+ *
+ * All of them are strict.  A routine sees no NULL constant, and returns a new value that is NULL or
+ * in error only for reasons of the function's own: its caller adds those of the arguments.
+ */
+#ifndef BWD_TRANSLATE_FUNCTIONS_H
+#define BWD_TRANSLATE_FUNCTIONS_H
+
+#include "fmgr.h"
+
+#include "translate/list.h"
+
+#define BWD_MAX_ARGUMENTS 3
+
+/* Values of "varying" that are not the position of an argument. */
+#define BWD_ALL_VARY (-1)
+#define BWD_ONE_VARIES (-2)
+
+typedef struct BwdCall BwdCall;
+typedef BwdValue *BwdLowering(BwdTranslator *t, const BwdCall *call);
+
+typedef struct BwdFunction
+{
+	Oid oid;
+	BwdLowering *lower;
+	int detail;	 /* tells the routine which of its functions this is */
+	int varying; /* the only argument that may read a column */
+} BwdFunction;
+
+struct BwdCall
+{
+	const BwdFunction *function;
+	Oid type;
+	Oid collation;
+	int nargs;
+	const BwdValue *args[BWD_MAX_ARGUMENTS];
+	List *exprs; /* that the arguments came from, or NIL */
+};
+
+/* NULL if it can't be offloaded. */
+extern const BwdFunction *bwd_function_find(Oid oid);
+
+/* The function and arguments of a FuncExpr or an OpExpr.  InvalidOid for any other node. */
+extern Oid bwd_function_called(const Node *expr, List **args);
+
+extern bool bwd_function_divides(const BwdFunction *function);
+
+static inline Datum
+bwd_call_constant(const BwdCall *call, int position)
+{
+	return call->args[position]->constant->constvalue;
+}
+
+/* A call of PostgreSQL's own function, with one argument left open. */
+typedef struct BwdOpenCall
+{
+	FunctionCallInfo info;
+	int position;
+} BwdOpenCall;
+
+extern BwdOpenCall *bwd_call_open(const BwdCall *call);
+
+/* A BwdEntryFunction whose context is a BwdOpenCall. */
+extern BwdEntryState bwd_call_entry(Datum entry, Datum *result, void *open);
+
+/* compare.c: the detail is a RowCompareType */
+extern BwdLowering bwd_lower_comparison;
+
+/* exact.c, division.c and float.c: the detail is a BwdArithmetic, or for rounding a BwdRounding */
+typedef enum BwdArithmetic
+{
+	BWD_PLUS,
+	BWD_MINUS,
+	BWD_TIMES,
+	BWD_OVER,
+	BWD_MODULO,
+	BWD_NEGATE,
+	BWD_ABS,
+	BWD_SIGN,
+	BWD_IDENTITY /* also a cast, to the type of the call */
+} BwdArithmetic;
+
+extern BwdLowering bwd_lower_exact;
+extern BwdLowering bwd_lower_exact_rounding;
+extern BwdLowering bwd_lower_numeric_typmod;
+extern BwdLowering bwd_lower_integer_to_bool;
+extern BwdLowering bwd_lower_numeric_division;
+extern BwdLowering bwd_lower_float;
+extern BwdLowering bwd_lower_float_rounding;
+extern BwdLowering bwd_lower_exact_to_float;
+extern BwdLowering bwd_lower_float_to_integer;
+
+/* text.c: the detail is a BwdTextCheck, which says how the function could fail */
+typedef enum BwdTextCheck
+{
+	BWD_TEXT_SAFE,
+	BWD_TEXT_SUBSTRING,
+	BWD_TEXT_PAD,
+	BWD_TEXT_TYPMOD,
+	BWD_TEXT_COLLATED, /* these and the rest need a collation */
+	BWD_TEXT_SEARCH,   /* these and the rest need a deterministic one */
+	BWD_TEXT_LIKE,
+	BWD_TEXT_REGEX,
+	BWD_TEXT_REGEX_ANY_CASE,
+	BWD_TEXT_SPLIT,
+	BWD_TEXT_REPLACE
+} BwdTextCheck;
+
+extern BwdLowering bwd_lower_text;
+
+/* A cast to a string through the type's output function. */
+extern BwdValue *bwd_lower_output(BwdTranslator *t, const BwdValue *value, Oid type);
+
+/* bucket.c */
+extern BwdLowering bwd_lower_date_trunc;
+extern BwdLowering bwd_lower_date_bin;
+extern BwdLowering bwd_lower_extract;
+extern BwdLowering bwd_lower_to_char;
+
+/* time.c: the detail is BWD_PLUS or BWD_MINUS, where there is a choice */
+extern BwdLowering bwd_lower_time_cast;
+extern BwdLowering bwd_lower_at_time_zone;
+extern BwdLowering bwd_lower_add_interval;
+extern BwdLowering bwd_lower_add_days;
+extern BwdLowering bwd_lower_time_difference;
+extern BwdLowering bwd_lower_to_timestamp;
+extern BwdLowering bwd_lower_is_finite;
+
+#endif

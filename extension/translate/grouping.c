@@ -1,0 +1,137 @@
+/*
+ * grouping.c
+ *	  Assembles the Program of an aggregation.
+ *
+ * A row that the filter could not test passes it, and one accumulator notes whether any passing row
+ * is in error.  Where the data rules errors out, both fold away.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+
+#include "translate/expression.h"
+#include "translate/grouping.h"
+#include "translate/nodes.h"
+#include "translate/output.h"
+
+static BwdRef
+lower_filter(BwdTranslator *t, List *filter, BwdRef *error)
+{
+	BwdRef passes = BWD_TRUE;
+	ListCell *cell;
+
+	foreach(cell, filter)
+	{
+		const BwdValue *condition = bwd_lower(t, lfirst(cell));
+
+		*error = bwd_or(t, *error, bwd_and(t, passes, condition->error));
+		passes = bwd_and(t, passes, condition->value);
+	}
+	return passes;
+}
+
+static BwdOutput
+make_output(const Node *expr, const BwdValue *value)
+{
+	return (BwdOutput){.value = value,
+					   .type = exprType(expr),
+					   .main = BWD_NO_SLOT,
+					   .count = BWD_NO_SLOT,
+					   .form = BWD_NO_SLOT,
+					   .null = BWD_NO_SLOT};
+}
+
+/* Returns the rows in error. */
+static BwdRef
+add_aggregate(BwdTranslator *t, const Aggref *aggref, BwdOutput *output)
+{
+	const BwdValue *always = bwd_value_make(BOOLOID, BWD_TRUE);
+	const BwdValue *filter = aggref->aggfilter ? bwd_lower(t, aggref->aggfilter) : always;
+	const BwdValue *arg =
+		aggref->args ? bwd_lower(t, linitial_node(TargetEntry, aggref->args)->expr) : always;
+	BwdRef counts = bwd_and_not(t, filter->value, arg->null);
+	BwdRef error = BWD_FALSE;
+
+	*output = make_output((const Node *) aggref, arg);
+	output->aggregate = bwd_aggregate_find(aggref->aggfnoid);
+	output->aggregate->accumulate(t, output, counts, aggref->inputcollid, &error);
+	error = bwd_or(t, bwd_and(t, counts, error), bwd_and(t, filter->value, arg->error));
+	return bwd_or(t, filter->error, error);
+}
+
+static BwdInt *
+make_empty_group(const BwdProgram *program)
+{
+	BwdInt *group = bwd_zeroed_array(BwdInt, program->nkeys + program->naccumulators);
+
+	for (int i = 0; i < program->naccumulators; i++)
+	{
+		if (program->accumulators[i].fold == BWD_FOLD_MIN)
+			group[program->nkeys + i] = BWD_INT_MAX;
+		else if (program->accumulators[i].fold == BWD_FOLD_MAX)
+			group[program->nkeys + i] = BWD_INT_MIN;
+	}
+	return group;
+}
+
+BwdGrouping *
+bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys, List *aggregates)
+{
+	BwdGrouping *grouping = palloc0(sizeof(BwdGrouping));
+	BwdProgram *program = t->program;
+	BwdRef error = BWD_FALSE;
+	BwdRef passes = lower_filter(t, filter, &error);
+	ListCell *cell;
+
+	program->filter = bwd_or(t, passes, error);
+	grouping->outputs = palloc(sizeof(BwdOutput) * (list_length(keys) + list_length(aggregates)));
+	foreach(cell, keys)
+	{
+		BwdOutput *output = &grouping->outputs[grouping->noutputs++];
+
+		*output = make_output(lfirst(cell), bwd_lower(t, lfirst(cell)));
+		bwd_key_add(t, output, exprCollation(lfirst(cell)));
+		error = bwd_or(t, error, output->value->error);
+	}
+	foreach(cell, aggregates)
+		error = bwd_or(t, error,
+					   add_aggregate(t, lfirst(cell), &grouping->outputs[grouping->noutputs++]));
+
+	grouping->error =
+		error == BWD_FALSE ? BWD_NO_SLOT : bwd_accumulator(program, BWD_FOLD_MAX, error, BWD_TRUE);
+	grouping->nkeys = program->nkeys;
+	grouping->nslots = program->nkeys + program->naccumulators;
+	grouping->empty = make_empty_group(program);
+	return grouping;
+}
+
+bool
+bwd_grouping_has_error(const BwdGrouping *grouping, const BwdInt *group)
+{
+	return grouping->error != BWD_NO_SLOT && group[grouping->nkeys + grouping->error] > 0;
+}
+
+bool
+bwd_grouping_is_precise(const BwdGrouping *grouping, const BwdInt *group)
+{
+	BwdGroup parts = {group, group + grouping->nkeys};
+
+	for (int i = 0; i < grouping->noutputs; i++)
+	{
+		const BwdOutput *output = &grouping->outputs[i];
+
+		if (output->is_precise != NULL && !output->is_precise(output, &parts))
+			return false;
+	}
+	return true;
+}
+
+void
+bwd_grouping_finish(const BwdGrouping *grouping, const BwdInt *group, Datum *values, bool *nulls)
+{
+	BwdGroup parts = {group, group + grouping->nkeys};
+
+	for (int i = 0; i < grouping->noutputs; i++)
+		values[i] = grouping->outputs[i].finish(&grouping->outputs[i], &parts, &nulls[i]);
+}

@@ -1,0 +1,118 @@
+/*
+ * key.c
+ *	  Grouping keys.
+ *
+ * Equal values can differ in form: 1.0 and 1.00, 0 and -0, or strings that a collation holds equal.
+ * Rows are grouped by what those share, and an accumulator remembers the form of one row of the
+ * group, so that no value is shown that only a hidden row holds.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_collation.h"
+#include "utils/lsyscache.h"
+
+#include "segment/ordinal.h"
+#include "translate/compare.h"
+#include "translate/float.h"
+#include "translate/nodes.h"
+#include "translate/output.h"
+
+/* An enum whose OIDs lie further apart is grouped by the label's position among them. */
+#define DENSE_LABELS 32
+
+static Datum
+finish_key(const BwdOutput *output, const BwdGroup *group, bool *isnull)
+{
+	BwdInt code = group->keys[output->main];
+	const BwdValue *value = output->value;
+	bool has_form = output->form != BWD_NO_SLOT;
+
+	if (output->null != BWD_NO_SLOT)
+		*isnull = group->keys[output->null] != 0;
+	else
+		*isnull = value->null != BWD_FALSE && code == output->null_code;
+	if (*isnull)
+		return (Datum) 0;
+
+	if (output->list != NULL)
+	{
+		if (has_form)
+			code = group->accumulators[output->form];
+		else if (output->members != NULL)
+			code = output->members[code];
+		return bwd_list_entry(output->list, (uint32) code);
+	}
+	if (value->codec->kind != BWD_CODEC_FLOAT)
+		return bwd_value_decode(value, code, bwd_scale_read(output, group));
+	if (code == 0 && has_form && group->accumulators[output->form] != 0)
+		code = BWD_NEGATIVE_ZERO;
+	return value->codec->decode(code);
+}
+
+static BwdRef
+class_of_entry(BwdTranslator *t, BwdOutput *output, Oid collation)
+{
+	const BwdValue *value = output->value;
+	const BwdList *list = bwd_list_of_value(t, value);
+	bool is_string = bwd_value_is_string(value);
+	BwdRanking ranking;
+
+	output->list = list;
+	if (!bwd_require_collation(t, value, collation) ||
+		(list->distinct && (!is_string || bwd_equal_by_bytes(value, collation))))
+		return list->index;
+
+	/* Only equality matters here, and bytes are the fastest order that gives it. */
+	if (is_string && get_collation_isdeterministic(collation))
+		collation = C_COLLATION_OID;
+	ranking = bwd_list_rank(list, value->type, collation);
+	if (ranking.nclasses == list->length)
+		return list->index;
+
+	output->members = ranking.members;
+	if (!ranking.uniform)
+		output->form = bwd_accumulator(t->program, BWD_FOLD_MIN, list->index, BWD_TRUE);
+	return bwd_list_lookup(t, list, ranking.classes);
+}
+
+static BwdRef
+class_of_value(BwdTranslator *t, BwdOutput *output, Oid collation)
+{
+	const BwdValue *value = output->value;
+	BwdRange range = bwd_bounds(t, value->value);
+
+	if (value->list != NULL ||
+		(value->codec->kind == BWD_CODEC_ENUM && range.max - range.min >= DENSE_LABELS))
+		return class_of_entry(t, output, collation);
+
+	if (value->codec->kind == BWD_CODEC_FLOAT)
+	{
+		BwdRef negative_zero = bwd_is(t, value->value, BWD_NEGATIVE_ZERO);
+
+		if (negative_zero != BWD_FALSE)
+			output->form = bwd_accumulator(t->program, BWD_FOLD_MIN, negative_zero, BWD_TRUE);
+		return bwd_float_class(t, value->value);
+	}
+	bwd_scale_add(t, output, BWD_FOLD_MIN, BWD_TRUE);
+	return value->value;
+}
+
+/* NULL gets the code after the last, or a key of its own where that would need a wider type. */
+void
+bwd_key_add(BwdTranslator *t, BwdOutput *output, Oid collation)
+{
+	BwdRef null = output->value->null;
+	BwdRef key = class_of_value(t, output, collation);
+
+	if (null != BWD_FALSE)
+	{
+		output->null_code = bwd_bounds(t, key).max;
+		if (output->null_code < PG_INT64_MAX)
+			output->null_code++;
+		else
+			output->null = bwd_key(t->program, null);
+		key = bwd_if(t, null, bwd_given(t, output->null_code), key);
+	}
+	output->main = bwd_key(t->program, key);
+	output->finish = finish_key;
+}

@@ -1,0 +1,102 @@
+/*
+ * nodes.h
+ *	  Shorthand for a Program's operations, and the small ones that are composed from them.
+ */
+#ifndef BWD_TRANSLATE_NODES_H
+#define BWD_TRANSLATE_NODES_H
+
+#include "translate/value.h"
+
+#define BWD_TOO_WIDE "a value might not fit 128 bits"
+
+#define BWD_BINARY_SHORTHAND(name, op)                                                             \
+	static inline BwdRef name(BwdTranslator *t, BwdRef a, BwdRef b)                                \
+	{                                                                                              \
+		return bwd_binary(t->program, op, a, b);                                                   \
+	}
+
+BWD_BINARY_SHORTHAND(bwd_add, BWD_OP_ADD)
+BWD_BINARY_SHORTHAND(bwd_subtract, BWD_OP_SUBTRACT)
+BWD_BINARY_SHORTHAND(bwd_multiply, BWD_OP_MULTIPLY)
+BWD_BINARY_SHORTHAND(bwd_divide, BWD_OP_DIVIDE)
+BWD_BINARY_SHORTHAND(bwd_smaller, BWD_OP_LEAST)
+BWD_BINARY_SHORTHAND(bwd_larger, BWD_OP_GREATEST)
+BWD_BINARY_SHORTHAND(bwd_less, BWD_OP_LESS)
+BWD_BINARY_SHORTHAND(bwd_equal, BWD_OP_EQUAL)
+BWD_BINARY_SHORTHAND(bwd_and, BWD_OP_AND)
+BWD_BINARY_SHORTHAND(bwd_or, BWD_OP_OR)
+
+static inline BwdRef
+bwd_not(BwdTranslator *t, BwdRef a)
+{
+	return bwd_unary(t->program, BWD_OP_NOT, a);
+}
+
+static inline BwdRef
+bwd_and_not(BwdTranslator *t, BwdRef a, BwdRef b)
+{
+	return a == BWD_FALSE ? a : bwd_and(t, a, bwd_not(t, b));
+}
+
+static inline BwdRef
+bwd_if(BwdTranslator *t, BwdRef condition, BwdRef then, BwdRef otherwise)
+{
+	return bwd_select(t->program, condition, then, otherwise);
+}
+
+/* A number that SQL's rules fix. */
+static inline BwdRef
+bwd_fixed(BwdTranslator *t, BwdInt number)
+{
+	return bwd_constant(t->program, number);
+}
+
+/* A number that the user or the data chose, and that must not call for another kernel. */
+static inline BwdRef
+bwd_given(BwdTranslator *t, BwdInt number)
+{
+	return bwd_argument(t->program, number);
+}
+
+static inline BwdRange
+bwd_bounds(BwdTranslator *t, BwdRef a)
+{
+	return bwd_range(t->program, a);
+}
+
+/* The largest absolute value that a node can have. */
+extern BwdInt bwd_magnitude(BwdTranslator *t, BwdRef a);
+
+/* Tests against fixed numbers.  They fold wherever the range decides them, arguments included. */
+extern BwdRef bwd_is(BwdTranslator *t, BwdRef a, BwdInt number);
+extern BwdRef bwd_below(BwdTranslator *t, BwdRef a, BwdInt number);
+extern BwdRef bwd_outside(BwdTranslator *t, BwdRef a, BwdInt min, BwdInt max);
+
+/* Tells the range analysis of bounds that hold in every row that matters. */
+extern BwdRef bwd_clamp(BwdTranslator *t, BwdRef a, BwdInt min, BwdInt max);
+
+extern BwdRef bwd_negate(BwdTranslator *t, BwdRef a);
+extern BwdRef bwd_absolute(BwdTranslator *t, BwdRef a);
+
+/* a * 10^power, where the power is not negative. */
+extern BwdRef bwd_times_ten(BwdTranslator *t, BwdRef a, int power);
+
+/* Element "position" of an array that outlives the Program. */
+extern BwdRef bwd_element(BwdTranslator *t, const int64 *numbers, uint32 count, BwdRef position);
+
+/* The position of the last of the sorted starts that is at most a; 0 if there is none. */
+extern BwdRef bwd_position(BwdTranslator *t, const int64 *starts, uint32 count, BwdRef a);
+
+typedef enum BwdRounding
+{
+	BWD_ROUND_DOWN,
+	BWD_ROUND_UP,
+	BWD_ROUND_TO_ZERO,
+	BWD_ROUND_NEAREST /* halves go away from zero for exact numbers, and to even for floats */
+} BwdRounding;
+
+/* Both are arbitrary where b is 0.  The remainder has the sign of a. */
+extern BwdRef bwd_quotient(BwdTranslator *t, BwdRef a, BwdRef b, BwdRounding rounding);
+extern BwdRef bwd_remainder(BwdTranslator *t, BwdRef a, BwdRef b);
+
+#endif

@@ -1,0 +1,93 @@
+/*
+ * output.h
+ *	  A grouping key or an aggregate: its place in the Program, and its value in a finished group.
+ */
+#ifndef BWD_TRANSLATE_OUTPUT_H
+#define BWD_TRANSLATE_OUTPUT_H
+
+#include "utils/numeric.h"
+
+#include "translate/list.h"
+
+#define BWD_NO_SLOT (-1)
+
+typedef struct BwdGroup
+{
+	const BwdInt *keys;
+	const BwdInt *accumulators;
+} BwdGroup;
+
+/* A sum that might pass 128 bits is kept as the sums of two halves. */
+typedef struct BwdSum
+{
+	int low;
+	int high; /* or BWD_NO_SLOT */
+} BwdSum;
+
+typedef struct BwdOutput BwdOutput;
+typedef struct BwdAggregate BwdAggregate;
+
+struct BwdOutput
+{
+	Datum (*finish)(const BwdOutput *output, const BwdGroup *group, bool *isnull);
+
+	/* If set, and false for any group, PostgreSQL must answer. */
+	bool (*is_precise)(const BwdOutput *output, const BwdGroup *group);
+
+	const BwdAggregate *aggregate; /* NULL for a key */
+	const BwdValue *value;		   /* the key, or the aggregate's argument */
+	Oid type;					   /* of the result */
+
+	/* Positions among a group's keys or accumulators, each BWD_NO_SLOT unless needed. */
+	int main;
+	int count;
+	int form; /* tells which of several equal values to show, or a sum's scale */
+	int null;
+	BwdSum sum;
+	BwdSum squares;
+
+	BwdInt null_code;	   /* of a key, if its value can be NULL and "null" is not needed */
+	int least_scale;	   /* that a numeric can have */
+	int scales;			   /* how many of them are folded into "main" */
+	int binary_places;	   /* of floats that are summed as integers */
+	const BwdList *list;   /* if "main" is an entry or the rank of one */
+	const uint32 *members; /* if "main" is a rank, the entry for each */
+};
+
+/* The rows that count are those where "condition" holds.  Adds to "error" as need be. */
+typedef void BwdAccumulate(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid collation,
+						   BwdRef *error);
+
+struct BwdAggregate
+{
+	Oid oid;
+	BwdAccumulate *accumulate;
+	int detail; /* tells the routine which of its aggregates this is */
+};
+
+/* The detail of a sum, and the flags in the detail of a variance. */
+#define BWD_AVERAGE 1
+#define BWD_OF_SAMPLE 1
+#define BWD_DEVIATION 2
+
+/* aggregates.c: NULL if it can't be offloaded. */
+extern const BwdAggregate *bwd_aggregate_find(Oid oid);
+
+/* sum.c */
+extern BwdAccumulate bwd_accumulate_exact_sum;
+extern BwdAccumulate bwd_accumulate_float_sum;
+extern BwdSum bwd_sum_add(BwdTranslator *t, BwdRef value, BwdRef condition);
+extern Numeric bwd_sum_read(BwdSum sum, const BwdGroup *group, int exponent, int scale);
+
+/* sum.c: keeps the smallest or largest scale of the output's value in "form", and reads it. */
+extern void bwd_scale_add(BwdTranslator *t, BwdOutput *output, BwdFold fold, BwdRef condition);
+extern int bwd_scale_read(const BwdOutput *output, const BwdGroup *group);
+
+/* variance.c */
+extern BwdAccumulate bwd_accumulate_exact_variance;
+extern BwdAccumulate bwd_accumulate_float_variance;
+
+/* key.c */
+extern void bwd_key_add(BwdTranslator *t, BwdOutput *output, Oid collation);
+
+#endif

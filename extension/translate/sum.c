@@ -1,0 +1,182 @@
+/*
+ * sum.c
+ *	  sum and avg.  Exact sums never wrap, and PostgreSQL's own division finishes an average.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "segment/ordinal.h"
+#include "translate/float.h"
+#include "translate/nodes.h"
+#include "translate/output.h"
+
+/* No order of adding a table's floats can overflow while they are below these. */
+#define FLOAT4_SUM_LIMIT 1e26
+#define FLOAT8_SUM_LIMIT 1e295
+#define AVERAGE_LIMIT 1e140 /* PostgreSQL squares them, times the count, along the way */
+
+static int
+sum_bits(BwdTranslator *t, BwdRef value)
+{
+	return bwd_bit_width(bwd_magnitude(t, value)) + bwd_bit_width(t->summary->rows);
+}
+
+BwdSum
+bwd_sum_add(BwdTranslator *t, BwdRef value, BwdRef condition)
+{
+	BwdProgram *program = t->program;
+	BwdSum sum = {.high = BWD_NO_SLOT};
+
+	if (sum_bits(t, value) > 126)
+	{
+		sum.high = bwd_accumulator(program, BWD_FOLD_SUM, bwd_shift(program, value, 64), condition);
+		value = bwd_low_bits(program, value, 64);
+	}
+	sum.low = bwd_accumulator(program, BWD_FOLD_SUM, value, condition);
+	return sum;
+}
+
+Numeric
+bwd_sum_read(BwdSum sum, const BwdGroup *group, int exponent, int scale)
+{
+	Datum total;
+
+	if (sum.high == BWD_NO_SLOT)
+		return DatumGetNumeric(bwd_numeric_decode(group->accumulators[sum.low], exponent, scale));
+
+	total = DirectFunctionCall2(
+		numeric_mul, bwd_numeric_decode(group->accumulators[sum.high], exponent, exponent),
+		bwd_numeric_decode((BwdInt) 1 << 64, 0, 0));
+	total = DirectFunctionCall2(
+		numeric_add, total, bwd_numeric_decode(group->accumulators[sum.low], exponent, exponent));
+	return DatumGetNumeric(DirectFunctionCall2(numeric_round, total, Int32GetDatum(scale)));
+}
+
+void
+bwd_scale_add(BwdTranslator *t, BwdOutput *output, BwdFold fold, BwdRef condition)
+{
+	BwdRange scales = bwd_bounds(t, output->value->scale);
+
+	output->least_scale = (int) scales.min;
+	if (scales.min < scales.max)
+		output->form = bwd_accumulator(t->program, fold, output->value->scale, condition);
+}
+
+int
+bwd_scale_read(const BwdOutput *output, const BwdGroup *group)
+{
+	if (output->form == BWD_NO_SLOT)
+		return output->least_scale;
+	return (int) group->accumulators[output->form];
+}
+
+/* The days and the times of intervals are added apart. */
+static Datum
+finish_interval(const BwdOutput *output, const BwdGroup *group, int64 count)
+{
+	Interval *total = palloc0(sizeof(Interval));
+
+	total->day = (int32) group->accumulators[output->main];
+	total->time =
+		(int64) (group->accumulators[output->sum.low] - (BwdInt) total->day * USECS_PER_DAY);
+	if (output->aggregate->detail != BWD_AVERAGE)
+		return IntervalPGetDatum(total);
+	return DirectFunctionCall2(interval_div, IntervalPGetDatum(total), Float8GetDatum(count));
+}
+
+static Datum
+finish_exact(const BwdOutput *output, const BwdGroup *group, bool *isnull)
+{
+	int64 count = (int64) group->accumulators[output->count];
+	Numeric total;
+
+	*isnull = count == 0;
+	if (*isnull)
+		return (Datum) 0;
+	if (output->type == INTERVALOID)
+		return finish_interval(output, group, count);
+	if (output->type != NUMERICOID)
+		return Int64GetDatum((int64) group->accumulators[output->sum.low]);
+
+	total =
+		bwd_sum_read(output->sum, group, output->value->exponent, bwd_scale_read(output, group));
+	if (output->aggregate->detail == BWD_AVERAGE)
+		total = numeric_div_opt_error(total, int64_to_numeric(count), NULL);
+	return NumericGetDatum(total);
+}
+
+static bool
+days_fit(const BwdOutput *output, const BwdGroup *group)
+{
+	return group->accumulators[output->form] <= PG_INT32_MAX;
+}
+
+/* PostgreSQL's sum may overflow on the way to a total that fits, so bound every order. */
+static void
+limit_terms(BwdTranslator *t, BwdRef term, BwdInt total, BwdRef *error)
+{
+	BwdInt limit = total >> bwd_bit_width(t->summary->rows);
+
+	*error = bwd_or(t, *error, bwd_outside(t, term, -limit, limit));
+}
+
+void
+bwd_accumulate_exact_sum(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid collation,
+						 BwdRef *error)
+{
+	BwdRef value = output->value->value;
+
+	if (output->type == MONEYOID)
+		limit_terms(t, value, PG_INT64_MAX, error);
+	else if (output->type == INTERVALOID)
+	{
+		BwdRef days = bwd_divide(t, value, bwd_fixed(t, USECS_PER_DAY));
+
+		limit_terms(t, bwd_remainder(t, value, bwd_fixed(t, USECS_PER_DAY)), PG_INT64_MAX, error);
+		output->main = bwd_accumulator(t->program, BWD_FOLD_SUM, days, condition);
+		output->form = bwd_accumulator(t->program, BWD_FOLD_SUM, bwd_absolute(t, days), condition);
+		output->is_precise = days_fit;
+	}
+	output->sum = bwd_sum_add(t, value, condition);
+	output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
+	bwd_scale_add(t, output, BWD_FOLD_MAX, condition);
+	output->finish = finish_exact;
+}
+
+static Datum
+finish_float(const BwdOutput *output, const BwdGroup *group, bool *isnull)
+{
+	BwdInt count = group->accumulators[output->count];
+	double total = bwd_ordinal_double((int64) group->accumulators[output->main]);
+
+	*isnull = count == 0;
+	if (*isnull)
+		return (Datum) 0;
+	if (output->aggregate->detail == BWD_AVERAGE)
+		return Float8GetDatum(total / (double) count);
+	if (output->form != BWD_NO_SLOT && group->accumulators[output->form] == count)
+		total = -0.0;
+	return output->type == FLOAT4OID ? Float4GetDatum((float) total) : Float8GetDatum(total);
+}
+
+/* A sum starts from its first value, and so is -0 if they all are.  An average starts from 0. */
+void
+bwd_accumulate_float_sum(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid collation,
+						 BwdRef *error)
+{
+	BwdRef value = bwd_float_widened(t, output->value);
+	BwdRef negative_zero = bwd_is(t, output->value->value, BWD_NEGATIVE_ZERO);
+	double limit = output->type == FLOAT4OID ? FLOAT4_SUM_LIMIT : FLOAT8_SUM_LIMIT;
+
+	if (output->aggregate->detail == BWD_AVERAGE)
+		limit = AVERAGE_LIMIT;
+	else if (negative_zero != BWD_FALSE)
+		output->form = bwd_accumulator(t->program, BWD_FOLD_SUM, negative_zero, condition);
+	*error = bwd_or(t, *error, bwd_float_exceeds(t, value, limit));
+	output->main = bwd_accumulator(t->program, BWD_FOLD_FLOAT_SUM, value, condition);
+	output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
+	output->finish = finish_float;
+}

@@ -1,0 +1,147 @@
+/*
+ * text.c
+ *	  Lowers functions of one string, by having PostgreSQL evaluate them for each distinct value.
+ *
+ * The constant arguments are checked first for all that could make the function raise an error.  If
+ * it might, PostgreSQL runs the query, and raises the error only if one of its rows calls for it.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
+#include "regex/regex.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "translate/functions.h"
+#include "translate/pieces.h"
+
+/* These keep LIKE's recursion shallow, and every result below the 1 GB that a datum holds. */
+#define MAX_CONSTANT_BYTES 1024
+#define MAX_ENTRY_BYTES (128 * 1024 * 1024)
+#define MAX_GROWING_ENTRY_BYTES (512 * 1024)
+
+typedef struct TextCall
+{
+	BwdOpenCall *open;
+	Size max_entry_bytes; /* 0 if the entries are not strings */
+} TextCall;
+
+static bool
+ends_in_escape(const text *pattern)
+{
+	const char *bytes = VARDATA_ANY(pattern);
+	int length = VARSIZE_ANY_EXHDR(pattern);
+	int at = 0;
+
+	while (at < length)
+		at += bytes[at] == '\\' ? 2 : 1;
+	return at > length;
+}
+
+static bool
+regex_compiles(const text *pattern, int flags, Oid collation)
+{
+	int bytes = VARSIZE_ANY_EXHDR(pattern);
+	pg_wchar *wide = palloc((bytes + 1) * sizeof(pg_wchar));
+	int length = pg_mb2wchar_with_len(VARDATA_ANY(pattern), wide, bytes);
+	regex_t regex;
+
+	if (pg_regcomp(&regex, wide, length, REG_ADVANCED | flags, collation) != REG_OKAY)
+		return false;
+	pg_regfree(&regex);
+	return true;
+}
+
+static bool
+has_long_constant(const BwdCall *call)
+{
+	for (int i = 0; i < call->nargs; i++)
+		if (call->args[i]->constant != NULL && bwd_value_is_string(call->args[i]) &&
+			VARSIZE_ANY(DatumGetPointer(bwd_call_constant(call, i))) > MAX_CONSTANT_BYTES)
+			return true;
+	return false;
+}
+
+static bool
+could_fail(const BwdCall *call)
+{
+	BwdTextCheck check = call->function->detail;
+
+	if (has_long_constant(call) || (check >= BWD_TEXT_COLLATED && !OidIsValid(call->collation)) ||
+		(check >= BWD_TEXT_SEARCH && !get_collation_isdeterministic(call->collation)))
+		return true;
+
+	switch (check)
+	{
+		case BWD_TEXT_LIKE:
+			return ends_in_escape(DatumGetTextPP(bwd_call_constant(call, 1)));
+		case BWD_TEXT_REGEX:
+		case BWD_TEXT_REGEX_ANY_CASE:
+			return !regex_compiles(DatumGetTextPP(bwd_call_constant(call, 1)),
+								   check == BWD_TEXT_REGEX ? 0 : REG_ICASE, call->collation);
+		case BWD_TEXT_SPLIT:
+			return DatumGetInt32(bwd_call_constant(call, 2)) == 0;
+		case BWD_TEXT_SUBSTRING:
+			return DatumGetInt32(bwd_call_constant(call, 2)) < 0;
+		case BWD_TEXT_PAD:
+			return DatumGetInt32(bwd_call_constant(call, 1)) > MAX_CONSTANT_BYTES;
+		case BWD_TEXT_TYPMOD:
+			/* Only an explicit cast cuts a long string short without complaint. */
+			return !DatumGetBool(bwd_call_constant(call, 2)) ||
+				   DatumGetInt32(bwd_call_constant(call, 1)) > MAX_CONSTANT_BYTES;
+		default:
+			return false;
+	}
+}
+
+static BwdEntryState
+call_on_entry(Datum entry, Datum *result, void *context)
+{
+	const TextCall *call = context;
+
+	if (call->max_entry_bytes > 0 && VARSIZE_ANY(DatumGetPointer(entry)) > call->max_entry_bytes)
+		return BWD_ENTRY_FAILED;
+	return bwd_call_entry(entry, result, call->open);
+}
+
+BwdValue *
+bwd_lower_text(BwdTranslator *t, const BwdCall *call)
+{
+	BwdTextCheck check = call->function->detail;
+	bool grows = check == BWD_TEXT_REPLACE || (check == BWD_TEXT_REGEX && call->nargs > 2);
+	TextCall context = {0};
+	const BwdValue *arg;
+
+	if (could_fail(call))
+		return bwd_refuse(t, call->type,
+						  psprintf("function %s could fail with these arguments",
+								   get_func_name(call->function->oid)));
+
+	context.open = bwd_call_open(call);
+	arg = call->args[context.open->position];
+	if (bwd_value_is_string(arg))
+		context.max_entry_bytes = grows ? MAX_GROWING_ENTRY_BYTES : MAX_ENTRY_BYTES;
+	return bwd_list_map(t, bwd_list_of_value(t, arg), call->type, call_on_entry, &context);
+}
+
+static BwdEntryState
+output_entry(Datum entry, Datum *result, void *output)
+{
+	*result = CStringGetTextDatum(OutputFunctionCall(output, entry));
+	return BWD_ENTRY_VALUE;
+}
+
+BwdValue *
+bwd_lower_output(BwdTranslator *t, const BwdValue *value, Oid type)
+{
+	FmgrInfo output;
+	Oid function;
+	bool is_varlena;
+
+	getTypeOutputInfo(value->type, &function, &is_varlena);
+	fmgr_info(function, &output);
+	if (value->type == DATEOID)
+		return bwd_time_map(t, value, type, &(BwdCuts){0}, output_entry, &output);
+	return bwd_list_map(t, bwd_list_of_value(t, value), type, output_entry, &output);
+}

@@ -1,0 +1,238 @@
+/*
+ * value.c
+ *	  Makes values of columns and constants, chooses between values, and decodes them.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "translate/list.h"
+#include "translate/nodes.h"
+
+/* Intervals compare by their length, with 30 days to a month. */
+static BwdInt
+encode_span(Datum value)
+{
+	const Interval *span = DatumGetIntervalP(value);
+
+	return ((BwdInt) span->month * DAYS_PER_MONTH + span->day) * USECS_PER_DAY + span->time;
+}
+
+/* In the form that subtracting timestamps gives: whole days, and the rest. */
+static Datum
+decode_span(BwdInt value)
+{
+	Interval *span = palloc0(sizeof(Interval));
+
+	span->day = (int32) (value / USECS_PER_DAY);
+	span->time = (int64) (value % USECS_PER_DAY);
+	return IntervalPGetDatum(span);
+}
+
+const BwdCodec *
+bwd_value_codec(Oid type)
+{
+	static const BwdCodec span_codec = {INTERVALOID, BWD_CODEC_INTEGER, encode_span, decode_span};
+
+	return type == INTERVALOID ? &span_codec : bwd_codec_find(type);
+}
+
+BwdValue *
+bwd_value_make(Oid type, BwdRef value)
+{
+	BwdValue *result = palloc(sizeof(BwdValue));
+	const BwdCodec *codec = bwd_value_codec(type);
+
+	if (codec != NULL)
+		type = codec->kind == BWD_CODEC_ENUM ? getBaseType(type) : codec->type;
+	*result = (BwdValue){.type = type, .codec = codec, .value = value};
+	return result;
+}
+
+BwdValue *
+bwd_value_null(Oid type)
+{
+	BwdValue *result = bwd_value_make(type, BWD_FALSE);
+
+	result->null = BWD_TRUE;
+	if (bwd_value_is_string(result))
+		result->list = bwd_list_of_nothing();
+	return result;
+}
+
+static BwdRef
+stream_input(BwdTranslator *t, int column, BwdPart part)
+{
+	int stream = bwd_stream_number(column, part);
+	BwdRange range = t->summary->streams[stream].range;
+
+	if (part == BWD_PART_SCALE && range.min == range.max)
+		return bwd_fixed(t, range.min);
+	return bwd_input(t->program, stream, range);
+}
+
+BwdValue *
+bwd_value_of_column(BwdTranslator *t, const Var *column)
+{
+	int number = 0;
+	BwdValue *result;
+
+	while (list_nth_int(t->columns, number) != column->varattno)
+		number++;
+
+	result = bwd_value_make(column->vartype, stream_input(t, number, BWD_PART_VALUE));
+	bwd_value_add_null(t, result, stream_input(t, number, BWD_PART_NULL));
+	if (result->codec->kind == BWD_CODEC_STRING)
+		result->list = bwd_list_of_dictionary(&t->dictionaries[number], result->value);
+	else if (result->codec->kind == BWD_CODEC_NUMERIC)
+	{
+		result->exponent = t->summary->streams[bwd_stream_number(number, BWD_PART_VALUE)].exponent;
+		result->scale = stream_input(t, number, BWD_PART_SCALE);
+	}
+	return result;
+}
+
+static bool
+encode_constant(BwdTranslator *t, BwdValue *result, Datum datum)
+{
+	BwdInt number;
+	int scale = 0;
+
+	if (result->codec == NULL)
+		return false;
+	if (result->codec->kind == BWD_CODEC_STRING)
+	{
+		result->list = bwd_list_of_datum(datum);
+		return true;
+	}
+
+	if (result->codec->kind != BWD_CODEC_NUMERIC)
+		number = result->codec->encode(datum);
+	else if (!bwd_numeric_encode(datum, &number, &scale))
+		return false;
+	if (result->type == INTERVALOID)
+	{
+		const Interval *span = DatumGetIntervalP(datum);
+
+		if (span->month != 0 || span->time != number % USECS_PER_DAY)
+			return false;
+	}
+
+	result->value = bwd_given(t, number);
+	result->exponent = scale;
+	result->scale = bwd_fixed(t, scale);
+	return true;
+}
+
+BwdValue *
+bwd_value_of_constant(BwdTranslator *t, const Const *constant)
+{
+	BwdValue *result;
+
+	if (constant->constisnull)
+		result = bwd_value_null(constant->consttype);
+	else
+	{
+		result = bwd_value_make(constant->consttype, BWD_FALSE);
+		if (!encode_constant(t, result, constant->constvalue))
+			result->error = BWD_TRUE;
+	}
+	result->constant = constant;
+	return result;
+}
+
+BwdValue *
+bwd_value_of_datum(BwdTranslator *t, Oid type, Datum datum)
+{
+	int16 length;
+	bool by_value;
+
+	get_typlenbyval(type, &length, &by_value);
+	return bwd_value_of_constant(t,
+								 makeConst(type, -1, InvalidOid, length, datum, false, by_value));
+}
+
+BwdValue *
+bwd_value_copy(const BwdValue *value)
+{
+	BwdValue *copy = palloc(sizeof(BwdValue));
+
+	*copy = *value;
+	copy->constant = NULL;
+	return copy;
+}
+
+BwdValue *
+bwd_value_bare(const BwdValue *value)
+{
+	BwdValue *copy = bwd_value_copy(value);
+
+	copy->null = copy->error = BWD_FALSE;
+	return copy;
+}
+
+void
+bwd_value_add_null(BwdTranslator *t, BwdValue *value, BwdRef null)
+{
+	value->null = bwd_or(t, value->null, null);
+	if (value->type == BOOLOID)
+		value->value = bwd_and_not(t, value->value, null);
+}
+
+BwdRef
+bwd_value_digits(BwdTranslator *t, const BwdValue *value, int exponent)
+{
+	return bwd_times_ten(t, value->value, exponent - value->exponent);
+}
+
+BwdValue *
+bwd_value_choose(BwdTranslator *t, BwdRef condition, const BwdValue *then,
+				 const BwdValue *otherwise)
+{
+	BwdValue *result;
+
+	if (then->null == BWD_TRUE || otherwise->null == BWD_TRUE)
+	{
+		result = bwd_value_copy(then->null == BWD_TRUE ? otherwise : then);
+		bwd_value_add_null(t, result, then->null == BWD_TRUE ? condition : bwd_not(t, condition));
+		return result;
+	}
+
+	result = bwd_value_make(then->type, BWD_FALSE);
+	result->null = bwd_if(t, condition, then->null, otherwise->null);
+	if (bwd_value_is_string(result))
+	{
+		BwdList *both = bwd_list_join(t, otherwise->list, then->list);
+		BwdRef later = bwd_add(t, then->value, bwd_given(t, otherwise->list->length));
+
+		result->value = both->index = bwd_if(t, condition, later, otherwise->value);
+		result->list = both;
+	}
+	else
+	{
+		result->exponent = Max(then->exponent, otherwise->exponent);
+		result->scale = bwd_if(t, condition, then->scale, otherwise->scale);
+		result->value = bwd_if(t, condition, bwd_value_digits(t, then, result->exponent),
+							   bwd_value_digits(t, otherwise, result->exponent));
+	}
+	return result;
+}
+
+Datum
+bwd_value_decode(const BwdValue *value, BwdInt number, int scale)
+{
+	if (value->codec->kind == BWD_CODEC_NUMERIC)
+		return bwd_numeric_decode(number, value->exponent, scale);
+	return value->codec->decode(number);
+}
+
+BwdValue *
+bwd_refuse(BwdTranslator *t, Oid type, const char *reason)
+{
+	if (t->refusal == NULL)
+		t->refusal = reason;
+	return bwd_value_null(type);
+}

@@ -1,0 +1,89 @@
+/*
+ * value.h
+ *	  An SQL expression as nodes of a Program.
+ *
+ * A Program has neither NULLs nor errors, so each expression is three nodes: its value, whether it
+ * is NULL, and whether PostgreSQL must evaluate it instead.  That last is called an error, though
+ * it also covers the rare row that is merely beyond the Program's arithmetic.
+ *
+ * Where a row is NULL or in error its value is arbitrary, but within the node's range.  A boolean
+ * is 0 where it is NULL, so that its value is also its truth.
+ */
+#ifndef BWD_TRANSLATE_VALUE_H
+#define BWD_TRANSLATE_VALUE_H
+
+#include "nodes/primnodes.h"
+
+#include "index/codec.h"
+#include "program/protocol.h"
+
+typedef struct BwdTranslator
+{
+	BwdProgram *program;
+	const BwdSummary *summary;
+	const BwdDictionary *dictionaries;
+	List *columns;		  /* the attribute number of each of the query's columns */
+	uint32 max_entries;	  /* of a list that PostgreSQL has to fill */
+	List *lowered_exprs;  /* expressions met so far ... */
+	List *lowered_values; /* ... and what became of them */
+	const char *refusal;  /* the first reason to leave the query to PostgreSQL */
+} BwdTranslator;
+
+typedef struct BwdValue
+{
+	Oid type;			   /* never a domain */
+	const BwdCodec *codec; /* NULL only for a constant */
+	BwdRef value;		   /* for a string, the index of its list */
+	BwdRef null;
+	BwdRef error;
+
+	/* A numeric is value / 10^exponent.  For an integer these are both 0. */
+	int exponent;
+	BwdRef scale;
+
+	/* Other forms of the same value, where they are known.  A string always has a list. */
+	const Const *constant;
+	const struct BwdList *list;
+	const struct BwdPieces *pieces;
+} BwdValue;
+
+/* As bwd_codec_find(), and also for the intervals that lie between two timestamps. */
+extern const BwdCodec *bwd_value_codec(Oid type);
+
+extern BwdValue *bwd_value_make(Oid type, BwdRef value);
+extern BwdValue *bwd_value_null(Oid type);
+extern BwdValue *bwd_value_of_column(BwdTranslator *t, const Var *column);
+
+/* A constant that has no code is in error, but is still of use as a datum. */
+extern BwdValue *bwd_value_of_constant(BwdTranslator *t, const Const *constant);
+extern BwdValue *bwd_value_of_datum(BwdTranslator *t, Oid type, Datum datum);
+
+/* A copy whose "null" and "error" may be changed. */
+extern BwdValue *bwd_value_copy(const BwdValue *value);
+
+/* The same values in a copy that is never NULL or in error. */
+extern BwdValue *bwd_value_bare(const BwdValue *value);
+
+/* Makes the value NULL also where "null" holds. */
+extern void bwd_value_add_null(BwdTranslator *t, BwdValue *value, BwdRef null);
+
+/* One of two values of the same type.  The error of the result is the caller's to set. */
+extern BwdValue *bwd_value_choose(BwdTranslator *t, BwdRef condition, const BwdValue *then,
+								  const BwdValue *otherwise);
+
+/* The digits of an integer or a numeric at an exponent that is no smaller than its own. */
+extern BwdRef bwd_value_digits(BwdTranslator *t, const BwdValue *value, int exponent);
+
+/* The datum that a value's node stands for when it holds "number".  Not for strings. */
+extern Datum bwd_value_decode(const BwdValue *value, BwdInt number, int scale);
+
+/* Leaves the query to PostgreSQL, and returns a NULL so that translation can go on to its end. */
+extern BwdValue *bwd_refuse(BwdTranslator *t, Oid type, const char *reason);
+
+static inline bool
+bwd_value_is_string(const BwdValue *value)
+{
+	return value->codec != NULL && value->codec->kind == BWD_CODEC_STRING;
+}
+
+#endif
