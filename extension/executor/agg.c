@@ -199,7 +199,8 @@ fall_back(BwdAggState *state, const char *reason)
 		return;
 
 	/* If the query has an error of its own, that is the one to report. */
-	while (!TupIsNull(ExecProcNode(state->stock)))
+	for (TupleTableSlot *row = ExecProcNode(state->stock); !TupIsNull(row);
+		 row = ExecProcNode(state->stock))
 		CHECK_FOR_INTERRUPTS();
 	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("query cannot be offloaded: %s", state->totals.fallback),
