@@ -1,0 +1,210 @@
+"""Random well-typed expressions over a table's columns.
+
+A form is a template. In it {int} is an expression of that family, {int constant} a constant like
+the values of the column last used, {int list} and {int array} several of those, and {zone} a word
+from WORDS. T stands for each of the form's families in turn.
+"""
+
+import re
+from dataclasses import dataclass
+from random import Random
+
+from .tables import Column, Table
+from .values import literal
+
+NUMBERS = ("int", "numeric", "float")
+EXACT = ("int", "numeric")
+STAMPS = ("timestamp", "timestamptz")
+MOMENTS = ("date", *STAMPS)
+STRINGS = ("text", "bpchar")
+BASIC = ("bool", *NUMBERS, *NUMBERS, *MOMENTS, *STRINGS)
+ALL = (*BASIC, "time", "mood", "uuid", "money", "oid")
+
+WORDS = {
+    "compare": ["<", "<=", "=", "<>", ">=", ">"],
+    "not": ["", "NOT "],
+    "small": ["1", "2", "3", "7", "10", "100", "(-3)"],
+    "places": ["0", "1", "2", "4", "-1"],
+    "count": ["0", "1", "2", "5", "-1"],
+    "whole": ["smallint", "integer", "bigint"],
+    "real": ["real", "double precision"],
+    "truth": ["TRUE", "FALSE", "UNKNOWN"],
+    "unit": ["'minute'", "'hour'", "'day'", "'week'", "'month'", "'quarter'", "'year'"],
+    "calendar": ["year", "quarter", "month", "week", "day", "dow", "isodow", "doy", "epoch"],
+    "clock": ["hour", "minute", "second", "epoch"],
+    "zone": ["'UTC'", "'America/New_York'", "'Europe/Berlin'", "'Australia/Lord_Howe'"],
+    "stride": ["'15 minutes'", "'1 hour'", "'7 days'", "'90 seconds'"],
+    "seconds": ["60", "3600", "21600", "86400"],
+    "shift": ["'1 day'", "'-90 minutes'", "'1 month'", "'1 year 2 days'", "'1 second'"],
+    "format": ["'YYYY-MM'", "'YYYY-MM-DD'", "'Dy'", "'YYYY-\"Q\"Q'"],
+    "pattern": ["'a%'", "'%b'", "'%e%'", "'_'", "'a\\_b%'", "'%'", "'É%'", "''"],
+    "regex": ["'^a'", "'b$'", "'[0-9]+'", "'(a|w).*b'", "'^$'"],
+}
+
+
+@dataclass(frozen=True)
+class Form:
+    family: str
+    template: str
+
+
+def forms(family: str, *templates: str, over: tuple[str, ...] = ("",)) -> list[list[Form]]:
+    """For each template, its instances: a template is as likely as any other."""
+    return [
+        [
+            Form(each if family == "T" else family, template.replace("{T", "{" + each))
+            for each in over
+        ]
+        for template in templates
+    ]
+
+
+# What TPC-H Q1 and Q6 are made of.
+PLAIN_FORMS = [
+    *forms(
+        "bool",
+        "{T} {compare} {T constant}",
+        "{T constant} {compare} {T}",
+        "{T} {compare} {T}",
+        "{T} {not}BETWEEN {T constant} AND {T constant}",
+        "{T} {not}IN ({T list})",
+        "{T} IS {not}NULL",
+        over=BASIC,
+    ),
+    *forms("bool", "{bool} AND {bool}", "{bool} OR {bool}", "NOT {bool}"),
+    *forms("T", "{T} + {T}", "{T} - {T}", "{T} * {T}", "- {T}", over=NUMBERS),
+    *forms("T", "{T} * {small}", "{small} - {T}", "{T} + {T constant}", over=NUMBERS),
+    *forms("numeric", "{numeric} * {int}", "{int} - {numeric}", "{numeric} * (1 - {numeric})"),
+]
+
+FORMS = [
+    *PLAIN_FORMS,
+    *forms(
+        "bool",
+        "{T} {compare} {T constant}",
+        "{T} {compare} (SELECT {T constant})",
+        "{T} = ANY ({T array})",
+        "{T} <> ALL ({T array})",
+        "{T} IS {not}DISTINCT FROM {T constant}",
+        "{T} IS {not}DISTINCT FROM {T}",
+        "({T}, {int}) {compare} ({T constant}, {int constant})",
+        over=ALL,
+    ),
+    *forms("bool", "{T} {compare} {numeric}", "{T} {compare} {float constant}", over=NUMBERS),
+    *forms("bool", "{T} {compare} {date}", "{T} {compare} {timestamptz constant}", over=MOMENTS),
+    *forms("bool", "{bool} IS {not}{truth}", "{timestamptz} < now() + interval '100 years'"),
+    *forms("bool", "{T} {not}LIKE {pattern}", "{T} ILIKE {pattern}", "{T} ~ {regex}", over=STRINGS),
+    *forms(
+        "T",
+        "CASE WHEN {bool} THEN {T} ELSE {T constant} END",
+        "CASE WHEN {bool} THEN {T constant} WHEN {bool} THEN {T} END",
+        "CASE {int} WHEN {int constant} THEN {T} ELSE {T} END",
+        "coalesce({T}, {T constant})",
+        "coalesce({T}, {T})",
+        "nullif({T}, {T constant})",
+        "greatest({T}, {T})",
+        "least({T}, {T constant})",
+        over=ALL,
+    ),
+    *forms("T", "{T} / {small}", "{T} / {T}", "{T} / nullif({T}, 0)", "abs({T})", over=NUMBERS),
+    *forms("T", "{T} % {small}", "{T} % {T}", over=EXACT),
+    *forms("T", "floor({T})", "ceil({T})", "round({T})", "trunc({T})", over=("numeric", "float")),
+    *forms("int", "{T}::{whole}", over=NUMBERS),
+    *forms("float", "{T}::{real}", over=NUMBERS),
+    *forms("int", "{bool}::integer", "{date} - {date}", "length({text})", "length({bpchar})"),
+    *forms("numeric", "{int}::numeric", "{numeric}::numeric(20, 1)", "round({numeric}, {places})"),
+    *forms("numeric", "floor({numeric} / 75.0) * 75.0", "extract({clock} FROM {time})"),
+    *forms("numeric", "extract({calendar} FROM {T})", over=MOMENTS),
+    *forms(
+        "numeric",
+        "extract({clock} FROM {T})",
+        "floor(extract(epoch FROM {T}) / {seconds}) * {seconds}",
+        over=STAMPS,
+    ),
+    *forms("float", "date_part('{calendar}', {T})", over=MOMENTS),
+    *forms(
+        "T",
+        "date_trunc({unit}, {T})",
+        "date_bin({stride}, {T}, '2001-01-01')",
+        "{T} + interval {shift}",
+        "{T} - interval {shift}",
+        over=STAMPS,
+    ),
+    *forms("date", "{timestamp}::date", "{timestamptz}::date", "{date} + {small}"),
+    *forms("timestamp", "{timestamptz} AT TIME ZONE {zone}", "{date} + interval {shift}"),
+    *forms("timestamp", "{date}::timestamp", "{timestamptz}::timestamp"),
+    *forms("timestamptz", "{timestamp} AT TIME ZONE {zone}", "{timestamp}::timestamptz"),
+    *forms(
+        "timestamptz", "date_trunc({unit}, {date})", "date_trunc({unit}, {timestamptz}, {zone})"
+    ),
+    *forms("text", "to_char(date_trunc({unit}, {T}), {format})", over=STAMPS),
+    *forms("text", "upper({text})", "lower({text})", "left({text}, {count})", "{bpchar}::text"),
+]
+
+CONSTANT_TYPES = {"int": "bigint", "float": "double precision"}
+PLACEHOLDER = re.compile(r"\{(\w+)(?: (\w+))?\}")
+
+
+class Expressions:
+    def __init__(self, rng: Random, table: Table, allowed: list[list[Form]]) -> None:
+        self.rng = rng
+        self.table = table
+        self.allowed = allowed
+        self.last_used: dict[str, Column] = {}
+
+        # While this is a list, constants are added to it and appear as $1, $2 and so on.
+        self.parameters: list[tuple[str, str]] | None = None
+
+    def column(self, family: str) -> str:
+        columns = [column for column in self.table.columns if column.kind.family == family]
+        self.last_used[family] = self.rng.choice(columns)
+        return self.last_used[family].name
+
+    def value(self, family: str) -> str:
+        """Mostly one that the column holds, where a wrong comparison shows."""
+        if family not in self.last_used:
+            self.column(family)
+        column, luck = self.last_used[family], self.rng.random()
+        if luck < 0.02:
+            return literal(None)
+        if luck < 0.08 and column.kind.edges:
+            return literal(self.rng.choice(column.kind.edges)[:50])
+        if luck < 0.25:
+            return literal(column.kind.distribution(self.rng)())
+        return literal(self.rng.choice(column.values)[:50])
+
+    def constant(self, family: str) -> str:
+        value = self.value(family)
+        type_name = CONSTANT_TYPES.get(family, family)
+        if family == "int" and value != "NULL" and abs(int(value.strip("'"))) < 2**31:
+            type_name = "integer"
+        if self.parameters is None:
+            return f"{value}::{type_name}"
+        self.parameters.append((type_name, value))
+        return f"${len(self.parameters)}"
+
+    def expression(self, family: str, depth: int) -> str:
+        """Nests at most that many forms, and always reads a column."""
+        choices = [[form for form in group if form.family == family] for group in self.allowed]
+        choices = [group for group in choices if group]
+        if depth <= 0 or not choices:
+            return self.column(family)
+        return f"({self.fill(self.rng.choice(self.rng.choice(choices)).template, depth - 1)})"
+
+    def fill(self, template: str, depth: int) -> str:
+        def replace(match: re.Match[str]) -> str:
+            name, kind = match.groups()
+            if name in WORDS:
+                return self.rng.choice(WORDS[name])
+            if kind == "constant":
+                return self.constant(name)
+            if kind == "list":
+                return ", ".join(self.constant(name) for _ in range(self.rng.randint(1, 5)))
+            if kind == "array":
+                items = ", ".join(self.value(name) for _ in range(self.rng.choice([0, 2, 12, 80])))
+                return f"ARRAY[{items}]::{CONSTANT_TYPES.get(name, name)}[]"
+            # A lone boolean column makes a dull condition.
+            least = 1 if name == "bool" and depth >= 0 and self.rng.random() < 0.9 else 0
+            return self.expression(name, max(least, self.rng.randint(0, max(depth, 0))))
+
+        return PLACEHOLDER.sub(replace, template)

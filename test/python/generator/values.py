@@ -1,0 +1,147 @@
+"""The column types, and how their values are drawn. A value is its text, and NULL is None."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from random import Random
+
+Draw = Callable[[], str]
+
+# The enum's declared order is neither alphabetical nor that of its OIDs.
+SCHEMA = (
+    "CREATE TYPE mood AS ENUM ('sad', 'fine', 'happy')",
+    "ALTER TYPE mood ADD VALUE 'tense' BEFORE 'fine'",
+    "CREATE DOMAIN tally AS integer",
+    "CREATE DOMAIN label AS varchar(40)",
+    "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+)
+
+WORDS = ("", "a", "A", "a ", "ab", "aB", "b", "web", "Web", "é", "É", "ß", "10", "9", "a_b", "a%")
+
+# Around these, clocks change or years end.
+MOMENTS = (
+    datetime(2024, 3, 10, 7),
+    datetime(2024, 3, 31, 1),
+    datetime(2024, 10, 5, 15, 30),
+    datetime(2024, 11, 3, 6),
+    datetime(2000, 1, 1),
+    datetime(1970, 1, 1),
+    datetime(2024, 2, 29),
+)
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    family: str  # types of one family can stand for each other in an expression
+    declarations: Sequence[str]
+    distribution: Callable[[Random], Draw]  # picks one for a column
+    edges: Sequence[str] = ()  # values that some columns hold as well
+
+
+def whole_numbers(rng: Random, bits: int) -> Callable[[], int]:
+    """Any width up to a signed type's, often with an offset or a common factor."""
+    limit = 2 ** (bits - 1) - 1
+    span = 2 ** rng.choice([rng.randrange(8), rng.randrange(12), rng.randrange(bits)])
+    base = rng.choice([0, 0, 1, -span // 2, rng.randint(-limit, limit) >> rng.randrange(bits)])
+    step = rng.choice([1, 1, 1, 5, 100])
+    return lambda: max(-limit, min(limit, base + step * rng.randrange(span)))
+
+
+def integers(bits: int, shift: int = 0) -> Callable[[Random], Draw]:
+    def distribution(rng: Random) -> Draw:
+        draw = whole_numbers(rng, bits)
+        return lambda: str(draw() + shift)
+
+    return distribution
+
+
+def decimals(bits: int, scales: Sequence[int]) -> Callable[[Random], Draw]:
+    def distribution(rng: Random) -> Draw:
+        draw = whole_numbers(rng, bits)
+        used = rng.sample(scales, rng.randint(1, min(3, len(scales))))
+        return lambda: f"{Decimal(f'{draw()}e-{rng.choice(used)}'):f}"
+
+    return distribution
+
+
+def floats(rng: Random) -> Draw:
+    magnitude = 10.0 ** rng.randint(-6, 9)
+    return rng.choice(
+        [
+            lambda: repr(rng.uniform(-1, 1) * magnitude),
+            lambda: repr(rng.random() * magnitude),
+            lambda: repr(rng.randint(-20, 20) / 4),
+            lambda: repr(rng.randint(10, 50) / 10),
+        ]
+    )
+
+
+def strings(rng: Random) -> Draw:
+    parts = rng.randint(1, 3)
+    return lambda: "".join(rng.choice(WORDS) for _ in range(rng.randint(1, parts)))
+
+
+def dates(rng: Random) -> Draw:
+    middle, days = rng.choice(MOMENTS).date(), rng.choice([3, 40, 800, 40000])
+    return lambda: date.isoformat(middle + timedelta(days=rng.randint(-days, days)))
+
+
+def timestamps(suffix: str) -> Callable[[Random], Draw]:
+    def distribution(rng: Random) -> Draw:
+        middle = rng.choice(MOMENTS)
+        grain = timedelta(microseconds=rng.choice([1, 10**6, 900 * 10**6]))
+        reach = timedelta(hours=rng.choice([3, 50, 2000, 30000])) // grain
+        return lambda: f"{middle + grain * rng.randint(-reach, reach)}{suffix}"
+
+    return distribution
+
+
+def times(rng: Random) -> Draw:
+    return lambda: str((datetime.min + timedelta(seconds=rng.uniform(0, 86399))).time())
+
+
+def uuids(rng: Random) -> Draw:
+    return lambda: str(uuid.UUID(int=rng.getrandbits(128)))
+
+
+def one_of(*values: str) -> Callable[[Random], Draw]:
+    return lambda rng: lambda: rng.choice(values)
+
+
+def extremes(bits: int) -> tuple[str, ...]:
+    return (str(-(2 ** (bits - 1))), str(2 ** (bits - 1) - 1), "0", "-1")
+
+
+INFINITIES = ("infinity", "-infinity")
+FLOAT_EDGES = ("NaN", "0", "-0", "1e-30", *INFINITIES)
+TEXTS = ("text", 'text COLLATE "C"', 'text COLLATE "en-x-icu"', "text COLLATE blind")
+
+TYPES = (
+    ColumnType("bool", ["boolean"], one_of("t", "f")),
+    ColumnType("int", ["smallint"], integers(16), extremes(16)),
+    ColumnType("int", ["integer", "tally"], integers(32), extremes(32)),
+    ColumnType("int", ["integer"], integers(8)),
+    ColumnType("int", ["bigint"], integers(64), extremes(64)),
+    ColumnType("numeric", ["numeric(15, 2)", "numeric(18, 5)"], decimals(40, [2]), ["0"]),
+    ColumnType("numeric", ["numeric(9, 3)", "numeric(9, -1)"], decimals(20, [1, 3]), ["NaN"]),
+    ColumnType("numeric", ["numeric"], decimals(100, range(8)), ["0", "0.00", "1.0", "1.00"]),
+    ColumnType("float", ["real"], floats, FLOAT_EDGES),
+    ColumnType("float", ["double precision"], floats, FLOAT_EDGES),
+    ColumnType("date", ["date"], dates, [*INFINITIES, "0044-03-15 BC", "200000-01-01"]),
+    ColumnType("timestamp", ["timestamp", "timestamp(0)"], timestamps(""), INFINITIES),
+    ColumnType("timestamptz", ["timestamptz"], timestamps("+00"), INFINITIES),
+    ColumnType("time", ["time"], times, ["00:00", "24:00"]),
+    ColumnType("text", TEXTS, strings, ["long " * 3000]),
+    ColumnType("text", ["varchar(12)", "label"], strings),
+    ColumnType("bpchar", ["char(9)", "bpchar"], strings),
+    ColumnType("mood", ["mood"], one_of("sad", "tense", "fine", "happy")),
+    ColumnType("uuid", ["uuid"], uuids, [str(uuid.UUID(int=0)), str(uuid.UUID(int=2**128 - 1))]),
+    ColumnType("money", ["money"], decimals(40, [2])),
+    ColumnType("oid", ["oid"], integers(32, shift=2**31)),
+)
+
+
+def literal(value: str | None) -> str:
+    return "NULL" if value is None else "'" + value.replace("'", "''") + "'"
