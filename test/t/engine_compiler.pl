@@ -1,0 +1,79 @@
+# Nobody waits for the compiler unasked, and a kernel that takes the engine down is struck out.
+use strict;
+use warnings FATAL => 'all';
+
+use EngineServer;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+# Where program/status.h puts the last of busy_kernels.
+my $COMPILING_OFFSET = 120 + 32 * 8;
+
+my $node = EngineServer->create('compiler', []);
+$node->engine;
+
+sub is_compiling
+{
+	return unpack("x$COMPILING_OFFSET Q", slurp_file($node->engine_path('status'))) != 0;
+}
+
+sub signal_while_compiling
+{
+	my ($signal) = @_;
+	my $engine = eventually(sub { is_compiling() && $node->counter('engine_pid') });
+
+	system_or_bail('prlimit', "--pid=$engine", '--core=0');
+	kill $signal, $engine;
+	$node->successor($engine) or die "the engine survived SIG$signal";
+	return;
+}
+
+# Returns the plan of a forced query that loses one engine to each of the signals.
+sub plan_despite
+{
+	my ($query, @signals) = @_;
+	my $session = $node->background_psql('postgres');
+
+	$session->query_until(qr/sent\n/,
+		"\\echo sent\nSET bwd.offload = require; EXPLAIN ANALYZE $query;\n");
+	signal_while_compiling($_) for @signals;
+	my $plan = $session->query_safe('');
+	$session->quit;
+	return $plan;
+}
+
+like(plan_despite($QUERY, 'KILL', 'KILL'), qr/Device: (?!host)/, 'SIGKILL is no fault of a kernel');
+
+my $fatal = 'SELECT min(a) FROM t';
+like(plan_despite($fatal, 'SEGV', 'ABRT'), qr/Device: host/, 'two deaths leave it to the host');
+is($node->explained('Device', 'require', $fatal), 'host', 'from then on');
+$node->offloads_ok('with the right answer', $fatal);
+isnt($node->explained('Device', 'require'), 'host', 'other kernels still run on the device');
+
+# Enough rows to be worth a kernel, and dear enough to make the offload the cheaper plan.
+$node->sql(
+	q{CREATE TABLE big AS SELECT i % 100 AS x FROM generate_series(1, 200000) i;
+	  CREATE INDEX ON big USING bwd (x);
+	  VACUUM ANALYZE big;
+	  ALTER DATABASE postgres SET cpu_tuple_cost = 100});
+my $fresh = 'SELECT sum(x) FROM big';
+is($node->explained('Device', 'on', $fresh), 'host', 'the host answers while a kernel compiles');
+ok(eventually(sub { $node->explained('Device', 'on', $fresh) !~ /^(host)?$/ }), 'then the device');
+
+# The cache on disk is disposable.
+$node->stop;
+truncate $_, (-s $_) / 2 for glob $node->engine_path('kernels/*');
+$node->start;
+isnt($node->explained('Device', 'require', $fresh), 'host', 'a damaged kernel file is not used');
+is($node->counter('compilations'), 1, 'the kernel is compiled again');
+
+my $files = sub { scalar(() = glob $node->engine_path('kernels/*')) };
+append_to_file($node->engine_path("kernels/$_.kernel"), '') for $files->() + 1 .. 512;
+$node->offloads_ok('with the most kernels on disk', 'SELECT max(x) FROM big');
+is($node->counter('compilations') . ' ' . $files->(), '2 512', 'a new one replaces an old one');
+
+system_or_bail('rm', '-r', $node->engine_path('kernels'));
+isnt($node->explained('Device', 'require', $fatal), 'host', 'a kernel that cannot be stored runs');
+is($node->counter('restarts'), 0, 'and the engine lives on');
+
+done_testing();
