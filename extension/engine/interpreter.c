@@ -19,14 +19,27 @@
 /* From this many rows on, unpacking a block is cheaper than picking them out of it. */
 #define DENSE_ROWS 128
 
+/* Rows by their numbers in the slab.  Run when another block's might not fit. */
+typedef struct RowList
+{
+	uint32_t count;
+	uint32_t rows[BWD_BLOCK_ROWS];
+} RowList;
+
+typedef struct NodeList
+{
+	int count;
+	BwdRef nodes[BWD_MAX_NODES];
+} NodeList;
+
 typedef struct Worker
 {
 	BwdBatch *batch;
 	uint64_t *table;
 	BwdRecords records;
 	uint64_t rows;
-	uint32_t listed;
-	uint32_t list[BWD_BLOCK_ROWS];
+	RowList doubtful;
+	RowList passing;
 } Worker;
 
 struct BwdInterpreter
@@ -36,16 +49,10 @@ struct BwdInterpreter
 	BwdArena *arena;
 	BwdChannel *channel;
 
-	/* The nodes in use, the filter's first. */
-	int nnodes;
-	int filter_nodes;
-	BwdRef nodes[BWD_MAX_NODES];
-
-	/* What is being run. */
-	uint32_t first;
-	uint32_t end;
-	const uint32_t *marks;
-
+	NodeList filter;
+	NodeList results;	   /* the keys' and the accumulators' */
+	NodeList results_only; /* those of them that the filter does not compute */
+	BwdSlice slice;		   /* being run */
 	Worker *workers[BWD_MAX_WORKERS];
 };
 
@@ -56,6 +63,7 @@ bwd_interpreter_create(const BwdBinding *binding, const BwdWork *work, BwdArena 
 	BwdInterpreter *interpreter = calloc(1, sizeof(BwdInterpreter));
 	const BwdProgram *program = &binding->program;
 	bool filters[BWD_MAX_NODES];
+	bool results[BWD_MAX_NODES];
 
 	if (interpreter == NULL)
 		bwd_fail_memory();
@@ -65,13 +73,16 @@ bwd_interpreter_create(const BwdBinding *binding, const BwdWork *work, BwdArena 
 	interpreter->channel = channel;
 
 	bwd_mark_uses(program, BWD_USE_FILTER, filters);
+	bwd_mark_uses(program, BWD_USE_KEYS | BWD_USE_ACCUMULATORS, results);
 	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+	{
 		if (filters[ref])
-			interpreter->nodes[interpreter->nnodes++] = ref;
-	interpreter->filter_nodes = interpreter->nnodes;
-	for (BwdRef ref = 0; ref < program->nnodes; ref++)
-		if (binding->used[ref] && !filters[ref])
-			interpreter->nodes[interpreter->nnodes++] = ref;
+			interpreter->filter.nodes[interpreter->filter.count++] = ref;
+		if (results[ref])
+			interpreter->results.nodes[interpreter->results.count++] = ref;
+		if (results[ref] && !filters[ref])
+			interpreter->results_only.nodes[interpreter->results_only.count++] = ref;
+	}
 	return interpreter;
 }
 
@@ -170,24 +181,47 @@ accumulate(Worker *worker, const uint16_t *chosen, uint32_t count)
 	return true;
 }
 
-static bool
-run_list(const BwdInterpreter *interpreter, Worker *worker)
+static void
+compute(Worker *worker, const NodeList *nodes, const RowList *rows, uint32_t block)
 {
 	BwdBatch *batch = worker->batch;
-	const int64_t *passes = batch->values[batch->binding->program.filter].low;
-	uint16_t chosen[BWD_BLOCK_ROWS];
-	uint32_t count = 0;
 
-	batch->list = worker->list;
-	batch->count = worker->listed;
-	worker->listed = 0;
-	bwd_batch_compute(batch, interpreter->nodes, interpreter->nnodes);
-	for (uint32_t i = 0; i < batch->count; i++)
+	batch->block = block;
+	batch->list = rows != NULL ? rows->rows : NULL;
+	batch->count = rows != NULL ? rows->count : BWD_BLOCK_ROWS;
+	bwd_batch_compute(batch, nodes->nodes, nodes->count);
+}
+
+static bool
+run_passing(const BwdInterpreter *interpreter, Worker *worker)
+{
+	uint32_t count = worker->passing.count;
+	uint16_t all[BWD_BLOCK_ROWS];
+
+	compute(worker, &interpreter->results, &worker->passing, 0);
+	worker->passing.count = 0;
+	for (uint32_t i = 0; i < count; i++)
+		all[i] = (uint16_t) i;
+	return accumulate(worker, all, count);
+}
+
+static bool
+run_doubtful(const BwdInterpreter *interpreter, Worker *worker)
+{
+	const int64_t *passes = worker->batch->values[interpreter->binding->program.filter].low;
+	RowList *doubtful = &worker->doubtful;
+	RowList *passing = &worker->passing;
+
+	if (passing->count > 0 && !run_passing(interpreter, worker))
+		return false;
+	compute(worker, &interpreter->filter, doubtful, 0);
+	for (uint32_t i = 0; i < doubtful->count; i++)
 	{
-		chosen[count] = (uint16_t) i;
-		count += passes[i];
+		passing->rows[passing->count] = doubtful->rows[i];
+		passing->count += passes[i];
 	}
-	return accumulate(worker, chosen, count);
+	doubtful->count = 0;
+	return run_passing(interpreter, worker);
 }
 
 static BWD_VECTORIZED uint32_t
@@ -233,40 +267,45 @@ static bool
 run_block(const BwdInterpreter *interpreter, Worker *worker, uint32_t block,
 		  uint32_t rows[BWD_LANES])
 {
-	BwdBatch *batch = worker->batch;
+	BwdRef filter = interpreter->binding->program.filter;
+	bool settled = filter == BWD_TRUE || interpreter->slice.all_pass;
+	const NodeList *left = &interpreter->results;
 	uint32_t count = count_rows(rows);
 	uint16_t chosen[BWD_BLOCK_ROWS];
+	RowList *list;
 
 	worker->rows += count;
-	if (count >= DENSE_ROWS)
+	if (count >= DENSE_ROWS && !settled)
 	{
-		batch->list = NULL;
-		batch->block = block;
-		batch->count = BWD_BLOCK_ROWS;
-		bwd_batch_compute(batch, interpreter->nodes, interpreter->filter_nodes);
-		keep_passing(batch->values[batch->binding->program.filter].low, rows);
+		compute(worker, &interpreter->filter, NULL, block);
+		keep_passing(worker->batch->values[filter].low, rows);
 		count = count_rows(rows);
+		left = &interpreter->results_only;
+		settled = true;
 	}
 	choose_rows(rows, chosen);
 	if (count >= DENSE_ROWS)
 	{
-		bwd_batch_compute(batch, interpreter->nodes + interpreter->filter_nodes,
-						  interpreter->nnodes - interpreter->filter_nodes);
+		compute(worker, left, NULL, block);
 		return accumulate(worker, chosen, count);
 	}
 
+	list = settled ? &worker->passing : &worker->doubtful;
 	for (uint32_t i = 0; i < count; i++)
-		worker->list[worker->listed++] = block * BWD_BLOCK_ROWS + chosen[i];
-	return worker->listed <= BWD_BLOCK_ROWS - DENSE_ROWS || run_list(interpreter, worker);
+		list->rows[list->count + i] = block * BWD_BLOCK_ROWS + chosen[i];
+	list->count += count;
+	return list->count <= BWD_BLOCK_ROWS - DENSE_ROWS ||
+		   (settled ? run_passing : run_doubtful)(interpreter, worker);
 }
 
 static bool
 run_task(void *context, size_t task, int number)
 {
 	BwdInterpreter *interpreter = context;
+	BwdSlice slice = interpreter->slice;
 	Worker *worker = worker_of(interpreter, number);
-	uint32_t first = interpreter->first + (uint32_t) task * BLOCKS_PER_TASK;
-	uint32_t end = (uint32_t) bwd_least(first + BLOCKS_PER_TASK, interpreter->end);
+	uint32_t first = slice.first + (uint32_t) task * BLOCKS_PER_TASK;
+	uint32_t end = (uint32_t) bwd_least(first + BLOCKS_PER_TASK, slice.end);
 
 	if (worker == NULL || (number == 0 && bwd_channel_is_cancelled(interpreter->channel)))
 		return false;
@@ -275,14 +314,14 @@ run_task(void *context, size_t task, int number)
 		const BwdSpan *span = bwd_work_span(interpreter->work, block);
 		uint32_t rows[BWD_LANES];
 
-		bwd_work_rows(interpreter->work, span, block, rows);
-		for (int lane = 0; interpreter->marks != NULL && lane < BWD_LANES; lane++)
-			rows[lane] &=
-				interpreter->marks[(size_t) (block - interpreter->first) * BWD_LANES + lane];
+		if (slice.marks != NULL)
+			memcpy(rows, slice.marks + (size_t) (block - slice.first) * BWD_LANES, sizeof(rows));
+		else
+			bwd_work_rows(interpreter->work, span, block, rows);
 		if (!run_block(interpreter, worker, span->slab_block + block - span->first, rows))
 			return false;
 	}
-	return worker->listed == 0 || run_list(interpreter, worker);
+	return run_doubtful(interpreter, worker);
 }
 
 static void
@@ -296,15 +335,13 @@ run_tasks(BwdInterpreter *interpreter, BwdTask run, size_t tasks)
 }
 
 uint64_t
-bwd_interpreter_run(BwdInterpreter *interpreter, uint32_t first, uint32_t end,
-					const uint32_t *marks)
+bwd_interpreter_run(BwdInterpreter *interpreter, BwdSlice slice)
 {
 	uint64_t rows = 0;
 
-	interpreter->first = first;
-	interpreter->end = end;
-	interpreter->marks = marks;
-	run_tasks(interpreter, run_task, (end - first + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK);
+	interpreter->slice = slice;
+	run_tasks(interpreter, run_task,
+			  (slice.end - slice.first + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK);
 
 	for (int i = 0; i < bwd_pool_workers; i++)
 		if (interpreter->workers[i] != NULL)

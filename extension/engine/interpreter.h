@@ -15,9 +15,8 @@ extern BwdInterpreter *bwd_interpreter_create(const BwdBinding *binding, const B
 											  BwdArena *arena, BwdChannel *channel);
 extern void bwd_interpreter_destroy(BwdInterpreter *interpreter);
 
-/* Takes some blocks of the work, or just their marked rows, and returns the number of rows. */
-extern uint64_t bwd_interpreter_run(BwdInterpreter *interpreter, uint32_t first, uint32_t end,
-									const uint32_t *marks);
+/* Returns the number of rows that it looked at. */
+extern uint64_t bwd_interpreter_run(BwdInterpreter *interpreter, BwdSlice slice);
 
 extern void bwd_interpreter_finish(BwdInterpreter *interpreter, BwdAnswer *answer);
 

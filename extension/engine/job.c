@@ -188,6 +188,7 @@ bind_for_device(BwdJob *job)
 		return job->exact;
 
 	doubt = bwd_bounds_approximate(&programs->bounds, direct);
+	job->marks_pass = programs->bounds.of[job->request->program->filter].low == doubt;
 	if (bind(job, &programs->approximate, &programs->bounded, doubt) != BWD_PROBLEM_NONE ||
 		(programs->approximate.doubt == BWD_TRUE && !job->request->begin.wait_for_device))
 		return NULL;
@@ -290,7 +291,7 @@ interpret(BwdJob *job, BwdSlice slice)
 	if (job->interpreter == NULL)
 		job->interpreter =
 			bwd_interpreter_create(job->exact, &job->work, &job->arena, job->request->channel);
-	rows = bwd_interpreter_run(job->interpreter, slice.first, slice.end, slice.marks);
+	rows = bwd_interpreter_run(job->interpreter, slice);
 	job->request->outcome.host_ms += bwd_now_ms() - started;
 	return job->exact->reads_residuals ? rows : 0;
 }
@@ -318,6 +319,7 @@ finish_device(BwdJob *job)
 	while (bwd_offload_next(job->offload, &slice))
 	{
 		bwd_channel_check(request->channel);
+		slice.all_pass = job->marks_pass;
 		if (slice.marks != NULL)
 			refined += interpret(job, slice);
 	}
@@ -340,7 +342,7 @@ bwd_job_finish(BwdJob *job)
 	BwdRequest *request = job->request;
 
 	if (job->offload == NULL || !finish_device(job))
-		request->outcome.refined_rows += interpret(job, (BwdSlice){0, job->work.blocks, NULL});
+		request->outcome.refined_rows += interpret(job, (BwdSlice){.end = job->work.blocks});
 	if (job->interpreter != NULL)
 	{
 		double started = bwd_now_ms();

@@ -27,6 +27,7 @@ typedef struct BwdJob
 	const BwdBinding *exact; /* once it is bound */
 
 	BwdOffload *offload; /* NULL if the host does it all */
+	bool marks_pass;	 /* the device evaluates the filter exactly, and only marks */
 	BwdInterpreter *interpreter;
 } BwdJob;
 

@@ -215,7 +215,7 @@ slice_of(const BwdOffload *offload, uint32_t number)
 
 	return (BwdSlice){first,
 					  (uint32_t) bwd_least(first + offload->slice_blocks, offload->work->blocks),
-					  offload->marks[number % DEPTH].host};
+					  offload->marks[number % DEPTH].host, false};
 }
 
 static void

@@ -14,13 +14,6 @@
 
 typedef struct BwdOffload BwdOffload;
 
-typedef struct BwdSlice
-{
-	uint32_t first; /* block of the work */
-	uint32_t end;
-	const uint32_t *marks; /* NULL if the kernel leaves no doubt; valid until the next slice */
-} BwdSlice;
-
 /*
  * Takes over the kernel, and starts.  The binding's planes are on the device.  NULL if the budget
  * has no room for the scratch, or the device refuses.
@@ -28,7 +21,10 @@ typedef struct BwdSlice
 extern BwdOffload *bwd_offload_start(BwdDevice *device, BwdKernel *kernel,
 									 const BwdBinding *binding, const BwdWork *work);
 
-/* Waits for the next slice.  False after the last one, or if the device has failed. */
+/*
+ * Waits for the next slice, whose marks last until the next call and are NULL if the kernel leaves
+ * no doubt.  False after the last one, or if the device has failed.
+ */
 extern bool bwd_offload_next(BwdOffload *offload, BwdSlice *slice);
 
 /* Adds the device's groups to the answer, unless it failed. */

@@ -30,6 +30,15 @@ typedef struct BwdWork
 	uint32_t *masks; /* set for the rows to leave out */
 } BwdWork;
 
+/* Some blocks of the work, or just their marked rows. */
+typedef struct BwdSlice
+{
+	uint32_t first;
+	uint32_t end;
+	const uint32_t *marks;
+	bool all_pass; /* the marked rows are known to pass the filter */
+} BwdSlice;
+
 static inline const BwdSpan *
 bwd_work_span(const BwdWork *work, uint32_t block)
 {

@@ -70,11 +70,12 @@ static inline uint32_t
 bwd_unpack_row(const uint32_t *words, int width, uint32_t row)
 {
 	uint32_t position = row / BWD_LANES % 32 * width;
-	const uint32_t *word = words + (size_t) (position / 32) * BWD_LANES + row % BWD_LANES;
-	uint64_t bits = word[0];
+	uint32_t word = position / 32 * BWD_LANES + row % BWD_LANES;
 
-	if (position % 32 + width > 32)
-		bits |= (uint64_t) word[BWD_LANES] << 32;
+	/* Without a branch, so that the loads for many rows can wait for memory together. */
+	uint32_t next = word + (position % 32 + width > 32) * BWD_LANES;
+	uint64_t bits = (uint64_t) words[next] << 32 | words[word];
+
 	return (uint32_t) (bits >> position % 32) & (UINT32_MAX >> (32 - width));
 }
 
