@@ -70,6 +70,18 @@ VACUUM many;
 SELECT bwd.check(index), segments, advice FROM bwd.indexes WHERE relation = 'many'::regclass;
 SELECT same($$SELECT count(*) FROM many WHERE s IN (rpad('7', 2000, '.'), rpad('8999', 2000, '.'))$$);
 
-DROP TABLE edges, numerics, odd, many;
+-- Unpacked rows go to the engine in several segments, cut by their number or their strings' size.
+CREATE TEMP TABLE unpacked (v int, s text COLLATE "C");
+CREATE INDEX ON unpacked USING bwd (v, s);
+INSERT INTO unpacked SELECT i, 's' || i / 100000 FROM generate_series(1, 270000) i;
+INSERT INTO unpacked SELECT 0, repeat(i::text, 12000000) FROM generate_series(1, 4) i;
+SELECT same($$SELECT count(*), sum(v) FROM unpacked WHERE s <> 's1'$$, '{64}');
+
+INSERT INTO unpacked VALUES (0, repeat('x', 17000000));
+SET bwd.offload = require;
+SELECT count(*) FROM unpacked WHERE s = 's1';
+RESET bwd.offload;
+
+DROP TABLE edges, numerics, odd, many, unpacked;
 DROP DOMAIN price, good_mood;
 DROP TYPE mood;
