@@ -6,6 +6,7 @@
 #   make test    every test
 #   make lint    every linter
 #   make bench   the benchmarks; docs/performance.md lists the options
+#   make soak    writers, VACUUM, REINDEX and readers on a primary and a standby [SOAK_SECONDS=600]
 #
 # One suite, or some tests of it:
 #   make unit                          [TESTS="a b"]    test/unit/a_test.c
@@ -37,7 +38,7 @@ NO_INSTALLCHECK = 1
 override with_llvm = no
 
 # The goals that install PostgreSQL can't ask for it first.
-SELF_CONTAINED = demo test lint bench
+SELF_CONTAINED = demo test lint bench soak
 ifneq ($(filter-out $(SELF_CONTAINED),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 ifeq ($(PGXS),)
@@ -141,6 +142,13 @@ demo:
 bench:
 	@scripts/install-packages python3-venv
 	@scripts/with-venv bench/requirements.txt scripts/bench
+
+SOAK_SECONDS ?= 600
+
+soak:
+	@scripts/install-packages libipc-run-perl
+	@SOAK_SECONDS=$(SOAK_SECONDS) SOAK_DEVICE=auto PROVE_FLAGS=--verbose \
+		scripts/with-server $(MAKE) -s tap TESTS=index_soak
 
 # Linters
 

@@ -1,0 +1,68 @@
+# An EngineServer that can hold a statement inside the index, and have a standby.
+package IndexServer;
+
+use strict;
+use warnings FATAL => 'all';
+use parent 'EngineServer';
+
+use Test::More;
+
+# No device, so that no time goes on compiling kernels: the index is the same to the host.
+sub create
+{
+	my ($class, $name, $settings, %options) = @_;
+	return $class->SUPER::create($name, [ 'bwd.device = none', @$settings ], %options);
+}
+
+sub create_standby
+{
+	my ($self, $name) = @_;
+	my $standby = bless PostgreSQL::Test::Cluster->new($name), ref $self;
+
+	$self->backup($name);
+	$standby->init_from_backup($self, $name, has_streaming => 1);
+	$standby->start;
+	return $standby;
+}
+
+# Sends a statement and returns once it waits at the point. Calling the result lets it go on, and
+# returns its output and its errors.
+sub pause_at
+{
+	my ($self, $point, $statement) = @_;
+	my $holder = $self->background_psql('postgres');
+	my $session = $self->background_psql('postgres', on_error_stop => 0);
+
+	$holder->query_safe("SELECT pg_advisory_lock(hashtext('$point'))");
+	$session->query_until(qr/sent\n/,
+		"SET bwd.debug_pause = $point;\n\\echo sent\n$statement;\n\\quit\n");
+	$self->poll_query_until('postgres',
+		"SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+	  or die "\"$statement\" never reached $point";
+
+	return sub {
+		$holder->quit;
+		$session->{run}->finish;
+		return ($session->{stdout} =~ s/\n$//r, $session->{stderr});
+	};
+}
+
+# bwd.check finds nothing in any index, and the usual query is offloaded and right.
+sub is_sound
+{
+	my ($self, $name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	$self->sql(
+		'SELECT bwd.check(index) FROM bwd.indexes JOIN pg_index ON indexrelid = index WHERE indisvalid'
+	);
+	return $self->offloads_ok($name);
+}
+
+sub health
+{
+	my ($self, $columns) = @_;
+	return $self->sql("SELECT $columns FROM bwd.indexes WHERE index = 't_bwd'::regclass");
+}
+
+1;
