@@ -196,6 +196,19 @@ await_settings(const Patience *patience)
 	settled_reload = PgReloadTime;
 }
 
+/* A dying engine may listen for a while yet, and would use up every try. */
+static void
+await_sign_of_life(const Patience *patience)
+{
+	const BwdStatus *status = bwd_startup_status();
+	uint64 heartbeat = status->heartbeat;
+	TimestampTz start = GetCurrentTimestamp();
+
+	while (status->engine_pid == engine_pid && status->heartbeat == heartbeat &&
+		   !TimestampDifferenceExceeds(start, GetCurrentTimestamp(), patience->start_ms))
+		pause_briefly();
+}
+
 static const char *
 converse(const Patience *patience, BwdConversation conversation, void *context)
 {
@@ -220,9 +233,8 @@ converse(const Patience *patience, BwdConversation conversation, void *context)
 			return "the connection to the engine was lost";
 		if (ending == BWD_ENDING_STALE && ++stale == MAX_STALE_TRIES)
 			return "the index kept being repacked while it was read";
-
-		/* A dying engine may close its connections a moment before it stops listening. */
-		pause_briefly();
+		if (ending == BWD_ENDING_LOST)
+			await_sign_of_life(patience);
 	}
 }
 
