@@ -14,7 +14,7 @@ from random import Random
 import psycopg
 import pytest
 from generator.answers import Answer, Judge, run
-from generator.queries import Query, draw_query
+from generator.queries import Latitude, Output, Query, draw_query
 from generator.tables import Table
 from generator.values import SCHEMA
 
@@ -91,6 +91,29 @@ class Trial:
             if number % QUERIES_BETWEEN_WRITES == 0:
                 self.execute(table.write())
         self.execute(["DROP TABLE generated"])
+
+
+def test_judge_allows_only_the_latitude(connection: psycopg.Connection) -> None:
+    source = "FROM (VALUES (1.0, 0.1::float8), (1.00, 0.2)) AS v (n, f)"
+    outputs = [
+        Output("min(n)", Latitude.SPELLING, f"SELECT n {source}"),
+        Output("sum(n)"),
+        Output("sum(f)", Latitude.ROUNDING, f"SELECT f {source}"),
+    ]
+    judge = Judge(connection, Query(f"SELECT min(n), sum(n), sum(f) {source}", outputs))
+
+    def accepts(*row: str | None) -> bool:
+        return judge.difference(Answer(judge.stock.types, [row])) is None
+
+    assert accepts("1.0", "2.00", "0.3")
+    assert accepts("1.00", "2.00", "0.30000000000000004")
+    assert not accepts("1.000", "2.00", "0.3")
+    assert not accepts("1.0", "2.0", "0.3")
+    assert not accepts("1.0", "2.00", "0.3000001")
+    assert not accepts("1.0", "2.00", "NaN")
+    assert not accepts(None, "2.00", "0.3")
+    assert judge.difference(Answer(judge.stock.types[::-1], judge.stock.rows))
+    assert judge.difference(Answer(sqlstate="22012"))
 
 
 @pytest.fixture
