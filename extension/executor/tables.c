@@ -30,6 +30,7 @@ start_pruning(BwdAggState *state, int ntables)
 	PartitionPruneInfo *info =
 		copyObject((PartitionPruneInfo *) bwd_agg_private(state, BWD_AGG_PRUNING));
 	List *partitioned = bwd_agg_private(state, BWD_AGG_PRUNED_TABLES);
+	ExprContext *context = node->ps_ExprContext;
 	int position = 0;
 	Bitmapset *left;
 	ListCell *hierarchy;
@@ -43,6 +44,9 @@ start_pruning(BwdAggState *state, int ntables)
 			lfirst_node(PartitionedRelPruneInfo, level)->rtindex =
 				find_in_range_table(node->state, list_nth_oid(partitioned, position++));
 	state->pruning = ExecInitPartitionPruning(node, ntables, info, &left);
+
+	/* That made a context of its own, but our projection is tied to the first. */
+	node->ps_ExprContext = context;
 	return left;
 }
 

@@ -24,6 +24,7 @@
 #define PACKING_OPERATORS 2	 /* to pack one column of one row */
 #define STRING_OPERATORS 4	 /* to call a function on one entry of a dictionary */
 #define DIRECT_GROUPS 100000 /* beyond which the engine is likely to sort */
+#define ROWS_PER_ENTRY 2
 #define STALE_SHARE 0.1
 
 static bool
@@ -82,10 +83,15 @@ cost_member(const BwdFragment *fragment, BwdMember *member)
 	return cost;
 }
 
-/* Each dictionary comes to the backend whole, and functions of strings run on all its entries. */
+/*
+ * Each dictionary comes to the backend whole, and functions of strings run on all its entries.
+ * PostgreSQL prices those far too low, so an entry costs at least what a few rows cost its plan.
+ */
 static Cost
-cost_strings(const BwdFragment *fragment)
+cost_strings(const BwdFragment *fragment, const Path *stock)
 {
+	Cost row = stock->total_cost / Max(fragment->input->tuples, 1);
+	Cost calls = fragment->string_operations * STRING_OPERATORS * cpu_operator_cost;
 	double entries = 0;
 	ListCell *cell;
 
@@ -100,7 +106,7 @@ cost_strings(const BwdFragment *fragment)
 		entries += get_variable_numdistinct(&statistics, &is_default);
 		ReleaseVariableStats(statistics);
 	}
-	return entries * (1 + fragment->string_operations * STRING_OPERATORS) * cpu_operator_cost;
+	return entries * (cpu_operator_cost + (calls > 0 ? Max(calls, ROWS_PER_ENTRY * row) : 0));
 }
 
 void
@@ -117,7 +123,7 @@ bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
 	cost_qual_eval(&having, fragment->having, fragment->root);
 
 	path->rows = stock->rows;
-	path->startup_cost = ROUND_TRIP_TUPLES * cpu_tuple_cost + cost_strings(fragment) +
+	path->startup_cost = ROUND_TRIP_TUPLES * cpu_tuple_cost + cost_strings(fragment, stock) +
 						 having.startup + path->pathtarget->cost.startup;
 	foreach(cell, fragment->members)
 		path->startup_cost += cost_member(fragment, lfirst(cell));

@@ -20,7 +20,7 @@
 #define USUAL_FIRST (-101 * BWD_USECS_PER_YEAR)
 #define USUAL_LAST (101 * BWD_USECS_PER_YEAR)
 
-/* A value that is already a list of no more entries than this is mapped as it is. */
+/* A value that is already a list of no more entries than this is not cut into pieces. */
 #define SHORT_LIST 100000
 
 /* More than any zone's offset, and than the day that PostgreSQL looks back for a transition. */
@@ -244,6 +244,15 @@ cut_pieces(BwdTranslator *t, const BwdValue *value, const BwdCuts *cuts, BwdRef 
 	return t->refusal == NULL ? pieces : NULL;
 }
 
+static bool
+has_short_list(const BwdValue *value, const BwdCuts *cuts)
+{
+	const BwdList *list = value->list;
+
+	return list != NULL &&
+		   (list->length <= SHORT_LIST || (cuts->unit > 0 && cuts->unit <= list->stride));
+}
+
 typedef struct SafeCall
 {
 	const BwdValue *value;
@@ -272,7 +281,7 @@ bwd_time_map(BwdTranslator *t, const BwdValue *value, Oid type, const BwdCuts *c
 	BwdList *list;
 	int64 *starts;
 
-	if (value->list != NULL && value->list->length <= SHORT_LIST)
+	if (has_short_list(value, cuts))
 		return bwd_list_map(t, value->list, type, call_if_safe, &call);
 
 	pieces = cut_pieces(t, value, cuts, &error);
@@ -322,7 +331,7 @@ bwd_time_shift(BwdTranslator *t, const BwdValue *value, Oid type, const BwdCuts 
 	const BwdPieces *cut;
 	BwdPieces *pieces;
 
-	if (value->list != NULL && value->list->length <= SHORT_LIST)
+	if (has_short_list(value, cuts))
 		return bwd_time_map(t, value, type, cuts, function, context);
 
 	cut = cut_pieces(t, value, cuts, &result->error);
