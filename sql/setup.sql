@@ -40,3 +40,48 @@ END $$;
 -- The same for a long answer: returns only the number of rows.
 CREATE FUNCTION agrees(query text) RETURNS bigint LANGUAGE sql
 RETURN (SELECT count(*) FROM same(query, '{64}'));
+
+-- What becomes of a query: it is offloaded, or left to PostgreSQL, or raises PostgreSQL's error.
+CREATE FUNCTION outcome(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    stock_error text;
+    reason text;
+BEGIN
+    BEGIN
+        PERFORM public.answer(query, 'off');
+    EXCEPTION WHEN OTHERS THEN
+        stock_error := SQLSTATE || ' ' || SQLERRM;
+    END;
+    BEGIN
+        IF stock_error IS NOT NULL THEN
+            PERFORM public.answer(query, 'force');
+            RETURN 'MISSED THE ERROR ' || stock_error;
+        END IF;
+        PERFORM public.same(query);
+        RETURN 'offloaded';
+    EXCEPTION WHEN OTHERS THEN
+        IF stock_error = SQLSTATE || ' ' || SQLERRM THEN
+            RETURN 'error ' || stock_error;
+        END IF;
+        reason := substring(SQLERRM FROM '^query cannot be offloaded: (.*)');
+        IF reason IS NULL THEN
+            GET STACKED DIAGNOSTICS reason = PG_EXCEPTION_DETAIL;
+            RETURN 'WRONG: ' || SQLERRM || ' ' || reason;
+        END IF;
+    END;
+    PERFORM public.same(query, '{64}', 'force');
+    RETURN 'left: ' || reason;
+END $$;
+
+-- Puts each item of a list, separated by semicolons, into a query. Returns the items that are not
+-- offloaded, with their outcomes, and then the number that are.
+CREATE FUNCTION try_each(template text, items text) RETURNS SETOF text LANGUAGE sql AS $$
+    WITH tried AS (
+        SELECT n, item, public.outcome(format(template, item)) AS outcome
+        FROM regexp_split_to_table(btrim(items, E' \n'), ';\s*') WITH ORDINALITY AS i(item, n))
+    SELECT line FROM (
+        SELECT n, item || ' -> ' || outcome FROM tried WHERE outcome <> 'offloaded'
+        UNION ALL
+        SELECT NULL, count(*) || ' offloaded' FROM tried WHERE outcome = 'offloaded') AS l(n, line)
+    ORDER BY n
+$$;

@@ -1,0 +1,79 @@
+-- Arithmetic, casts and comparisons of numbers, checked row by row.
+\i sql/include/on_host.sql
+CREATE TABLE t (id int, s int2, i int, b int8, n numeric(9,2), m numeric, r real, f float8,
+                c money, o oid);
+INSERT INTO t SELECT g, g % 23 - 11, (g * 7919) % 2001 - 1000, (g - 100)::int8 * 40000000007,
+    ((g * 104729) % 4000001 - 2000000) / 10.0 ^ (g % 5 + 2), round((g - 90) * 1.3717, g % 5),
+    (g - 100) / 7.0, (g - 120) / 8.0, g * 1.25 - 99, g * 20000000::int8
+FROM generate_series(1, 200) g;
+INSERT INTO t (id) VALUES (201);
+INSERT INTO t VALUES (202, 0, 0, 0, 0, 0.000, '-0', '-0', 0, 0);
+CREATE INDEX ON t USING bwd (id, s, i, b, n, m, r, f, c, o);
+VACUUM t;
+\set each 'SELECT id, %s FROM t GROUP BY 1, 2'
+
+-- Integers and money
+SELECT try_each(:'each', $$
+    s + i; i - b; s * s; b * i; i / 7; i / -7; i % 7; b % -1000; i / nullif(s, 0); b % nullif(i, 0);
+    -s; +i; abs(i); @ b; mod(i, 3); i::int2; i::int8; i::bool; (i > 0)::int; o::int8;
+    c + c; c - '1.50'; c * 3; 2 * c; c / 7 $$);
+
+-- Numerics keep PostgreSQL's scale in every row.
+SELECT try_each(:'each', $$
+    n + m; n - i; n * m; m * 1.50; -m; abs(m); sign(m); n % 7.5; m % nullif(n, 0); div(n, 0.3);
+    n / 3; n / nullif(s, 0); m / nullif(n, 0); n / nullif(m, 0); 1 / nullif(m, 0); b / 7.0; m / -0.07;
+    round(m); round(m, 2); round(m, 6); round(n, -2); trunc(m); trunc(m, 1); floor(m); ceil(m);
+    floor(n / 75.0) * 75.0; ceil(m / -3); round(n / nullif(m, 0), 3); trunc(n / nullif(s, 0), 1);
+    (n / 2)::int; m::int; m::int8; m::numeric(8,1); n::numeric(5,-2); i::numeric; n::float8;
+    m::real; b::float8; b::real $$);
+
+-- Floats
+SELECT try_each(:'each', $$
+    f + r; f - 0.1; r * r; r * 3; f / 3; r / nullif(f, 0); r / 3::real; -f; -r; abs(f); abs(r);
+    sign(f); round(f); trunc(f); floor(f); ceil(f); f::real; r::float8; f::int; r::int2; f::int8 $$);
+
+-- Conditional expressions
+SELECT try_each(:'each', $$
+    CASE WHEN i > 0 THEN n ELSE 0 END; CASE WHEN i > 0 THEN m WHEN s > 0 THEN 1.5 END;
+    CASE s WHEN 1 THEN 10 WHEN 2 THEN i ELSE -1 END; CASE WHEN s <> 0 THEN i / s END;
+    CASE WHEN s > 0 THEN i > 0 ELSE NULL END; coalesce(m, n, 0); coalesce(i > 0, true);
+    nullif(s, 3); nullif(m, 0); nullif(i > 0, true); greatest(n, 0); least(m, n, i); greatest(f, 0);
+    least(r, f, NULL); greatest(i, s) $$);
+
+-- A constant is never rounded to fit the column.
+SELECT try_each(:'each', $$
+    i < 2.4; i <= 5000000000; s = 70000; b > 1e30; n >= 1.251; n = -1.254; n <> 0.001; 0 < m;
+    n < 'NaN'; n > '-Infinity'; m = 1e-50; m > 1e-50; m <= -1e-50; m < 1e50; n = m; i < n; b >= i;
+    r > 0.3; r = 0.5; r <= 1e-60; r >= -1e-60; r < 1e300; f = 0; f >= 0; f < '-0'; f <> 0; f = r;
+    f < r; f < 'NaN'; c > '10'; o > 3000000000; i BETWEEN SYMMETRIC 10 AND -10 $$);
+
+-- Three-valued logic, arrays and rows
+SELECT try_each(:'each', $$
+    i > 0 AND nullif(s, 1) > 0; i > 0 OR nullif(s, 1) > 0; NOT (nullif(s, 1) > 0 AND i > 0) IS TRUE;
+    (s > 0) IS NOT TRUE; (s > 0) IS FALSE; (s > 0) IS NOT FALSE; (s > 0) IS UNKNOWN; m IS NULL;
+    s IS DISTINCT FROM 3; nullif(s, 1) IS NOT DISTINCT FROM nullif(i, 0); (s > 0) < (i > 0);
+    s IN (1, 2); s NOT IN (1, NULL); s IN (1, 3, 5, 7, 9, NULL); i <> ALL ('{}'); i = ANY (NULL);
+    s > ALL ('{1, 2}'); s < ANY ('{1, NULL}'); f IN (0, 1, 2.5, 3, 4.125); m IN (0, 1, 1.4, 2.74, 5);
+    b = ANY (array(SELECT g * 40000000007 FROM generate_series(-3000, 3000, 3) g));
+    i <> ALL (array(SELECT generate_series(-3000, 3000, 2)));
+    (s, i) > (0, 0); (nullif(s, 1), n, f) <= (2, m, 0); (s, i) <> (3, 4) $$);
+
+-- Errors are PostgreSQL's own, and come only from rows that it would evaluate.
+SELECT try_each(:'each', $$
+    s * 10000::int2; i * 10000000; b * b; i / s; n / s; i % s; f / s; b::int; f * 1e308;
+    r * 1e38::real; f / 1e308 / 1e308; (f * 1e40)::real; (f * 1e9)::int; n::numeric(3,1);
+    s <> 0 AND i / s > 1; s = 0 OR i / s > 1; coalesce(id, i / s); CASE WHEN id < 0 THEN 1 / (SELECT 0) END;
+    CASE WHEN id = 5 THEN 1 / (SELECT 0) END; n + 'NaN'; n * 1e37; sqrt(id); f::numeric $$);
+SELECT try_each('SELECT %s', $$
+    sum(i / s) FROM t WHERE s <> 0; sum(i / s) FILTER (WHERE s > 0) FROM t;
+    count(*) FROM t WHERE s <> 0 AND i / s > 1; count(*) FROM t WHERE i / s > 1; count(i / s) FROM t $$);
+
+-- Infinities and NaN
+UPDATE t SET f = (ARRAY['NaN', 'Infinity', '-Infinity'])[id]::float8,
+    r = (ARRAY['Infinity', 'NaN', '-Infinity'])[id]::real WHERE id <= 3;
+SELECT try_each(:'each', $$
+    f + r; f - f; f * 0; 1 / nullif(f, 0); -f; -r; abs(f); sign(f); ceil(f); trunc(f); f::real; f > r;
+    f = 'NaN'; r < 'Infinity'; greatest(f, r); f::int $$);
+
+DROP TABLE t;
+\i sql/include/on_device.sql

@@ -1,0 +1,89 @@
+-- When BwdAgg is planned, what EXPLAIN shows, and what users are told when it is not.
+SET max_parallel_workers_per_gather = 0;
+CREATE TABLE t (id int PRIMARY KEY, g int, v int, s text, j json, x int) WITH (autovacuum_enabled = off);
+INSERT INTO t SELECT i, i % 3, i % 100, 's' || i % 7, '{}', 1 FROM generate_series(1, 50000) i;
+CREATE INDEX t_bwd ON t USING bwd (id, g, v, s) WITH (pages_per_segment = 64);
+CREATE TABLE tiny AS SELECT generate_series(1, 100) AS v;
+CREATE INDEX ON tiny USING bwd (v);
+CREATE TABLE plain AS SELECT 1 AS "A b", 2 AS c;
+VACUUM ANALYZE t, tiny, plain;
+
+-- A large clean table wins on cost. A selective btree and a tiny table do not.
+EXPLAIN (COSTS OFF) SELECT g, sum(v) FROM t WHERE v < 50 AND s <> 's1' GROUP BY g HAVING count(*) > 1;
+EXPLAIN (COSTS OFF) SELECT sum(v) FROM t WHERE id BETWEEN 70 AND 75;
+EXPLAIN (COSTS OFF) SELECT max(id) FROM t;
+EXPLAIN (COSTS OFF) SELECT sum(v) FROM tiny;
+
+-- A cached plan follows bwd.offload.
+PREPARE q AS SELECT sum(v) FROM t;
+EXPLAIN (COSTS OFF) EXECUTE q;
+SET bwd.offload = off;
+EXPLAIN (COSTS OFF) EXECUTE q;
+SELECT * FROM bwd.explain('SELECT sum(v) FROM t');
+SET bwd.offload = force;
+EXPLAIN (COSTS OFF, VERBOSE) SELECT max(id) + 1 FROM t;
+
+-- Every format has every property.
+CREATE FUNCTION explained(options text, query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    output text;
+BEGIN
+    FOR output IN EXECUTE format('EXPLAIN (ANALYZE, COSTS OFF, SUMMARY OFF, %s) %s', options, query) LOOP
+        RETURN QUERY SELECT regexp_replace(line, '(Device"?(: |>)).*', '\1...')
+        FROM string_to_table(output, E'\n') line;
+    END LOOP;
+END $$;
+\pset format unaligned
+\pset tuples_only on
+\set query 'SELECT g, sum(v) FROM t WHERE id > 40000 GROUP BY g'
+SELECT explained('TIMING OFF', :'query');
+SELECT explained('TIMING OFF, FORMAT JSON', :'query');
+SELECT count(*) FROM explained('FORMAT XML', :'query') line WHERE line ~ '<(Device|Packed-Rows|Load-Time)>';
+SELECT count(*) FROM explained('FORMAT YAML', :'query') line WHERE line ~ '(Device|Refined Rows|Host Time):';
+
+-- PostgreSQL's plan shows only if it ran.
+SELECT explained('TIMING OFF', 'SELECT count(v + numeric ''NaN'') FROM t');
+
+-- Each refusal has a reason.
+SELECT outcome(query) FROM unnest(ARRAY[
+    'SELECT sum(x) FROM t', 'SELECT count(j) FROM t', 'SELECT count(ctid) FROM t',
+    'SELECT v FROM t WHERE id = 1', 'SELECT count(*) FROM t JOIN tiny USING (v)',
+    'SELECT sum(v) FROM (SELECT v FROM tiny OFFSET 0) q', 'SELECT g, count(*) FROM t GROUP BY ROLLUP (g)',
+    'SELECT GROUPING(g) FROM t GROUP BY g', 'SELECT count(*) FROM t WHERE v < random() - 1',
+    'SELECT count(*) FROM tiny WHERE v NOT IN (SELECT c FROM plain)', 'SELECT bit_or(v) FROM t',
+    'SELECT count(*) FROM t WHERE v # 1 = 0', 'SELECT count(*) FROM t WHERE 1 = ANY (ARRAY[g, v])',
+    'SELECT count(*) FROM tiny TABLESAMPLE SYSTEM (100)', 'SELECT count(v::oid) FROM tiny',
+    'SELECT sum(' || repeat('1 + (', 70) || 'v' || repeat(')', 70) || ') FROM tiny',
+    'SELECT sum(coalesce(' || repeat('v + 1, ', 1100) || '0)) FROM tiny']) query;
+
+-- require leaves writes, foreign keys and other tables alone.
+SET bwd.offload = require;
+SELECT sum(x) FROM t;
+CREATE TABLE child (id int);
+ALTER TABLE child ADD FOREIGN KEY (id) REFERENCES t;
+INSERT INTO child VALUES (1);
+UPDATE tiny SET v = v WHERE v = 1;
+SELECT count(*) FROM child;
+SELECT count(*) FROM t WHERE false;
+RESET bwd.offload;
+
+-- The reason comes with the statement that would remove it.
+EXPLAIN (VERBOSE, COSTS OFF) SELECT sum(x) FROM t;
+SELECT * FROM bwd.explain('SELECT sum(v) FROM t WHERE g = $1');
+SELECT * FROM bwd.explain('SELECT sum(x), (SELECT max("A b") FROM plain) FROM t');
+SELECT * FROM bwd.explain('SELECT count(*) FROM plain');
+SELECT * FROM bwd.explain('SELECT count(*) FROM t, tiny');
+SELECT * FROM bwd.explain('INSERT INTO plain SELECT sum(v) FROM tiny');
+SELECT count(*) FROM plain;
+SELECT * FROM bwd.explain('SELECT nothing FROM t');
+SELECT * FROM bwd.explain('SELECT 1; SELECT 2');
+SELECT * FROM bwd.explain('DROP TABLE t');
+
+-- With every row changed PostgreSQL is cheaper, until VACUUM.
+UPDATE t SET v = v + 1;
+SELECT * FROM bwd.explain('SELECT count(*) FROM t WHERE v > g');
+VACUUM t;
+SELECT * FROM bwd.explain('SELECT count(*) FROM t WHERE v > g');
+
+DROP FUNCTION explained;
+DROP TABLE child, t, tiny, plain;

@@ -1,0 +1,47 @@
+-- Privileges, row security and security-barrier views hold as they do with the offload off.
+\i sql/include/on_host.sql
+CREATE ROLE regress_bwd_reader;
+CREATE TABLE t (owner text, team int, v int, pay int, note text) PARTITION BY LIST (team);
+CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1);
+CREATE TABLE t2 PARTITION OF t DEFAULT;
+INSERT INTO t VALUES ('regress_bwd_reader', 1, 5, 50, 'mine'), ('regress_bwd_reader', 2, 2, 20, 'ours'),
+    ('other', 1, 0, 70, 'secret'), ('other', 2, 7, 90, 'secret');
+CREATE INDEX ON t USING bwd (owner, team, v, pay, note);
+VACUUM t;
+GRANT SELECT (owner, team, v, note) ON t TO regress_bwd_reader;
+CREATE VIEW fenced WITH (security_barrier) AS SELECT v, note FROM t WHERE note <> 'secret';
+CREATE VIEW totals WITH (security_barrier) AS SELECT note, sum(pay) FROM t WHERE note <> 'secret' GROUP BY note;
+GRANT SELECT ON fenced, totals TO regress_bwd_reader;
+CREATE FUNCTION leak(text) RETURNS bool LANGUAGE plpgsql COST 0.001
+AS $$ BEGIN IF $1 = 'secret' THEN RAISE 'saw a secret'; END IF; RETURN true; END $$;
+PREPARE q AS SELECT sum(v) FROM t;
+
+SET ROLE regress_bwd_reader;
+SELECT try_each('SELECT %s', $$
+    sum(v) FROM t; sum(pay) FROM t; count(*) FROM t WHERE pay > 60; count(*) FROM t1;
+    sum(10 / v) FROM fenced WHERE leak(note); * FROM totals WHERE leak(note) $$);
+SELECT * FROM bwd.explain('SELECT sum(pay) FROM t');
+RESET ROLE;
+
+ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON t USING (owner = current_user);
+SET bwd.offload = require;
+EXECUTE q;
+SET ROLE regress_bwd_reader;
+EXECUTE q;
+
+-- A hidden row gives no value, no group and no error.
+SELECT same('SELECT upper(note), max(note), sum(10 / v) FROM t WHERE 10 / v > 0 GROUP BY 1');
+SELECT outcome('SELECT count(*) FROM t WHERE leak(note)');
+SELECT outcome('SELECT sum(v) FROM (SELECT v FROM t UNION ALL SELECT team FROM t) q');
+SET row_security = off;
+EXECUTE q;
+RESET row_security;
+RESET ROLE;
+RESET bwd.offload;
+
+DROP VIEW fenced, totals;
+DROP FUNCTION leak;
+DROP TABLE t;
+DROP ROLE regress_bwd_reader;
+\i sql/include/on_device.sql

@@ -1,0 +1,58 @@
+-- Strings, enums, uuids and domains.
+\i sql/include/on_host.sql
+CREATE COLLATION blind (provider = icu, locale = 'en-u-ks-level1', deterministic = false);
+CREATE TYPE mood AS ENUM ('sad', 'happy');
+ALTER TYPE mood ADD VALUE 'ok' BEFORE 'happy';
+CREATE DOMAIN code AS varchar(8) CHECK (VALUE <> 'bad');
+CREATE TABLE t (id int, s text, v code, c char(5), k text COLLATE blind, e mood, u uuid, n text);
+INSERT INTO t SELECT g,
+    (ARRAY['apple', 'Äpfel', 'Banana', ' pad ', '', 'a_b%c', NULL])[g % 7 + 1] || left(g::text, g % 3),
+    (ARRAY['apple', 'ok', 'ok ', NULL])[g % 4 + 1], (ARRAY['ok', ' ok', '', 'apple', NULL])[g % 5 + 1],
+    (ARRAY['Oslo', 'OSLO', 'Rome', NULL])[g % 4 + 1], (enum_range(NULL::mood))[g % 4],
+    md5((g / 2)::text)::uuid
+FROM generate_series(1, 200) g;
+INSERT INTO t (id, s) SELECT 201, string_agg(md5(g::text), '') FROM generate_series(1, 400) g;
+CREATE INDEX ON t USING bwd (id, s, v, c, k, e, u, n);
+VACUUM t;
+\set each 'SELECT id, %s FROM t GROUP BY 1, 2'
+
+SELECT try_each(:'each', $$
+    s; v; c; k; e; u; n; s = 'apple'; s <> 'missing'; s < 'b'; s < 'b' COLLATE "en-x-icu"; s = v; s > v;
+    v = 'ok'; c = 'ok   '; c = 'ok '::text; c = v; c >= 'b'; k = 'oslo'; k IN ('rome', 'x');
+    k = s COLLATE blind; n = 'x'; n < s; s = current_user; s IN ('apple', 'Banana', 'x', NULL);
+    c NOT IN ('ok', ''); s = ANY (array(SELECT 'apple' || generate_series(1, 5000))) $$);
+
+SELECT try_each(:'each', $$
+    s LIKE 'a%'; s NOT LIKE '%\_%'; s ILIKE 'äp%'; c LIKE 'ok%'; s ~ '^[A-Z]'; s !~* 'APP';
+    s SIMILAR TO '%(1|2)'; s LIKE ANY ('{a%,B%}'); s ^@ 'app'; upper(s); lower(c); initcap(v); upper(n);
+    left(s, 2); right(s, -1); length(s); length(c); octet_length(c); substr(s, 2, 3); trim(s); md5(s);
+    replace(s, 'p', 'PP'); split_part(s, 'p', 2); strpos(s, 'p'); substring(s FROM '[0-9]+');
+    regexp_replace(s, '[0-9]', '#'); lpad(v, 7, '*'); s || '!'; '#' || id; s::varchar(3); s::char(3);
+    (id > 5)::text; coalesce(nullif(upper(left(s, 3)), ''), '(none)'); length(upper(s)) + id;
+    CASE WHEN id < 50 THEN 'low' WHEN id < 99 THEN s ELSE v END; CASE v WHEN 'ok' THEN 1 END;
+    greatest(s, v, 'b'); upper(coalesce(s, v)) LIKE 'A%' $$);
+
+SELECT try_each(:'each', $$
+    e = 'ok'; e > 'ok'; e <= 'ok'; e IN ('sad', 'ok'); e::text; upper(e::text); coalesce(e, 'ok') < e;
+    greatest(e, 'ok'); u = md5('7')::uuid; u < '80000000-0000-0000-0000-000000000000';
+    u = ANY (array(SELECT md5(g::text)::uuid FROM generate_series(1, 3000, 3) g)); nullif(u, md5('7')::uuid) $$);
+
+-- Arguments that make a function fail are PostgreSQL's to report, if a row gets that far.
+SELECT try_each(:'each', $$
+    s LIKE 'a\'; n LIKE 'a\'; s ~ '('; k LIKE 'O%'; substr(s, 1, -1); split_part(s, 'p', 0); s || v;
+    s LIKE v; s::int; s::code $$);
+
+-- Enums sort as declared, and strings by their collation.
+SELECT same('SELECT min(e), max(e), min(c), max(v), min(s COLLATE "en-x-icu"), max(n) FROM t WHERE s > ''A''');
+SELECT same('SELECT left(s, 1), count(*) FROM t GROUP BY 1');
+
+-- A group shows a spelling that one of its own rows has.
+SELECT same('SELECT k, count(*) FROM t WHERE id % 4 <> 1 GROUP BY k');
+SELECT same('SELECT k, count(*) FROM t WHERE id % 4 <> 0 GROUP BY k');
+SELECT same('SELECT count(*) FROM t GROUP BY k');
+
+DROP TABLE t;
+DROP DOMAIN code;
+DROP TYPE mood;
+DROP COLLATION blind;
+\i sql/include/on_device.sql

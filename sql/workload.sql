@@ -1,0 +1,21 @@
+-- The "core" and "expr" queries of the dashboard workload are offloaded, and right.
+\set ECHO none
+\set rows 5000
+SET client_min_messages = warning;
+\i bench/workload/schema.sql
+\unset ON_ERROR_STOP
+\set ECHO all
+\i sql/include/on_host.sql
+CREATE INDEX ON sales USING bwd (id, sold_at, ship_date, customer_id, product_id, store_id, quantity,
+    amount, tax, weight_kg, rating, is_gift, channel, coupon, currency, status, session_id, landing_url)
+    WITH (pages_per_segment = 32);
+VACUUM sales;
+\set queries `cat bench/workload/queries.sql`
+
+SELECT line[2], count(*), sum((SELECT count(*) FROM same(line[1], '{5, 64}')))
+FROM regexp_matches(:'queries', '^(.*); -- (core|expr)$', 'gn') line
+GROUP BY 1 ORDER BY 1;
+
+DROP TABLE sales, customers, products, stores;
+DROP TYPE sale_status;
+\i sql/include/on_device.sql
