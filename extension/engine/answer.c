@@ -32,7 +32,9 @@ bwd_words_combine(const void *context, uint64_t *into, const uint64_t *from)
 			into[i] += from[i];
 		else if (program->accumulators[i].fold == BWD_FOLD_MAX)
 			into[i] = from[i] > into[i] ? from[i] : into[i];
-		else
+		else if (program->accumulators[i].fold == BWD_FOLD_WIDE_MAX)
+			bwd_wide_max(into + i, from[i], from[i + 1]);
+		else if (program->accumulators[i].fold == BWD_FOLD_FLOAT_SUM)
 		{
 			double sum = word_double(into[i]) + word_double(from[i]);
 
@@ -94,12 +96,14 @@ decode_key(const BwdDecoding *decoding, const uint64_t *words)
 }
 
 static BwdInt
-decode_accumulator(BwdFold fold, const BwdDecoding *decoding, const uint64_t *words)
+decode_accumulator(const BwdBinding *binding, int number, const uint64_t *words)
 {
+	BwdFold fold = binding->query->accumulators[number].fold;
+	const BwdDecoding *decoding = &binding->accumulators[number];
 	const BwdPiece *piece = decoding->pieces;
 	uint64_t rows = words[decoding->count_word];
 	BwdUInt sum = 0;
-	int64_t extreme;
+	BwdInt extreme;
 
 	if (fold == BWD_FOLD_FLOAT_SUM)
 		return bwd_double_ordinal(word_double(words[piece->word]));
@@ -115,6 +119,8 @@ decode_accumulator(BwdFold fold, const BwdDecoding *decoding, const uint64_t *wo
 	if (decoding->npieces == 0)
 		return decoding->affine.offset;
 	extreme = (int64_t) (words[piece->word] ^ BWD_SIGN_BIT);
+	if (binding->program.accumulators[piece->word].fold == BWD_FOLD_WIDE_MAX)
+		extreme = (BwdInt) ((BwdUInt) extreme << 64 | words[piece->word + 1]);
 	return bwd_affine_at(decoding->affine,
 						 piece->origin + (piece->complemented ? ~extreme : extreme));
 }
@@ -143,8 +149,7 @@ decode_group(BwdAnswer *answer, const BwdBinding *binding, const uint64_t *keys,
 	for (int i = 0; i < query->nkeys; i++)
 		*group++ = decode_key(&binding->keys[i], keys);
 	for (int i = 0; i < query->naccumulators; i++)
-		*group++ =
-			decode_accumulator(query->accumulators[i].fold, &binding->accumulators[i], words);
+		*group++ = decode_accumulator(binding, i, words);
 	answer->rows += words[0];
 	return group;
 }

@@ -1,6 +1,6 @@
 /*
  * batch.c
- *	  A loop for each common operation on 64-bit values; the rest go row by row to bwd_op_apply().
+ *	  A loop for each common operation; the rest go row by row to bwd_op_apply().
  */
 #include "engine/batch.h"
 
@@ -17,22 +17,20 @@ is_wide(const BwdNode *node)
 	return bwd_range_bits(node->range) > 64;
 }
 
-static void
-store(const BwdBatch *batch, BwdRef ref, uint32_t row, BwdInt value)
+static inline void
+store(BwdRegister values, uint32_t row, BwdInt value)
 {
-	batch->values[ref].low[row] = (int64_t) value;
-	if (batch->values[ref].high != NULL)
-		batch->values[ref].high[row] = (int64_t) (value >> 64);
+	values.low[row] = (int64_t) value;
+	if (values.high != NULL)
+		values.high[row] = (int64_t) (value >> 64);
 }
 
-static BwdInt
-fetch(const BwdBatch *batch, BwdRef ref, uint32_t row)
+static inline BwdInt
+fetch(BwdRegister values, uint32_t row)
 {
-	int64_t low = batch->values[ref].low[row];
-
-	if (batch->values[ref].high == NULL)
-		return low;
-	return (BwdInt) ((BwdUInt) batch->values[ref].high[row] << 64 | (uint64_t) low);
+	if (values.high == NULL)
+		return values.low[row];
+	return (BwdInt) ((BwdUInt) values.high[row] << 64 | (uint64_t) values.low[row]);
 }
 
 BwdBatch *
@@ -66,7 +64,7 @@ bwd_batch_create(const BwdBinding *binding)
 		next += BWD_BLOCK_ROWS;
 		if (node->op == BWD_OP_CONSTANT || node->op == BWD_OP_ARGUMENT)
 			for (uint32_t row = 0; row < BWD_BLOCK_ROWS; row++)
-				store(batch, ref, row, node->value);
+				store(batch->values[ref], row, node->value);
 	}
 	return batch;
 }
@@ -144,6 +142,43 @@ compute_narrow(const BwdBatch *batch, const BwdNode *node, int64_t *restrict res
 	}
 }
 
+#define EACH_WIDE_ROW(expression)                                                                  \
+	for (uint32_t i = 0; i < count; i++)                                                           \
+	{                                                                                              \
+		BwdInt a = fetch(first, i);                                                                \
+		BwdInt b = fetch(second, i);                                                               \
+                                                                                                   \
+		store(result, i, (expression));                                                            \
+	}                                                                                              \
+	return
+
+static void
+compute_wide(const BwdBatch *batch, const BwdNode *node, BwdRegister result)
+{
+	BwdRegister first = batch->values[node->operands[0]];
+	BwdRegister second = batch->values[node->operands[1]];
+	BwdRegister third = batch->values[node->operands[2]];
+	uint32_t count = batch->count;
+
+	switch (node->op)
+	{
+		case BWD_OP_ADD:
+			EACH_WIDE_ROW(a + b);
+		case BWD_OP_SUBTRACT:
+			EACH_WIDE_ROW(a - b);
+		case BWD_OP_MULTIPLY:
+			EACH_WIDE_ROW(a * b);
+		case BWD_OP_LESS:
+			EACH_WIDE_ROW(a < b);
+		case BWD_OP_EQUAL:
+			EACH_WIDE_ROW(a == b);
+		case BWD_OP_SELECT:
+			EACH_WIDE_ROW(a ? b : fetch(third, i));
+		default:
+			EACH_WIDE_ROW(bwd_op_apply(&batch->binding->program, node, a, b, 0));
+	}
+}
+
 static void
 compute_node(BwdBatch *batch, BwdRef ref)
 {
@@ -158,13 +193,8 @@ compute_node(BwdBatch *batch, BwdRef ref)
 
 	for (int i = 0; i < 3; i++)
 		wide |= batch->values[node->operands[i]].high != NULL;
-	if (!wide && compute_narrow(batch, node, batch->values[ref].low))
-		return;
-	for (uint32_t row = 0; row < batch->count; row++)
-		store(batch, ref, row,
-			  bwd_op_apply(program, node, fetch(batch, node->operands[0], row),
-						   fetch(batch, node->operands[1], row),
-						   fetch(batch, node->operands[2], row)));
+	if (wide || !compute_narrow(batch, node, batch->values[ref].low))
+		compute_wide(batch, node, batch->values[ref]);
 }
 
 void

@@ -7,6 +7,13 @@
 
 #include "engine/binding.h"
 
+/* A node's low 64 bits in each row and, if it is wider, its high ones. */
+typedef struct BwdRegister
+{
+	int64_t *low;
+	int64_t *high;
+} BwdRegister;
+
 typedef struct BwdBatch
 {
 	const BwdBinding *binding;
@@ -16,12 +23,7 @@ typedef struct BwdBatch
 	const uint32_t *list;
 	uint32_t count;
 
-	/* For each node in use, its low 64 bits and, if it is wider, its high ones. */
-	struct
-	{
-		int64_t *low;
-		int64_t *high;
-	} values[];
+	BwdRegister values[]; /* for each node in use */
 } BwdBatch;
 
 /* Release it with free().  NULL if there is no memory. */

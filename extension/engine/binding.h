@@ -9,6 +9,7 @@
  *	- a sum of unsigned values so narrow that a slab can't overflow it; the first counts the rows
  *	- a maximum of signed values, stored with the sign bit flipped
  *	- a sum of doubles
+ *	- on the host only, a maximum of 128-bit values in two words, flipped likewise
  */
 #ifndef BWD_ENGINE_BINDING_H
 #define BWD_ENGINE_BINDING_H
@@ -22,6 +23,20 @@
 #define BWD_MAX_INPUT_PLANES (BWD_MAX_COLUMNS * (BWD_MAX_PLANES + BWD_PARTS + 1))
 
 #define BWD_SIGN_BIT (UINT64_C(1) << 63)
+
+/* The folds of a wide maximum's high word and of the low one after it. */
+#define BWD_FOLD_WIDE_MAX ((BwdFold) BWD_FOLDS)
+#define BWD_FOLD_WIDE_REST ((BwdFold) (BWD_FOLDS + 1))
+
+static inline void
+bwd_wide_max(uint64_t words[2], uint64_t high, uint64_t low)
+{
+	if (high > words[0] || (high == words[0] && low > words[1]))
+	{
+		words[0] = high;
+		words[1] = low;
+	}
+}
 
 /* One of the query's streams in one slab: base + step * code, or map[code]. */
 typedef struct BwdStreamView
@@ -62,6 +77,7 @@ typedef struct BwdBinding
 	const BwdProgram *query;
 	BwdRef doubt;	/* rows to leave to the host; they don't pass the filter */
 	uint64_t slots; /* 0 if the groups must be sorted */
+	bool kernel_can_group;
 	bool reads_residuals;
 	int nplanes;
 	const BwdPlane *planes[BWD_MAX_INPUT_PLANES];

@@ -43,7 +43,7 @@ needs_of(const BwdBinding *binding, const BwdDevice *device)
 {
 	const BwdProgram *program = &binding->program;
 	Needs needs = {.possible = binding->nplanes <= MAX_PLANES && !binding->reads_residuals &&
-							   (binding->slots > 0 || !bwd_kernel_groups(binding))};
+							   (binding->kernel_can_group || !bwd_kernel_groups(binding))};
 
 	for (BwdRef ref = 0; ref < program->nnodes; ref++)
 		if (binding->used[ref])

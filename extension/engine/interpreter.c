@@ -137,7 +137,7 @@ fold_word(BwdFold fold, const int64_t *values, const uint16_t *chosen, const siz
 			if (value > words[places[i]])
 				words[places[i]] = value;
 		}
-	else
+	else if (fold == BWD_FOLD_FLOAT_SUM)
 		for (uint32_t i = 0; i < count; i++)
 		{
 			double sum;
@@ -175,9 +175,16 @@ accumulate(Worker *worker, const uint16_t *chosen, uint32_t count)
 					  words++);
 	}
 
-	for (int i = 0; i < program->naccumulators; i++)
-		fold_word(program->accumulators[i].fold, batch->values[program->accumulators[i].value].low,
-				  chosen, places, count, words + i);
+	for (int word = 0; word < program->naccumulators; word++)
+	{
+		BwdFold fold = program->accumulators[word].fold;
+		const int64_t *low = batch->values[program->accumulators[word].value].low;
+		const int64_t *high = batch->values[program->accumulators[word].value].high;
+
+		fold_word(fold, low, chosen, places, count, words + word);
+		for (uint32_t i = 0; fold == BWD_FOLD_WIDE_MAX && i < count; i++)
+			bwd_wide_max(words + places[i] + word, high[chosen[i]] ^ BWD_SIGN_BIT, low[chosen[i]]);
+	}
 	return true;
 }
 

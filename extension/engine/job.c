@@ -181,7 +181,7 @@ static const BwdBinding *
 bind_for_device(BwdJob *job)
 {
 	BwdJobPrograms *programs = job->programs;
-	bool direct = job->exact->slots > 0;
+	bool direct = job->exact->kernel_can_group;
 	BwdRef doubt;
 
 	if (job->request->begin.bounds || (!find_cuts(job) && direct))

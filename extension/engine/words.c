@@ -151,9 +151,7 @@ bind_extreme(BwdProgram *program, BwdFold fold, BwdRef condition, BwdDecoding *d
 	BwdRef node = decoding->affine.node;
 	BwdRange range = bwd_range(program, node);
 
-	if (span_of(program, node) > UINT64_MAX)
-		program->problem = BWD_PROBLEM_OVERFLOW;
-	else if (bwd_range_bits(range) > 64)
+	if (bwd_range_bits(range) > 64 && span_of(program, node) <= UINT64_MAX)
 	{
 		piece->origin = range.min + (BwdInt) ((span_of(program, node) + 1) / 2);
 		node = subtract(program, node, piece->origin);
@@ -161,8 +159,16 @@ bind_extreme(BwdProgram *program, BwdFold fold, BwdRef condition, BwdDecoding *d
 	piece->complemented = (fold == BWD_FOLD_MIN) == (decoding->affine.scale > 0);
 	if (piece->complemented)
 		node = bwd_binary(program, BWD_OP_SUBTRACT, bwd_constant(program, -1), node);
-	piece->word = add_word(program, BWD_FOLD_MAX, condition, node,
-						   bwd_argument(program, bwd_range(program, node).min));
+	node =
+		bwd_select(program, condition, node, bwd_argument(program, bwd_range(program, node).min));
+
+	if (bwd_range_bits(bwd_range(program, node)) <= 64)
+		piece->word = bwd_accumulator(program, BWD_FOLD_MAX, node, BWD_TRUE);
+	else
+	{
+		piece->word = bwd_accumulator_append(program, BWD_FOLD_WIDE_MAX, node, BWD_TRUE);
+		bwd_accumulator_append(program, BWD_FOLD_WIDE_REST, node, BWD_TRUE);
+	}
 }
 
 static void
@@ -207,4 +213,8 @@ bwd_words_bind(BwdBinder *binder)
 		(slots > 1 && slots * program->naccumulators * sizeof(uint64_t) > request->max_table_bytes))
 		slots = 0;
 	binding->slots = slots;
+
+	binding->kernel_can_group = slots > 0;
+	for (int word = 0; word < program->naccumulators; word++)
+		binding->kernel_can_group &= program->accumulators[word].fold != BWD_FOLD_WIDE_MAX;
 }

@@ -94,7 +94,7 @@ typedef struct BwdTable
 /*
  * What a group keeps of the rows that pass the filter and the accumulator's condition.  Over no
  * such rows a sum is 0, a minimum BWD_INT_MAX and a maximum BWD_INT_MIN.  A count is a sum of
- * BWD_TRUE.  The operand of a minimum or maximum may span at most 2^64 values.
+ * BWD_TRUE.
  */
 typedef enum BwdFold
 {

@@ -49,7 +49,6 @@ accumulate_extreme(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid co
 	const BwdValue *arg = output->value;
 	BwdRange scales = bwd_bounds(t, arg->scale);
 	BwdRef operand = arg->value;
-	BwdRange range;
 
 	output->least_scale = (int) scales.min;
 	output->scales = (int) (scales.max - scales.min) + 1;
@@ -67,9 +66,6 @@ accumulate_extreme(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid co
 		operand = bwd_list_lookup(t, list, ranking.places);
 	}
 
-	range = bwd_bounds(t, operand);
-	if ((BwdUInt) range.max - (BwdUInt) range.min > PG_UINT64_MAX)
-		bwd_refuse(t, arg->type, "the values of a minimum or maximum span more than 64 bits");
 	output->main = bwd_accumulator(t->program, output->aggregate->detail, operand, condition);
 	output->finish = finish_extreme;
 }

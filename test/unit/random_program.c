@@ -188,8 +188,6 @@ random_program(Query *query)
 		BwdRef value = fold == BWD_FOLD_FLOAT_SUM ? random_float(query, (int) random_below(2), true)
 												  : random_value(query, (int) random_below(3));
 
-		if (fold != BWD_FOLD_SUM && bwd_range_bits(bwd_range(program, value)) > 64)
-			fold = BWD_FOLD_SUM;
 		bwd_accumulator(program, fold, value,
 						random_below(3) ? BWD_TRUE : random_condition(query, 0));
 	}
