@@ -268,3 +268,10 @@ CREATE FUNCTION bwd.explain(
     query text, OUT relation regclass, OUT offloaded boolean, OUT reason text, OUT fix text)
 RETURNS SETOF record ROWS 2
 AS 'MODULE_PATHNAME', 'bwd_explain' LANGUAGE C STRICT;
+
+-- Bounds
+
+CREATE FUNCTION bwd.approximate(
+    query text, OUT keys text[], OUT aggregate text, OUT low numeric, OUT high numeric)
+RETURNS SETOF record ROWS 10
+AS 'MODULE_PATHNAME', 'bwd_approximate' LANGUAGE C STRICT STABLE;

@@ -15,6 +15,7 @@
 #include "executor/groups.h"
 #include "executor/query.h"
 #include "translate/constants.h"
+#include "translate/enclosure.h"
 #include "translate/grouping.h"
 
 /* The members of custom_private. */
@@ -80,6 +81,12 @@ extern void bwd_agg_close_tables(BwdAggState *state);
 
 /* tables.c: sets the tables that this execution's parameters leave.  Returns a refusal, or NULL. */
 extern const char *bwd_agg_choose_tables(BwdAggState *state, BwdQuery *query);
+
+/*
+ * enclose.c: fills "groups" with enclosed groups, from whole values if "exact".  Call it in the
+ * node's memory, instead of running the node.  Returns a refusal, or NULL.
+ */
+extern const char *bwd_agg_enclose(BwdAggState *state, bool exact, const BwdEnclosure **enclosure);
 
 /* explain.c */
 extern void bwd_agg_explain(CustomScanState *node, List *ancestors, ExplainState *es);

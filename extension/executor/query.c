@@ -18,6 +18,7 @@
 #include "executor/startup.h"
 #include "executor/query.h"
 #include "index/visibility.h"
+#include "program/bounds.h"
 
 typedef struct Source
 {
@@ -117,6 +118,7 @@ send_rows(Exchange *exchange)
 		.columns = query->ncolumns,
 		.max_device_bits = query->max_device_bits,
 		.wait_for_device = query->wait,
+		.bounds = query->bounds,
 		.load_only = query->load_only,
 	};
 	BwdEnding ending = BWD_ENDING_DONE;
@@ -304,19 +306,20 @@ is_in_range(const BwdProgram *program, BwdRef node, BwdInt value)
 
 /* Keys, minima and maxima may be used as subscripts of a dictionary. */
 static bool
-group_is_valid(const BwdProgram *program, const BwdInt *group)
+group_is_valid(const BwdProgram *program, const BwdInt *group, int per_accumulator)
 {
 	for (int i = 0; i < program->nkeys; i++)
 	{
 		if (!is_in_range(program, program->keys[i], group[i]))
 			return false;
 	}
-	for (int i = 0; i < program->naccumulators; i++)
+	for (int i = 0; i < program->naccumulators * per_accumulator; i++)
 	{
-		const BwdAccumulator *accumulator = &program->accumulators[i];
+		const BwdAccumulator *accumulator = &program->accumulators[i / per_accumulator];
+		BwdFold fold = bwd_bounds_fold(accumulator->fold, i % per_accumulator);
 		BwdInt value = group[program->nkeys + i];
-		bool is_extreme = (accumulator->fold == BWD_FOLD_MIN && value != BWD_INT_MAX) ||
-						  (accumulator->fold == BWD_FOLD_MAX && value != BWD_INT_MIN);
+		bool is_extreme = (fold == BWD_FOLD_MIN && value != BWD_INT_MAX) ||
+						  (fold == BWD_FOLD_MAX && value != BWD_INT_MIN);
 
 		if (is_extreme && !is_in_range(program, accumulator->value, value))
 			return false;
@@ -328,14 +331,15 @@ static bool
 deliver_groups(Exchange *exchange, const BwdMessage *message, uint64 *delivered)
 {
 	const BwdInt *groups = message->payload;
-	size_t width = exchange->program->nkeys + exchange->program->naccumulators;
+	int per_accumulator = exchange->query->bounds ? BWD_BOUNDS_PER_ACCUMULATOR : 1;
+	size_t width = exchange->program->nkeys + exchange->program->naccumulators * per_accumulator;
 	size_t count = width > 0 ? message->length / (width * sizeof(BwdInt)) : 0;
 
 	if (message->length != count * width * sizeof(BwdInt))
 		return false;
 	for (size_t i = 0; i < count; i++)
 	{
-		if (!group_is_valid(exchange->program, groups + i * width))
+		if (!group_is_valid(exchange->program, groups + i * width, per_accumulator))
 			return false;
 	}
 	exchange->query->receive(groups, count, exchange->query->context);

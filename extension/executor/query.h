@@ -40,6 +40,7 @@ typedef struct BwdQuery
 	int max_device_bits;
 	bool wait;		/* for the engine to start and for the kernel to compile */
 	bool load_only; /* the stored columns that the Program reads; there are then no groups */
+	bool bounds;	/* groups come back as program/bounds.h describes */
 
 	/*
 	 * Builds the Program in an initialized "program", or returns why PostgreSQL must answer.  It is

@@ -171,6 +171,26 @@ bwd_verdict_init(void)
 	ProcessUtility_hook = process_utility;
 }
 
+PlannedStmt *
+bwd_verdict_plan(Query *query, const char *text, List **verdicts)
+{
+	Hearing outer = hearing;
+	PlannedStmt *statement;
+
+	hearing = (Hearing){BWD_AUDIENCE_FUNCTION, .memory = CurrentMemoryContext};
+	PG_TRY();
+	{
+		statement = pg_plan_query(query, text, 0, NULL);
+		*verdicts = hearing.verdicts;
+	}
+	PG_FINALLY();
+	{
+		hearing = outer;
+	}
+	PG_END_TRY();
+	return statement;
+}
+
 /* Plans the text with the caller's rights, and runs none of it. */
 static void
 plan_text(const char *text)
@@ -197,8 +217,8 @@ plan_text(const char *text)
 	}
 }
 
-static void
-point_into_text(void *text)
+void
+bwd_point_into_text(void *text)
 {
 	int position = geterrposition();
 
@@ -234,7 +254,7 @@ Datum
 bwd_explain(PG_FUNCTION_ARGS)
 {
 	char *query = text_to_cstring(PG_GETARG_TEXT_PP(0));
-	ErrorContextCallback pointer = {error_context_stack, point_into_text, query};
+	ErrorContextCallback pointer = {error_context_stack, bwd_point_into_text, query};
 	Hearing outer = hearing;
 
 	InitMaterializedSRF(fcinfo, 0);

@@ -5,6 +5,8 @@
 #ifndef BWD_PLANNER_VERDICT_H
 #define BWD_PLANNER_VERDICT_H
 
+#include "nodes/plannodes.h"
+
 #include "planner/fragment.h"
 
 typedef struct BwdVerdict
@@ -36,6 +38,12 @@ extern bool bwd_level_reads_index(PlannerInfo *root);
  * error if it is "final" and bwd.offload is "require".
  */
 extern void bwd_verdict_pronounce(BwdFragment *fragment, bool final);
+
+/* Plans a query without parallelism, and gives the verdict on each table that it reads. */
+extern PlannedStmt *bwd_verdict_plan(Query *query, const char *text, List **verdicts);
+
+/* An error context callback that makes an error's position refer to a function's query text. */
+extern void bwd_point_into_text(void *text);
 
 /* advice.c: the statements that would remove the refusal, or NULL. */
 extern const char *bwd_advise(const BwdFragment *fragment);

@@ -318,6 +318,12 @@ third_fold(BwdFold fold)
 	return fold == BWD_FOLD_MIN ? BWD_FOLD_MAX : fold == BWD_FOLD_MAX ? BWD_FOLD_MIN : fold;
 }
 
+BwdFold
+bwd_bounds_fold(BwdFold fold, int position)
+{
+	return position == 2 ? third_fold(fold) : fold;
+}
+
 static void
 enclose_accumulator(BwdBounds *bounds, BwdAccumulator accumulator, BwdInterval filter)
 {

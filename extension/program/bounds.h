@@ -65,4 +65,7 @@ extern void bwd_bounds_outline(const BwdProgram *exact, BwdProgram *outline);
  */
 #define BWD_BOUNDS_PER_ACCUMULATOR 3
 
+/* The fold of the first, second or third of those, counted from 0. */
+extern BwdFold bwd_bounds_fold(BwdFold fold, int position);
+
 #endif

@@ -1,0 +1,134 @@
+/*
+ * enclose.c
+ *	  Runs a BwdAgg for bounds on its aggregates, in place of their values.
+ *
+ * Bounds take in rows that fail the filter, and say nothing of a row in error.  Where either
+ * matters they are computed from whole values: the engine then gets, as an ordinary Program, the
+ * one that it would derive if no column were cut, so the groups come back in the same form.
+ */
+#include "postgres.h"
+
+#include "executor/agg.h"
+#include "program/bounds.h"
+#include "settings.h"
+#include "translate/enclosure.h"
+
+/* No other plan can answer, so lists may be as long as memory sensibly allows. */
+#define MOST_ENTRIES (1 << 26)
+
+typedef struct Execution
+{
+	BwdAggState *state;
+	List *filter; /* these three with their constants evaluated */
+	List *keys;
+	List *aggregates;
+	bool exact;
+	BwdEnclosure *enclosure;
+	uint64 ngroups;
+	bool row_error;
+} Execution;
+
+static void
+enclose_uncut(BwdProgram *program)
+{
+	static const BwdCut uncut[BWD_MAX_STREAMS];
+	BwdBounds *bounds = palloc0(sizeof(BwdBounds));
+
+	bounds->exact = memcpy(palloc(sizeof(BwdProgram)), program, sizeof(BwdProgram));
+	bounds->cuts = uncut;
+	bounds->program = program;
+	bwd_bounds_enclose(bounds);
+}
+
+static const char *
+translate(const BwdQueryData *data, BwdProgram *program, void *context)
+{
+	Execution *execution = context;
+	BwdAggState *state = execution->state;
+	BwdTranslator translator = {program, data->summary, data->dictionaries,
+								bwd_agg_private(state, BWD_AGG_COLUMNS), MOST_ENTRIES};
+
+	state->grouping = bwd_grouping_translate(&translator, execution->filter, execution->keys,
+											 execution->aggregates);
+	if (translator.refusal != NULL || program->problem != BWD_PROBLEM_NONE)
+		return translator.refusal;
+	if (state->grouping->error >= 0 && !execution->exact)
+	{
+		execution->exact = true;
+		return "a row may raise an error";
+	}
+
+	execution->enclosure = bwd_enclosure_make(&translator, state->grouping, execution->aggregates);
+	if (program->naccumulators * BWD_BOUNDS_PER_ACCUMULATOR > BWD_MAX_ACCUMULATORS)
+		return "the query has too many aggregates";
+	if (execution->exact && program->problem == BWD_PROBLEM_NONE)
+		enclose_uncut(program);
+
+	if (state->groups != NULL)
+		bwd_groups_close(state->groups);
+	state->groups = bwd_groups_create(execution->enclosure->nslots);
+	execution->ngroups = 0;
+	execution->row_error = false;
+	return NULL;
+}
+
+static void
+receive(const BwdInt *groups, size_t count, void *context)
+{
+	Execution *execution = context;
+	const BwdEnclosure *enclosure = execution->enclosure;
+
+	for (size_t i = 0; i < count; i++)
+		execution->row_error |= bwd_enclosure_has_error(enclosure, groups + i * enclosure->nslots);
+	execution->ngroups += count;
+	bwd_groups_add(execution->state->groups, groups, count);
+}
+
+static const char *
+ask_engine(Execution *execution, BwdQuery *query)
+{
+	BwdQueryReport report;
+
+	query->bounds = !execution->exact;
+	return bwd_query_run(query, &report);
+}
+
+const char *
+bwd_agg_enclose(BwdAggState *state, bool exact, const BwdEnclosure **enclosure)
+{
+	Execution execution = {state, bwd_evaluate_filter(&state->evaluator, state->filter)};
+	BwdQuery query = {.ncolumns = list_length(bwd_agg_private(state, BWD_AGG_COLUMNS)),
+					  .snapshot = state->node.ss.ps.state->es_snapshot,
+					  .max_device_bits = bwd_max_device_bits,
+					  .wait = bwd_offload >= BWD_OFFLOAD_FORCE,
+					  .translate = translate,
+					  .receive = receive,
+					  .context = &execution};
+	const char *reason;
+
+	execution.keys = (List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->keys);
+	execution.aggregates =
+		(List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->aggregates);
+	execution.exact = exact;
+	if ((reason = bwd_agg_choose_tables(state, &query)) != NULL)
+		return reason;
+
+	/* With no plan to fall back on, an engine that is slow to start is worth waiting for. */
+	reason = ask_engine(&execution, &query);
+	if (reason != NULL && execution.exact == exact && !query.wait)
+	{
+		query.wait = true;
+		reason = ask_engine(&execution, &query);
+	}
+	if (reason != NULL && execution.exact != exact)
+		reason = ask_engine(&execution, &query);
+	if (reason != NULL)
+		return reason;
+	if (execution.row_error)
+		return "a row raises an error, or holds a value beyond the engine's arithmetic";
+
+	if (execution.ngroups == 0 && state->keys == NIL)
+		bwd_groups_add(state->groups, execution.enclosure->empty, 1);
+	*enclosure = execution.enclosure;
+	return NULL;
+}
