@@ -3,6 +3,7 @@
  *	  Cuts a column at the quantiles of a sample, and numbers each row's bucket.
  *
  * The buckets cover the frame's whole range, so a poor sample costs refinement and nothing else.
+ * The sample is the same whatever the bits, so more bits only divide the buckets of fewer.
  */
 #include "engine/buckets.h"
 
@@ -10,8 +11,7 @@
 
 #include "engine/pool.h"
 
-#define SAMPLES_PER_BUCKET 16
-#define MAX_SAMPLES (1 << 19)
+#define MAX_SAMPLES (1 << BWD_MAX_BUCKET_BITS)
 #define BLOCKS_PER_TASK 64
 
 static int64_t
@@ -123,8 +123,7 @@ void
 bwd_buckets_make(BwdResident *resident, BwdArena *scratch)
 {
 	const BwdSlab *slab = resident->slab;
-	size_t size = (size_t) bwd_least(
-		bwd_least((BwdInt) SAMPLES_PER_BUCKET << resident->device_bits, MAX_SAMPLES), slab->rows);
+	size_t size = (size_t) bwd_least(MAX_SAMPLES, slab->rows);
 	int64_t *sample;
 
 	if (are_made(resident))

@@ -192,6 +192,8 @@ bwd_cache_pin(BwdSlab *slab, int stream, int device_bits, BwdDevice *home)
 	BwdResident *resident;
 	bool moving;
 
+	device_bits = bwd_resident_bits(&slab->frames[stream], device_bits);
+
 	/* One that moves to a device is out of the others' sight meanwhile. */
 	pthread_mutex_lock(&lock);
 	resident = pin_or_drop(slab, stream, device_bits, home);

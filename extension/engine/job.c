@@ -141,6 +141,11 @@ find_cuts(BwdJob *job)
 		*cut = (BwdCut){.is_cut = resident != NULL && resident->residual_bits > 0};
 		if (cut->is_cut && resident->device_bits > 0 && !resident->bucketed && view->map == NULL)
 			cut->overshoot = (BwdInt) ((((BwdUInt) 1 << resident->residual_bits) - 1) * view->step);
+
+		/* Else one bit would give wider bounds than none, which knows the slab's maximum. */
+		cut->clipped = cut->overshoot > 0 && job->request->begin.bounds;
+		if (cut->clipped)
+			cut->max = (BwdInt) ((BwdUInt) view->base + view->max_code * (BwdUInt) view->step);
 		any |= cut->is_cut;
 	}
 	programs->bounds.exact = job->request->program;

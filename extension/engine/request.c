@@ -157,16 +157,30 @@ slab_page_bits(const BwdSourceMessage *message)
 	return bwd_bit_width(pages / 2);
 }
 
+/* The widest plane of a slab must fit one buffer of any device. */
+static uint32_t
+most_slab_blocks(void)
+{
+	BwdDevice *devices[BWD_MAX_DEVICES];
+	int ndevices = bwd_devices_in_use(devices);
+	BwdInt blocks = BWD_MAX_SLAB_BLOCKS;
+
+	for (int i = 0; i < ndevices; i++)
+		blocks = bwd_least(blocks, devices[i]->max_buffer / bwd_packed_bytes(1, BWD_PLANE_BITS));
+	return (uint32_t) blocks;
+}
+
 static uint32_t
 slab_end(const BwdSourceMessage *message, uint32_t first, int page_bits)
 {
 	const BwdSegmentRef *segments = message->segments;
 	uint32_t blocks = bwd_blocks(segments[first].rows);
+	uint32_t most = most_slab_blocks();
 	uint32_t end = first + 1;
 
 	while (end < message->source->segments && end - first < BWD_MAX_SLAB_SEGMENTS &&
 		   segments[end].first_page >> page_bits == segments[first].first_page >> page_bits &&
-		   (blocks += bwd_blocks(segments[end].rows)) <= BWD_MAX_SLAB_BLOCKS)
+		   (blocks += bwd_blocks(segments[end].rows)) <= most)
 		end++;
 	return end;
 }

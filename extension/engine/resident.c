@@ -6,8 +6,20 @@
 
 #include <stdlib.h>
 
-/* Past this, a float's own top bits follow the data well enough. */
-#define MAX_BUCKET_BITS 18
+static bool
+takes_buckets(const BwdFrame *frame, int bits)
+{
+	return (frame->flags & BWD_STREAM_FLOAT) && bits > 0 && bits < frame->width &&
+		   frame->range.min >= INT64_MIN && frame->range.max <= INT64_MAX;
+}
+
+int
+bwd_resident_bits(const BwdFrame *frame, int allowed)
+{
+	int bits = (int) bwd_least(allowed, frame->width);
+
+	return takes_buckets(frame, bits) ? (int) bwd_least(bits, BWD_MAX_BUCKET_BITS) : bits;
+}
 
 /* Every plane in turn, the buckets' too, and then NULL. */
 static BwdPlane *
@@ -39,9 +51,7 @@ lay_out(BwdResident *resident)
 	const BwdFrame *frame = &slab->frames[resident->stream];
 	int bits = resident->device_bits;
 
-	resident->bucketed = (frame->flags & BWD_STREAM_FLOAT) && bits > 0 && bits < frame->width &&
-						 bits <= MAX_BUCKET_BITS && frame->range.min >= INT64_MIN &&
-						 frame->range.max <= INT64_MAX;
+	resident->bucketed = takes_buckets(frame, bits);
 	resident->residual_bits = resident->bucketed ? frame->width : frame->width - bits;
 	add_planes(resident, 0, resident->residual_bits, true);
 	add_planes(resident, resident->residual_bits, frame->width, false);

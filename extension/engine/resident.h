@@ -16,6 +16,9 @@
 #include "engine/device.h"
 #include "engine/slab.h"
 
+/* A cut float has at most this many device bits: finer buckets would save no refinement. */
+#define BWD_MAX_BUCKET_BITS 18
+
 typedef struct BwdPlane
 {
 	int shift; /* of its lowest bit within the code */
@@ -57,6 +60,9 @@ typedef struct BwdResident
 	TAILQ_ENTRY(BwdResident) link;
 	int pins;
 } BwdResident;
+
+/* The device bits that a resident of this frame has when it is allowed so many. */
+extern int bwd_resident_bits(const BwdFrame *frame, int allowed);
 
 /* Charges and allocates it.  NULL if a budget or the device can't hold it. */
 extern BwdResident *bwd_resident_create(BwdSlab *slab, int stream, int device_bits,

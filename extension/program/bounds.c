@@ -53,6 +53,7 @@ bound_input(const BwdBounds *bounds, const BwdNode *node)
 	BwdRef low = bwd_input(
 		bounds->program,
 		node->detail + BWD_MAX_STREAMS * (cut.is_cut ? BWD_SIDE_LOW : BWD_SIDE_EXACT), node->range);
+	BwdRef top;
 
 	if (!cut.is_cut)
 		return (BwdInterval){low, low};
@@ -60,8 +61,11 @@ bound_input(const BwdBounds *bounds, const BwdNode *node)
 		bounds->program->problem = BWD_PROBLEM_OVERFLOW;
 	else
 		high.max += cut.overshoot;
-	return (BwdInterval){
-		low, bwd_input(bounds->program, node->detail + BWD_MAX_STREAMS * BWD_SIDE_HIGH, high)};
+	top = bwd_input(bounds->program, node->detail + BWD_MAX_STREAMS * BWD_SIDE_HIGH, high);
+	if (cut.clipped)
+		top =
+			bwd_binary(bounds->program, BWD_OP_LEAST, top, bwd_argument(bounds->program, cut.max));
+	return (BwdInterval){low, top};
 }
 
 static BwdInterval

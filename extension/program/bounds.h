@@ -22,6 +22,8 @@ typedef struct BwdCut
 {
 	bool is_cut;
 	BwdInt overshoot; /* by how much the high side may exceed the stream's maximum */
+	bool clipped;	  /* the high side is cut back to "max", at the cost of an operation */
+	BwdInt max;
 } BwdCut;
 
 typedef struct BwdInterval
