@@ -38,25 +38,41 @@ class Table:
         self.name = name
         self.rows = 0
         self.columns = [Column(rng, f"{kind.family}_{i}", kind) for i, kind in enumerate(TYPES)]
-        rng.shuffle(self.columns)
 
-    def create(self) -> list[str]:
+    def definition(self, name: str) -> str:
+        columns = self.rng.sample(self.columns, len(self.columns))
+        items = ", ".join(f"{column.name} {column.declaration}" for column in columns)
+        return f"CREATE TABLE {name} (id integer, {items})"
+
+    def index(self, name: str) -> str:
         rng = self.rng
-        columns = ", ".join(f"{column.name} {column.declaration}" for column in self.columns)
-        options = f"autovacuum_enabled = off, fillfactor = {rng.choice([100, 100, 70])}"
         keys = ", ".join(
             column.name + (f" bwd_ops (bits = {rng.randint(1, 20)})" if rng.random() < 0.1 else "")
             for column in rng.sample(self.columns, len(self.columns))
         )
         pages = rng.choice([1, 3, 16, 1000])
-        steps = [
-            *self.insert_rows(rng.choice(SIZES)),
-            f"CREATE INDEX ON {self.name} USING bwd ({keys}) WITH (pages_per_segment = {pages})",
-        ]
+        return f"CREATE INDEX ON {name} USING bwd ({keys}) WITH (pages_per_segment = {pages})"
+
+    def create(self) -> list[str]:
+        """Partitions number their columns differently, and the last may lack the index."""
+        rng = self.rng
+        options = f"autovacuum_enabled = off, fillfactor = {rng.choice([100, 100, 70])}"
+        count = rng.choice([1, 1, 1, 3])
+        leaves = [self.name] if count == 1 else [f"{self.name}_{i}" for i in range(count)]
+        tables = [f"{self.definition(leaf)} WITH ({options})" for leaf in leaves]
+        if count > 1:
+            tables.append(f"{self.definition(self.name)} PARTITION BY HASH (id)")
+            tables += [
+                f"ALTER TABLE {self.name} ATTACH PARTITION {leaf}"
+                f" FOR VALUES WITH (MODULUS {count}, REMAINDER {i})"
+                for i, leaf in enumerate(leaves)
+            ]
+
+        steps = self.insert_rows(rng.choice(SIZES))
+        steps += [self.index(leaf) for leaf in leaves[: rng.choice([2, 3])]]
         if rng.random() < 0.2:
             steps.reverse()
-        create = f"CREATE TABLE {self.name} (id integer, {columns}) WITH ({options})"
-        return [create, *steps, *self.vacuum()]
+        return [*tables, *steps, *self.vacuum()]
 
     def write(self) -> list[str]:
         return self.rng.choice(WRITES)(self)
@@ -77,7 +93,8 @@ class Table:
             for i in range(count)
         ]
         self.rows += count
-        return [f"INSERT INTO {self.name} VALUES {', '.join(rows)}"] if rows else []
+        names = ", ".join(column.name for column in self.columns)
+        return [f"INSERT INTO {self.name} (id, {names}) VALUES {', '.join(rows)}"] if rows else []
 
     def insert(self) -> list[str]:
         self.rng.choice(self.columns).redistribute()
