@@ -30,7 +30,7 @@ SELECT try_each(:'each', $$
     regexp_replace(s, '[0-9]', '#'); lpad(v, 7, '*'); s || '!'; '#' || id; s::varchar(3); s::char(3);
     (id > 5)::text; coalesce(nullif(upper(left(s, 3)), ''), '(none)'); length(upper(s)) + id;
     CASE WHEN id < 50 THEN 'low' WHEN id < 99 THEN s ELSE v END; CASE v WHEN 'ok' THEN 1 END;
-    greatest(s, v, 'b'); upper(coalesce(s, v)) LIKE 'A%' $$);
+    s || '/' || v || n; e::text || c || s; greatest(s, v, 'b'); upper(coalesce(s, v)) LIKE 'A%' $$);
 
 SELECT try_each(:'each', $$
     e = 'ok'; e > 'ok'; e <= 'ok'; e IN ('sad', 'ok'); e::text; upper(e::text); coalesce(e, 'ok') < e;
@@ -39,7 +39,7 @@ SELECT try_each(:'each', $$
 
 -- Arguments that make a function fail are PostgreSQL's to report, if a row gets that far.
 SELECT try_each(:'each', $$
-    s LIKE 'a\'; n LIKE 'a\'; s ~ '('; k LIKE 'O%'; substr(s, 1, -1); split_part(s, 'p', 0); s || v;
+    s LIKE 'a\'; n LIKE 'a\'; s ~ '('; k LIKE 'O%'; substr(s, 1, -1); split_part(s, 'p', 0);
     s LIKE v; s::int; s::code $$);
 
 -- Enums sort as declared, and strings by their collation.

@@ -83,21 +83,16 @@ static bool
 allow_call(BwdFragment *fragment, Oid oid, Oid opno, List *args, int depth)
 {
 	const BwdFunction *function = bwd_function_find(oid);
-	int nvarying = 0;
 
 	if (function == NULL)
 		return refuse_function(fragment, oid, opno, "is not supported");
 
 	for (int i = 0; function->varying != BWD_ALL_VARY && i < list_length(args); i++)
-	{
-		if (bwd_is_constant(list_nth(args, i)))
-			continue;
-		if (++nvarying > 1 || (function->varying >= 0 && function->varying != i))
+		if (i != function->varying && !bwd_is_constant(list_nth(args, i)))
 			return refuse_function(
 				fragment, oid, opno,
 				psprintf("is supported only with a constant as argument %d", i + 1));
-	}
-	if (function->lower == bwd_lower_text)
+	if (function->lower == bwd_lower_text || function->lower == bwd_lower_concatenation)
 		fragment->string_operations++;
 	return allow_all(fragment, args, depth);
 }

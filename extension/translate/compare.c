@@ -155,6 +155,8 @@ common_type(Oid a, Oid b)
 bool
 bwd_equal_codes(BwdTranslator *t, const BwdValue *value, Oid type, Datum constant, BwdRange *codes)
 {
+	bool fits = common_type(value->type, type) == value->type;
+
 	if (value->codec->kind == BWD_CODEC_STRING)
 		return false;
 
@@ -165,12 +167,10 @@ bwd_equal_codes(BwdTranslator *t, const BwdValue *value, Oid type, Datum constan
 													  : DatumGetFloat8(constant));
 	else if (value->type == DATEOID && type == TIMESTAMPOID)
 		*codes = date_codes(DatumGetTimestamp(constant));
-	else if (common_type(value->type, type) != value->type)
-		return false;
-	else if (common_type(type, value->type) == type)
+	else if (fits && common_type(type, value->type) == type)
 		*codes = single_code(
 			(value->type == type ? value->codec : bwd_value_codec(type))->encode(constant));
-	else if (bwd_time_convert_datum(&constant, type, value->type))
+	else if (fits && bwd_time_convert_datum(&constant, type, value->type))
 		*codes = single_code(DatumGetTimestamp(constant));
 	else
 		return false;

@@ -160,7 +160,7 @@ static const BwdFunction functions[] = {
 	STRING(OCTET_LENGTH_TEXT, SAFE), STRING(OCTET_LENGTH_BPCHAR, SAFE),
 	STRING(TEXT_BPCHAR, SAFE), STRING(TEXT_BOOL, SAFE),
 	STRING(VARCHAR_VARCHAR_INT4_BOOL, TYPMOD), STRING(BPCHAR_BPCHAR_INT4_BOOL, TYPMOD),
-	ROW(TEXTCAT, text, BWD_TEXT_SAFE, BWD_ONE_VARIES),
+	ROW(TEXTCAT, concatenation, 0, BWD_ALL_VARY),
 };
 /* clang-format on */
 
@@ -206,14 +206,12 @@ bwd_call_open(const BwdCall *call)
 	fmgr_info(call->function->oid, function);
 	open->info = palloc(SizeForFunctionCallInfo(call->nargs));
 	InitFunctionCallInfoData(*open->info, function, call->nargs, call->collation, NULL, NULL);
-	open->position = Max(call->function->varying, 0);
+	open->position = call->function->varying;
 	for (int i = 0; i < call->nargs; i++)
 	{
 		open->info->args[i].isnull = false;
-		if (call->args[i]->constant != NULL)
+		if (i != open->position)
 			open->info->args[i].value = bwd_call_constant(call, i);
-		else
-			open->position = i;
 	}
 	return open;
 }

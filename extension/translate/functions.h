@@ -14,9 +14,8 @@
 
 #define BWD_MAX_ARGUMENTS 3
 
-/* Values of "varying" that are not the position of an argument. */
+/* The "varying" of a function whose arguments may all read columns. */
 #define BWD_ALL_VARY (-1)
-#define BWD_ONE_VARIES (-2)
 
 typedef struct BwdCall BwdCall;
 typedef BwdValue *BwdLowering(BwdTranslator *t, const BwdCall *call);
@@ -109,6 +108,7 @@ typedef enum BwdTextCheck
 } BwdTextCheck;
 
 extern BwdLowering bwd_lower_text;
+extern BwdLowering bwd_lower_concatenation;
 
 /* A cast to a string through the type's output function. */
 extern BwdValue *bwd_lower_output(BwdTranslator *t, const BwdValue *value, Oid type);

@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "translate/functions.h"
+#include "translate/nodes.h"
 #include "translate/pieces.h"
 
 /* These keep LIKE's recursion shallow, and every result below the 1 GB that a datum holds. */
@@ -123,6 +124,41 @@ bwd_lower_text(BwdTranslator *t, const BwdCall *call)
 	if (bwd_value_is_string(arg))
 		context.max_entry_bytes = grows ? MAX_GROWING_ENTRY_BYTES : MAX_ENTRY_BYTES;
 	return bwd_list_map(t, bwd_list_of_value(t, arg), call->type, call_on_entry, &context);
+}
+
+/* The entry is the number of a pair of entries of the two lists. */
+static BwdEntryState
+concatenate_pair(Datum entry, Datum *result, void *context)
+{
+	const BwdList **lists = context;
+	uint32 left = (uint32) (DatumGetInt64(entry) / lists[1]->length);
+	uint32 right = (uint32) (DatumGetInt64(entry) % lists[1]->length);
+	Datum a;
+	Datum b;
+
+	if (!bwd_list_has_value(lists[0], left) || !bwd_list_has_value(lists[1], right))
+		return BWD_ENTRY_UNUSED;
+	a = bwd_list_entry(lists[0], left);
+	b = bwd_list_entry(lists[1], right);
+	if (VARSIZE_ANY(DatumGetPointer(a)) + VARSIZE_ANY(DatumGetPointer(b)) > MAX_ENTRY_BYTES)
+		return BWD_ENTRY_FAILED;
+	*result = DirectFunctionCall2(textcat, a, b);
+	return BWD_ENTRY_VALUE;
+}
+
+BwdValue *
+bwd_lower_concatenation(BwdTranslator *t, const BwdCall *call)
+{
+	const BwdList *lists[] = {call->args[0]->list, call->args[1]->list};
+	BwdRef pair = bwd_add(t, bwd_multiply(t, lists[0]->index, bwd_given(t, lists[1]->length)),
+						  lists[1]->index);
+	BwdInt last = (BwdInt) lists[0]->length * lists[1]->length - 1;
+	const BwdList *pairs =
+		bwd_list_of_steps(t, bwd_codec_find(INT8OID), 0, 1, bwd_clamp(t, pair, 0, last));
+
+	if (pairs == NULL)
+		return bwd_refuse(t, call->type, "there are too many pairs of strings to concatenate");
+	return bwd_list_map(t, pairs, call->type, concatenate_pair, lists);
 }
 
 static BwdEntryState

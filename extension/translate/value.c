@@ -85,9 +85,9 @@ bwd_value_of_column(BwdTranslator *t, const Var *column)
 
 	result = bwd_value_make(column->vartype, stream_input(t, number, BWD_PART_VALUE));
 	bwd_value_add_null(t, result, stream_input(t, number, BWD_PART_NULL));
-	if (result->codec->kind == BWD_CODEC_STRING)
+	if (bwd_value_is_string(result))
 		result->list = bwd_list_of_dictionary(&t->dictionaries[number], result->value);
-	else if (result->codec->kind == BWD_CODEC_NUMERIC)
+	else if (result->type == NUMERICOID)
 	{
 		result->exponent = t->summary->streams[bwd_stream_number(number, BWD_PART_VALUE)].exponent;
 		result->scale = stream_input(t, number, BWD_PART_SCALE);
