@@ -1,7 +1,6 @@
 /*
  * placement.c
- *	  Shares the devices' memory among the columns of recent queries, so as to refine the fewest
- *rows.
+ *	  Shares device memory among the columns of recent queries, so as to refine the fewest rows.
  *
  * The bits are a function of the budget and of the kinds of query seen lately, not of the query at
  * hand.  So queries that take turns find their columns as they left them, and a table that nobody
@@ -25,6 +24,7 @@ typedef struct Claim
 	uint64_t table;
 	int stream;
 	double rows;
+	int wanted;
 	int bits;
 } Claim;
 
@@ -43,6 +43,7 @@ typedef struct Kind
 	uint64_t name;
 	uint64_t table;
 	uint64_t seen; /* 0 if the entry is free */
+	bool bounds;
 	double rows;
 	double observed; /* selectivity, smoothed */
 	double selectivity;
@@ -74,13 +75,13 @@ bits_of(const Use *use)
 /*
  * Takes the filter's columns as independent and equally selective.  A cut one lets through the rest
  * of its boundary bucket, and those rows are refined; so are all that pass if anything they feed is
- * cut.
+ * cut.  Bounds refine nothing, but are wider by those rows, and by a bucket for each that passes.
  */
 static double
 refined_rows(const Kind *kind)
 {
 	int filters = 0;
-	bool feeds_cut = false;
+	double unknown = 0; /* of what a passing row feeds */
 	double maybe = 1;
 	double each;
 
@@ -91,11 +92,12 @@ refined_rows(const Kind *kind)
 	{
 		bool cut = bits_of(use) < use->width;
 
-		feeds_cut |= cut && use->feeds;
+		if (cut && use->feeds)
+			unknown = kind->bounds ? unknown + ldexp(1, -bits_of(use)) : 1;
 		if (use->filters)
 			maybe *= each + (cut ? (1 - each) * ldexp(1, -bits_of(use)) : 0);
 	}
-	return kind->rows * (feeds_cut ? maybe : maybe - (filters > 0 ? kind->selectivity : 1));
+	return kind->rows * (maybe - (1 - unknown) * (filters > 0 ? kind->selectivity : 1));
 }
 
 static double
@@ -143,6 +145,44 @@ cut_cheapest(void)
 	return freed;
 }
 
+/* Gives back the bits that save the most rows for each byte, and returns the bytes, or 0. */
+static double
+restore_best(double spare)
+{
+	double before = all_refined_rows();
+	double best_gain = 0;
+	Claim *best = NULL;
+	int best_bits = 0;
+	double spent;
+
+	for (Claim *claim = claims; claim < claims + nclaims; claim++)
+	{
+		int bits = claim->bits;
+
+		for (int all = 1; bits < claim->wanted && all >= 0; all--)
+		{
+			double bytes;
+			double gain;
+
+			claim->bits = all ? claim->wanted : bits + 1;
+			bytes = claim->rows * (claim->bits - bits) / 8;
+			gain = bytes <= spare ? (before - all_refined_rows()) / bytes : 0;
+			if (gain > best_gain)
+			{
+				best_gain = gain;
+				best = claim;
+				best_bits = claim->bits;
+			}
+		}
+		claim->bits = bits;
+	}
+	if (best == NULL)
+		return 0;
+	spent = best->rows * (best_bits - best->bits) / 8;
+	best->bits = best_bits;
+	return spent;
+}
+
 static int
 claim_for(const Kind *kind, const Use *use)
 {
@@ -155,7 +195,7 @@ claim_for(const Kind *kind, const Use *use)
 	if (at == nclaims)
 		claims[nclaims++] = (Claim){.table = kind->table, .stream = use->stream};
 	claims[at].rows = fmax(claims[at].rows, kind->rows);
-	claims[at].bits = (int) bwd_greatest(claims[at].bits, use->wanted);
+	claims[at].bits = claims[at].wanted = (int) bwd_greatest(claims[at].wanted, use->wanted);
 	return at;
 }
 
@@ -163,6 +203,7 @@ static void
 settle(void)
 {
 	double bytes = 0;
+	double spent;
 
 	nclaims = 0;
 	for (Kind *kind = kinds; kind < kinds + MAX_KINDS; kind++)
@@ -172,6 +213,10 @@ settle(void)
 		bytes += claims[i].rows * claims[i].bits / 8;
 	while (bytes > room + 0.5)
 		bytes -= cut_cheapest();
+
+	/* Cutting a summed column whole may have freed more than the cuts before it. */
+	while ((spent = restore_best(room - bytes)) > 0)
+		bytes += spent;
 	settled = true;
 }
 
@@ -197,6 +242,8 @@ describe(const BwdRequest *request, Kind *kind, int *streams)
 	bwd_mark_uses(program, BWD_USE_FILTER, filters);
 	bwd_mark_uses(program, BWD_USE_KEYS | BWD_USE_ACCUMULATORS, feeds);
 	kind->name = kind->table = mix(first->source->database, (uint64_t) first->source->index << 32);
+	kind->bounds = request->begin.bounds;
+	kind->name += kind->bounds;
 	kind->nuses = 0;
 	for (BwdRef ref = 0; ref < program->nnodes; ref++)
 	{

@@ -1,0 +1,87 @@
+/*
+ * faulty_driver.c
+ *	  Preloaded into a test server, makes its OpenCL driver fail or seem a lesser one.
+ *
+ * A fault is on while the data directory has a file "fault_NAME", which holds a number.
+ */
+#define _GNU_SOURCE
+#define CL_TARGET_OPENCL_VERSION 120
+
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REAL(function) ((__typeof__(&function)) dlsym(RTLD_NEXT, #function))
+
+/* In the order created, which is that of the devices in use. */
+static cl_command_queue queues[8];
+static int nqueues;
+
+/* The number in the fault's file, or -1. */
+static long
+fault(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	char line[32] = "-1";
+
+	if (file != NULL)
+	{
+		if (fgets(line, sizeof(line), file) == NULL)
+			strcpy(line, "-1");
+		fclose(file);
+	}
+	return atol(line);
+}
+
+cl_int
+clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value, size_t *length)
+{
+	cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, length);
+
+	if (status != CL_SUCCESS || value == NULL)
+		return status;
+	if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && fault("fault_largest") >= 0)
+		*(cl_ulong *) value = fault("fault_largest");
+	if (name == CL_DEVICE_TYPE && fault("fault_plain_gpu") >= 0)
+		*(cl_device_type *) value = CL_DEVICE_TYPE_GPU;
+	if ((name == CL_DEVICE_DOUBLE_FP_CONFIG || name == CL_DEVICE_EXTENSIONS) &&
+		fault("fault_plain_gpu") >= 0)
+		memset(value, 0, size);
+	return status;
+}
+
+cl_command_queue
+clCreateCommandQueue(cl_context context, cl_device_id device,
+					 cl_command_queue_properties properties, cl_int *status)
+{
+	return queues[nqueues++ % 8] = REAL(clCreateCommandQueue)(context, device, properties, status);
+}
+
+cl_mem
+clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *status)
+{
+	/* Cast, the -1 of a fault that is off exceeds every size. */
+	if (size > (size_t) fault("fault_largest") || size > (size_t) fault("fault_allocate"))
+	{
+		*status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+		return NULL;
+	}
+	return REAL(clCreateBuffer)(context, flags, size, host, status);
+}
+
+cl_int
+clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+					   const size_t *offset, const size_t *global, const size_t *local,
+					   cl_uint nevents, const cl_event *events, cl_event *event)
+{
+	long broken = fault("fault_launch");
+
+	if (broken >= 0 && queue == queues[broken])
+		return CL_OUT_OF_RESOURCES;
+	if (fault("fault_first_use") >= 0)
+		return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+	return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, nevents,
+										events, event);
+}
