@@ -30,6 +30,7 @@ SELECT try_each(:'each', $$
 -- Floats
 SELECT try_each(:'each', $$
     f + r; f - 0.1; r * r; r * 3; f / 3; r / nullif(f, 0); r / 3::real; -f; -r; abs(f); abs(r);
+    floor(f / 3) * 3 + 1; round(f * 1e18); ceil(f) * 0.5;
     sign(f); round(f); trunc(f); floor(f); ceil(f); f::real; r::float8; f::int; r::int2; f::int8 $$);
 
 -- Conditional expressions

@@ -25,6 +25,7 @@ SELECT try_each(:'each', $$
 SELECT try_each(:'each', $$
     s LIKE 'a%'; s NOT LIKE '%\_%'; s ILIKE 'äp%'; c LIKE 'ok%'; s ~ '^[A-Z]'; s !~* 'APP';
     s SIMILAR TO '%(1|2)'; s LIKE ANY ('{a%,B%}'); s ^@ 'app'; upper(s); lower(c); initcap(v); upper(n);
+    upper(s || 'i' COLLATE "tr-x-icu"); s || 'I' ILIKE '%i' COLLATE "tr-x-icu"; s ILIKE '_P%';
     left(s, 2); right(s, -1); length(s); length(c); octet_length(c); substr(s, 2, 3); trim(s); md5(s);
     replace(s, 'p', 'PP'); split_part(s, 'p', 2); strpos(s, 'p'); substring(s FROM '[0-9]+');
     regexp_replace(s, '[0-9]', '#'); lpad(v, 7, '*'); s || '!'; '#' || id; s::varchar(3); s::char(3);

@@ -131,6 +131,7 @@ lower_binary(BwdTranslator *t, const BwdCall *call)
 
 	result->error =
 		bwd_and_not(t, is_infinite(t, result), bwd_or(t, is_infinite(t, a), is_infinite(t, b)));
+	result->whole = a->whole && b->whole && operation != BWD_OVER;
 	if (operation == BWD_TIMES || operation == BWD_OVER)
 	{
 		BwdRef gives_zero = operation == BWD_TIMES ? is_zero(t, b) : is_infinite(t, b);
@@ -211,7 +212,11 @@ rounded(BwdTranslator *t, BwdRef ordinal, BwdRounding rounding)
 BwdValue *
 bwd_lower_float_rounding(BwdTranslator *t, const BwdCall *call)
 {
-	return bwd_value_make(FLOAT8OID, rounded(t, call->args[0]->value, call->function->detail));
+	BwdValue *result =
+		bwd_value_make(FLOAT8OID, rounded(t, call->args[0]->value, call->function->detail));
+
+	result->whole = true;
+	return result;
 }
 
 /* PostgreSQL rounds once, and so does a division of two doubles that are exact. */

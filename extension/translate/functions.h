@@ -99,8 +99,10 @@ typedef enum BwdTextCheck
 	BWD_TEXT_PAD,
 	BWD_TEXT_TYPMOD,
 	BWD_TEXT_COLLATED, /* these and the rest need a collation */
-	BWD_TEXT_SEARCH,   /* these and the rest need a deterministic one */
+	BWD_TEXT_CASE,
+	BWD_TEXT_SEARCH, /* these and the rest need a deterministic one */
 	BWD_TEXT_LIKE,
+	BWD_TEXT_LIKE_ANY_CASE,
 	BWD_TEXT_REGEX,
 	BWD_TEXT_REGEX_ANY_CASE,
 	BWD_TEXT_SPLIT,

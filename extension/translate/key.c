@@ -44,6 +44,8 @@ finish_key(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 	}
 	if (value->codec->kind != BWD_CODEC_FLOAT)
 		return bwd_value_decode(value, code, bwd_scale_read(output, group));
+	if (output->as_integer)
+		code = bwd_double_ordinal((double) code);
 	if (code == 0 && has_form && group->accumulators[output->form] != 0)
 		code = BWD_NEGATIVE_ZERO;
 	return value->codec->decode(code);
@@ -91,6 +93,12 @@ class_of_value(BwdTranslator *t, BwdOutput *output, Oid collation)
 
 		if (negative_zero != BWD_FALSE)
 			output->form = bwd_accumulator(t->program, BWD_FOLD_MIN, negative_zero, BWD_TRUE);
+
+		/* The ordinals of whole numbers lie too far apart for direct addressing. */
+		output->as_integer =
+			value->whole && bwd_magnitude(t, value->value) < bwd_double_ordinal(0x1p62);
+		if (output->as_integer)
+			return bwd_unary(t->program, BWD_OP_FLOAT_TO_INT, value->value);
 		return bwd_float_class(t, value->value);
 	}
 	bwd_scale_add(t, output, BWD_FOLD_MIN, BWD_TRUE);

@@ -47,6 +47,7 @@ struct BwdOutput
 	BwdSum squares;
 
 	BwdInt null_code;	   /* of a key, if its value can be NULL and "null" is not needed */
+	bool as_integer;	   /* a key of whole floats */
 	int least_scale;	   /* that a numeric can have */
 	int scales;			   /* how many of them are folded into "main" */
 	int binary_places;	   /* of floats that are summed as integers */

@@ -7,10 +7,12 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "regex/regex.h"
 #include "utils/builtins.h"
+#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 
 #include "translate/functions.h"
@@ -26,6 +28,8 @@ typedef struct TextCall
 {
 	BwdOpenCall *open;
 	Size max_entry_bytes; /* 0 if the entries are not strings */
+	Oid collation;
+	bool ascii_as_c; /* an ASCII entry may be given the C collation */
 } TextCall;
 
 static bool
@@ -76,6 +80,7 @@ could_fail(const BwdCall *call)
 	switch (check)
 	{
 		case BWD_TEXT_LIKE:
+		case BWD_TEXT_LIKE_ANY_CASE:
 			return ends_in_escape(DatumGetTextPP(bwd_call_constant(call, 1)));
 		case BWD_TEXT_REGEX:
 		case BWD_TEXT_REGEX_ANY_CASE:
@@ -96,6 +101,32 @@ could_fail(const BwdCall *call)
 	}
 }
 
+static bool
+is_ascii(Datum string)
+{
+	const char *bytes = VARDATA_ANY(DatumGetPointer(string));
+	int length = VARSIZE_ANY_EXHDR(DatumGetPointer(string));
+	char seen = 0;
+
+	for (int i = 0; i < length; i++)
+		seen |= bytes[i];
+	return !IS_HIGHBIT_SET(seen);
+}
+
+/* Changing case is far faster under C, and most collations, though not Turkish, agree on ASCII. */
+static bool
+changes_ascii_as_c(const BwdCall *call)
+{
+	static const char lower[] = "abcdefghijklmnopqrstuvwxyz";
+	static const char upper[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	BwdTextCheck check = call->function->detail;
+
+	return (check == BWD_TEXT_CASE ||
+			(check == BWD_TEXT_LIKE_ANY_CASE && is_ascii(bwd_call_constant(call, 1)))) &&
+		   strcmp(str_tolower(upper, strlen(upper), call->collation), lower) == 0 &&
+		   strcmp(str_toupper(lower, strlen(lower), call->collation), upper) == 0;
+}
+
 static BwdEntryState
 call_on_entry(Datum entry, Datum *result, void *context)
 {
@@ -103,6 +134,8 @@ call_on_entry(Datum entry, Datum *result, void *context)
 
 	if (call->max_entry_bytes > 0 && VARSIZE_ANY(DatumGetPointer(entry)) > call->max_entry_bytes)
 		return BWD_ENTRY_FAILED;
+	if (call->ascii_as_c)
+		call->open->info->fncollation = is_ascii(entry) ? C_COLLATION_OID : call->collation;
 	return bwd_call_entry(entry, result, call->open);
 }
 
@@ -120,6 +153,8 @@ bwd_lower_text(BwdTranslator *t, const BwdCall *call)
 								   get_func_name(call->function->oid)));
 
 	context.open = bwd_call_open(call);
+	context.collation = call->collation;
+	context.ascii_as_c = changes_ascii_as_c(call);
 	arg = call->args[context.open->position];
 	if (bwd_value_is_string(arg))
 		context.max_entry_bytes = grows ? MAX_GROWING_ENTRY_BYTES : MAX_ENTRY_BYTES;

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "utils/lsyscache.h"
@@ -122,6 +124,8 @@ encode_constant(BwdTranslator *t, BwdValue *result, Datum datum)
 	}
 
 	result->value = bwd_given(t, number);
+	if (result->type == FLOAT8OID)
+		result->whole = floor(DatumGetFloat8(datum)) == DatumGetFloat8(datum);
 	result->exponent = scale;
 	result->scale = bwd_fixed(t, scale);
 	return true;

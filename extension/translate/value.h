@@ -41,6 +41,8 @@ typedef struct BwdValue
 	int exponent;
 	BwdRef scale;
 
+	bool whole; /* a float that has no fraction */
+
 	/* Other forms of the same value, where they are known.  A string always has a list. */
 	const Const *constant;
 	const struct BwdList *list;
