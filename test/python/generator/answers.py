@@ -5,6 +5,7 @@ Values are compared as the server's own text, so a numeric's scale and a float's
 
 import math
 import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -62,7 +63,8 @@ def meaning(value: Value, type_oid: int) -> str:
     if type_oid in NUMBER_TYPES and Decimal(value).is_finite():
         return str(Decimal(value).as_integer_ratio())
     if type_oid in STRING_TYPES:
-        return unicodedata.normalize("NFD", value.rstrip(" ").casefold())
+        unpadded = value.rstrip(" ") if type_oid == types["bpchar"].oid else value
+        return unicodedata.normalize("NFD", unpadded.casefold())
     return value
 
 
@@ -94,14 +96,27 @@ class Judge:
             return 0 < abs(float(expected) - float(found)) <= error
         return False
 
-    def in_order(self, rows: list[Row]) -> list[Row]:
-        """Pairs the rows up: what latitude may change only breaks ties."""
-        kept = [i for i, o in enumerate(self.query.outputs) if o.latitude is not Latitude.ROUNDING]
+    def identity(self, row: Row) -> tuple[str, ...]:
+        """What no latitude changes. Several rows may share it."""
+        return tuple(
+            meaning(row[i], self.stock.types[i][0])
+            for i, output in enumerate(self.query.outputs)
+            if output.latitude is not Latitude.ROUNDING
+        )
 
-        def key(row: Row) -> tuple[list[str], str]:
-            return [meaning(row[i], self.stock.types[i][0]) for i in kept], repr(row)
-
-        return sorted(rows, key=key)
+    def unmatched_row(self, rows: list[Row]) -> str | None:
+        unmatched = defaultdict(list)
+        for row in rows:
+            unmatched[self.identity(row)].append(row)
+        for expected in self.stock.rows:
+            candidates = unmatched[self.identity(expected)]
+            for found in candidates:
+                if all(self.agree(i, expected[i], found[i]) for i in range(len(expected))):
+                    candidates.remove(found)
+                    break
+            else:
+                return f"expected row {expected}, found {candidates or 'none like it'}"
+        return None
 
     def difference(self, answer: Answer) -> str | None:
         stock = self.stock
@@ -109,9 +124,4 @@ class Judge:
             return f"expected {stock}, found {answer}"
         if answer.types != stock.types:
             return f"expected types {stock.types}, found {answer.types}"
-        for expected, found in zip(
-            self.in_order(stock.rows), self.in_order(answer.rows), strict=True
-        ):
-            if not all(self.agree(i, expected[i], found[i]) for i in range(len(expected))):
-                return f"expected row {expected}, found {found}"
-        return None
+        return self.unmatched_row(answer.rows)
