@@ -40,6 +40,7 @@ SELECT try_each('SELECT %s', $$
     count(*) FROM t WHERE n > (SELECT avg(n) FROM t);
     x, (SELECT sum(n * x) FROM t WHERE id < x) FROM unnest('{150, 0, NULL, 150, 9}'::int[]) x;
     x, (SELECT sum(CASE WHEN id < x THEN 100 / x END) FROM t) FROM generate_series(0, 3) x;
+    x, (SELECT sum(s * x::int) FROM t WHERE x ~ '^[0-9]+$') FROM unnest('{2, two, 3}'::text[]) x;
     * FROM generate_series(1, 3) x, LATERAL (SELECT g, count(*) FROM t WHERE s = x GROUP BY g) q $$);
 
 -- A rescan with no new parameter replays the groups, from a file if they are many.

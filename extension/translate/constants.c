@@ -139,7 +139,7 @@ evaluate_constant(BwdEvaluator *evaluator, Node *expr)
 {
 	SetToDefault *failing;
 
-	if (!divides_by_zero(expr, evaluator))
+	if (!evaluator->unreached && !divides_by_zero(expr, evaluator))
 		return (Node *) run(evaluator, compiled(evaluator, expr));
 	failing = makeNode(SetToDefault);
 	failing->typeId = exprType(expr);
@@ -263,6 +263,7 @@ bwd_evaluate_filter(BwdEvaluator *evaluator, List *conditions)
 	List *result = NIL;
 	ListCell *cell;
 
+	evaluator->unreached = false;
 	foreach(cell, conditions)
 	{
 		Node *condition = bwd_evaluate_constants(evaluator, lfirst(cell));
@@ -270,7 +271,8 @@ bwd_evaluate_filter(BwdEvaluator *evaluator, List *conditions)
 		if (is_known_as(condition, true))
 			continue;
 		result = lappend(result, condition);
-		if (IsA(condition, Const))
+		evaluator->unreached = IsA(condition, Const);
+		if (evaluator->unreached)
 			break;
 	}
 	return result;

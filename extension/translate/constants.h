@@ -13,6 +13,7 @@ typedef struct BwdEvaluator
 	ExprContext *context;
 	List *exprs;
 	List *states;
+	bool unreached; /* the latest filter passes no row, so nothing more is evaluated */
 } BwdEvaluator;
 
 /* Does it read nothing of the row?  The caller rules out volatile functions and subplans. */
@@ -28,7 +29,7 @@ extern Node *bwd_evaluate_constants(BwdEvaluator *evaluator, Node *expr);
 extern List *bwd_evaluate_filter(BwdEvaluator *evaluator, List *conditions);
 
 /*
- * A constant part that would divide by zero is an error only if some row gets as far as needing it.
+ * A constant part that would divide by zero, or was not evaluated, is an error if a row needs it.
  * Its place is held by a node that has a type and no value, and that no plan otherwise contains.
  */
 static inline bool
