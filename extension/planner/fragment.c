@@ -11,14 +11,14 @@
 #include "parser/parsetree.h"
 #include "utils/typcache.h"
 
-#include "planner/fragment.h"
+#include "planner/verdict.h"
 #include "program/program.h"
 
 /* PostgreSQL lets a leakproof condition that is cheaper than this go before row security. */
 #define CHEAP_OPERATORS 10
 
 bool
-bwd_fragment_refuse(BwdFragment *fragment, const char *reason)
+bwd_fragment_keep_refusal(BwdFragment *fragment, const char *reason)
 {
 	if (fragment->refusal == NULL)
 		fragment->refusal = reason;
@@ -146,6 +146,7 @@ bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 
 	fragment->root = root;
 	fragment->input = input;
+	fragment->wants_reason = bwd_verdict_is_wanted();
 	fragment->having = (List *) root->parse->havingQual;
 	if (allow_input(fragment) && take_filter(fragment) && take_keys(fragment, group_clauses) &&
 		!take_outputs((Node *) target->exprs, fragment) &&

@@ -31,6 +31,7 @@ typedef struct BwdFragment
 	int operations;		   /* for each row */
 	int string_operations; /* for each distinct string */
 
+	bool wants_reason;
 	const char *refusal;
 	bool fixable;	/* by indexing or vacuuming the members */
 	List *verdicts; /* to mark if the node is planned */
@@ -40,8 +41,11 @@ typedef struct BwdFragment
 extern BwdFragment *bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 									  const PathTarget *target);
 
-/* fragment.c: notes the first reason, and returns false. */
-extern bool bwd_fragment_refuse(BwdFragment *fragment, const char *reason);
+/* Keeps the first reason, and gives false.  A reason is not even formatted if nobody will see it.
+ */
+#define bwd_fragment_refuse(fragment, reason)                                                      \
+	bwd_fragment_keep_refusal(fragment, (fragment)->wants_reason ? (reason) : "")
+extern bool bwd_fragment_keep_refusal(BwdFragment *fragment, const char *reason);
 
 /* allow.c: these also collect the columns and count the operations. */
 extern bool bwd_allow_expression(BwdFragment *fragment, Node *expr);

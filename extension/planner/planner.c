@@ -77,13 +77,12 @@ create_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input
 				   RelOptInfo *output, void *extra)
 {
 	BwdAudience audience = bwd_verdict_audience();
-	bool wants_reasons = audience != BWD_AUDIENCE_NONE || bwd_offload == BWD_OFFLOAD_REQUIRE;
 
 	if (next_upper_paths_hook != NULL)
 		next_upper_paths_hook(root, stage, input, output, extra);
 
 	if (stage != stage_to_judge(root) || IS_OTHER_REL(output) ||
-		(!wants_reasons && (bwd_offload == BWD_OFFLOAD_OFF || stage == UPPERREL_FINAL)) ||
+		(!bwd_verdict_is_wanted() && (bwd_offload == BWD_OFFLOAD_OFF || stage == UPPERREL_FINAL)) ||
 		(audience != BWD_AUDIENCE_FUNCTION && !bwd_level_reads_index(root)))
 		return;
 

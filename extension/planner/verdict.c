@@ -36,6 +36,12 @@ bwd_verdict_audience(void)
 	return hearing.audience;
 }
 
+bool
+bwd_verdict_is_wanted(void)
+{
+	return hearing.audience != BWD_AUDIENCE_NONE || bwd_offload == BWD_OFFLOAD_REQUIRE;
+}
+
 /* The tables that the query names: those in FROM, and the branches of a flattened UNION ALL. */
 static List *
 tables_read(PlannerInfo *root)

@@ -30,6 +30,9 @@ extern void bwd_verdict_init(void);
 
 extern BwdAudience bwd_verdict_audience(void);
 
+/* Is there an audience, or could a refusal become an error? */
+extern bool bwd_verdict_is_wanted(void);
+
 /* Does the query level read a table with a bwd index, other than the one it writes? */
 extern bool bwd_level_reads_index(PlannerInfo *root);
 
