@@ -42,8 +42,25 @@ bwd_job_destroy(BwdJob *job)
 		if (job->pinned[stream] != NULL)
 			bwd_cache_unpin(job->pinned[stream], job->keep_residents);
 	bwd_arena_clear(&job->arena);
+	bwd_budget_dismiss(job->admitted);
 	free(job->programs);
 	free(job);
+}
+
+/* Counts whole streams, since any may turn out to have no room on the device. */
+static bool
+admit(BwdJob *job)
+{
+	size_t bytes = 0;
+
+	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
+		if (job->request->reads[stream])
+			bytes += bwd_packed_bytes(job->share->slab->blocks,
+									  bwd_share_frame(job->share, stream)->width);
+	if (!bwd_budget_admit(bytes))
+		return false;
+	job->admitted = bytes;
+	return true;
 }
 
 static bool
@@ -263,7 +280,7 @@ bwd_job_start(BwdRequest *request, BwdShare *share)
 	if ((job->programs = malloc(sizeof(BwdJobPrograms))) == NULL)
 		bwd_fail_memory();
 
-	if (!pin_streams(job))
+	if (!admit(job) || !pin_streams(job))
 	{
 		bwd_job_destroy(job);
 		return false;

@@ -20,6 +20,7 @@ typedef struct BwdJob
 	BwdResident *pinned[BWD_MAX_STREAMS];
 	BwdStreamView streams[BWD_MAX_STREAMS];
 	BwdWork work;
+	size_t admitted; /* bytes, by bwd_budget_admit() */
 	bool keep_residents;
 
 	/* Large, of a fixed size and barely touched, so they are neither zeroed nor charged. */

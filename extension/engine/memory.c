@@ -40,6 +40,7 @@ _Atomic int bwd_active_queries;
 
 static Budget budgets[BWD_MAX_DEVICES + 1];
 static BwdEvictor evict;
+static _Atomic uint64_t admitted;
 
 static Budget *
 budget_of(int budget)
@@ -122,6 +123,23 @@ void
 bwd_budget_release(int budget, size_t bytes)
 {
 	budget_of(budget)->used -= bytes;
+}
+
+bool
+bwd_budget_admit(size_t bytes)
+{
+	uint64_t before = admitted;
+
+	while (before == 0 || before + bytes <= bwd_budget_limit(BWD_HOST) / 2)
+		if (atomic_compare_exchange_weak(&admitted, &before, before + bytes))
+			return true;
+	return false;
+}
+
+void
+bwd_budget_dismiss(size_t bytes)
+{
+	admitted -= bytes;
 }
 
 void

@@ -35,6 +35,14 @@ extern uint64_t bwd_budget_used(int budget);
 extern bool bwd_budget_charge(int budget, size_t bytes);
 extern void bwd_budget_release(int budget, size_t bytes);
 
+/*
+ * Admits a job that will pin up to so many bytes of the host's.  Pins can't be evicted, so jobs
+ * that are under way together may pin only part of the budget, and the rest is left for their
+ * scratch.
+ */
+extern bool bwd_budget_admit(size_t bytes);
+extern void bwd_budget_dismiss(size_t bytes);
+
 /* Evicts until every budget holds, as it may not after a reload. */
 extern void bwd_budgets_enforce(void);
 

@@ -16,6 +16,8 @@
 
 #define JOBS_PER_DEVICE 4
 #define MEMORY_WAIT_MS 10000
+#define RETRY_MS 2
+#define TURN_MS 100
 
 /* Moving a slab means loading it again, so a new sharing must promise this much. */
 #define WORTH_MOVING 0.7
@@ -26,6 +28,9 @@ typedef struct Load
 	BwdDevice *devices[BWD_MAX_DEVICES];
 	double bytes[BWD_MAX_DEVICES];
 } Load;
+
+/* Until when some query is known to be waiting for memory. */
+static _Atomic double wanted_until;
 
 static double
 device_bytes(const BwdRequest *request, const BwdShare *share)
@@ -105,20 +110,46 @@ choose_devices(BwdRequest *request)
 }
 
 static void
+wait_for_memory(BwdRequest *request)
+{
+	wanted_until = bwd_now_ms() + 2 * RETRY_MS;
+	usleep(RETRY_MS * 1000);
+	bwd_channel_check(request->channel);
+}
+
+static void
 start_job(BwdRequest *request, BwdShare *share)
 {
 	double deadline = bwd_now_ms() + MEMORY_WAIT_MS;
 
-	while (!bwd_job_start(request, share))
+	for (;;)
 	{
+		bool others = bwd_active_queries > 1;
+
+		if (bwd_job_start(request, share))
+			return;
 		if (!TAILQ_EMPTY(&request->jobs))
+		{
 			bwd_job_finish(TAILQ_FIRST(&request->jobs));
-		else if (bwd_active_queries > 1 && bwd_now_ms() < deadline)
-			usleep(2000);
+			bwd_channel_check(request->channel);
+		}
+		else if ((others || bwd_active_queries > 1) && bwd_now_ms() < deadline)
+			wait_for_memory(request);
 		else
 			bwd_fail_memory();
-		bwd_channel_check(request->channel);
 	}
+}
+
+/* A query that streams would otherwise take back at once the memory that another is waiting for. */
+static void
+give_way(BwdRequest *request, double *turn_began)
+{
+	if (bwd_now_ms() >= wanted_until || bwd_now_ms() - *turn_began < TURN_MS)
+		return;
+	while (!TAILQ_EMPTY(&request->jobs))
+		bwd_job_finish(TAILQ_FIRST(&request->jobs));
+	usleep(2 * RETRY_MS * 1000);
+	*turn_began = bwd_now_ms();
 }
 
 static int
@@ -150,6 +181,7 @@ void
 bwd_schedule_run(BwdRequest *request)
 {
 	size_t count = request->nshares;
+	double turn_began = bwd_now_ms();
 	uint64_t kind;
 	int window;
 	bool backwards;
@@ -167,6 +199,7 @@ bwd_schedule_run(BwdRequest *request)
 		if (share->blocks == 0)
 			continue;
 		bwd_channel_check(request->channel);
+		give_way(request, &turn_began);
 		start_job(request, share);
 		if (count_jobs(request) > window)
 			bwd_job_finish(TAILQ_FIRST(&request->jobs));

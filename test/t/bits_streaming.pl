@@ -56,6 +56,24 @@ for my $device (qw(none cpu))
 	cmp_ok($host, '<=', $kilobytes * 1024, "the host's budget holds throughout");
 	cmp_ok($on_device, '<=', 601 * 1024, "and so does the device's");
 }
+
+# Cut, and hardly smaller than the heap, these columns could take the room that scratch needs.
+my $wide = 'SELECT count(*), sum(b), min(c), max(d), sum(e) FROM wide WHERE a < 0';
+my $columns = join ', ', map { "hashint8extended(i, ascii('$_')) / 4096 AS $_" } 'a' .. 'e';
+$node->sql(
+	qq{CREATE TABLE wide AS SELECT $columns FROM generate_series(1, $ROWS) i;
+	   CREATE INDEX ON wide USING bwd (a, b, c, d, e) WITH (pages_per_segment = 64);
+	   VACUUM wide; ALTER DATABASE postgres SET bwd.max_device_bits = 4});
+my $expected = $node->answer('off', $wide);
+my @wrong = grep { !$node->budget('host', $_) || $node->answer('require', $wide) ne $expected }
+  map { 2201 + 70 * $_ } 0 .. 11;
+is("@wrong", '', 'a query keeps room for its scratch, whatever the budget');
+$node->pgbench(
+	'--no-vacuum --client=6 --transactions=5',
+	0, [qr{processed: 30/30}], [qr/^$/],
+	'queries that together exceed the budget take turns',
+	{ wide => "SET bwd.offload = require; $wide" });
+
 is($node->counter('fallbacks'), 0, 'the engine answered everything');
 
 ok($node->budget('host', 1), 'a budget that holds nothing');
