@@ -76,14 +76,10 @@ read_plane(const BwdBatch *batch, const BwdPlane *plane, int64_t *restrict value
 	uint32_t codes[BWD_BLOCK_ROWS];
 
 	if (batch->list != NULL)
-	{
-		for (uint32_t i = 0, count = batch->count; i < count; i++)
-			values[i] = bwd_unpack_row(plane->words + batch->list[i] / BWD_BLOCK_ROWS * block_words,
-									   plane->width, batch->list[i]);
-		return;
-	}
-	bwd_unpack_block(plane->words + batch->block * block_words, plane->width, codes);
-	for (uint32_t row = 0; row < BWD_BLOCK_ROWS; row++)
+		bwd_unpack_rows(plane->words, plane->width, batch->list, batch->count, codes);
+	else
+		bwd_unpack_block(plane->words + batch->block * block_words, plane->width, codes);
+	for (uint32_t row = 0, count = batch->count; row < count; row++)
 		values[row] = codes[row];
 }
 
@@ -202,4 +198,18 @@ bwd_batch_compute(BwdBatch *batch, const BwdRef *nodes, int count)
 {
 	for (int i = 0; i < count; i++)
 		compute_node(batch, nodes[i]);
+}
+
+/* With fewer rows than a plane has bits, most of its cache lines would be fetched in vain. */
+void
+bwd_batch_prefetch(const BwdBatch *batch, uint32_t block, uint32_t rows)
+{
+	for (int i = 0; i < batch->binding->nplanes; i++)
+	{
+		const BwdPlane *plane = batch->binding->planes[i];
+		size_t bytes = bwd_packed_bytes(1, plane->width);
+
+		for (size_t at = 0; rows >= (uint32_t) plane->width / 2 && at < bytes; at += CACHE_LINE)
+			__builtin_prefetch((const char *) plane->words + block * bytes + at, 0, 2);
+	}
 }

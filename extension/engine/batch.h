@@ -32,4 +32,7 @@ extern BwdBatch *bwd_batch_create(const BwdBinding *binding);
 /* The nodes come after their operands, or those were computed for the same rows. */
 extern void bwd_batch_compute(BwdBatch *batch, const BwdRef *nodes, int count);
 
+/* Asks the memory for the planes of a block from which that many rows are going to be listed. */
+extern void bwd_batch_prefetch(const BwdBatch *batch, uint32_t block, uint32_t rows);
+
 #endif

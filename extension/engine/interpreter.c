@@ -253,23 +253,6 @@ keep_passing(const int64_t *passes, uint32_t rows[BWD_LANES])
 		rows[lane] &= passing[lane];
 }
 
-/* Where few lanes have a row, visiting only those spares a mispredicted branch for each. */
-static BWD_VECTORIZED void
-choose_rows(const uint32_t rows[BWD_LANES], uint16_t *chosen)
-{
-	uint32_t lanes = 0;
-
-	for (int lane = 0; lane < BWD_LANES; lane++)
-		lanes |= (uint32_t) (rows[lane] != 0) << lane;
-	for (; lanes != 0; lanes &= lanes - 1)
-	{
-		int lane = __builtin_ctz(lanes);
-
-		for (uint32_t steps = rows[lane]; steps != 0; steps &= steps - 1)
-			*chosen++ = (uint16_t) (__builtin_ctz(steps) * BWD_LANES + lane);
-	}
-}
-
 static bool
 run_block(const BwdInterpreter *interpreter, Worker *worker, uint32_t block,
 		  uint32_t rows[BWD_LANES])
@@ -278,7 +261,7 @@ run_block(const BwdInterpreter *interpreter, Worker *worker, uint32_t block,
 	bool settled = filter == BWD_TRUE || interpreter->slice.all_pass;
 	const NodeList *left = &interpreter->results;
 	uint32_t count = count_rows(rows);
-	uint16_t chosen[BWD_BLOCK_ROWS];
+	uint16_t chosen[BWD_ROW_LIST_ROOM];
 	RowList *list;
 
 	worker->rows += count;
@@ -290,13 +273,16 @@ run_block(const BwdInterpreter *interpreter, Worker *worker, uint32_t block,
 		left = &interpreter->results_only;
 		settled = true;
 	}
-	choose_rows(rows, chosen);
+	if (count == 0)
+		return true;
+	bwd_mask_list(rows, chosen);
 	if (count >= DENSE_ROWS)
 	{
 		compute(worker, left, NULL, block);
 		return accumulate(worker, chosen, count);
 	}
 
+	bwd_batch_prefetch(worker->batch, block, count);
 	list = settled ? &worker->passing : &worker->doubtful;
 	for (uint32_t i = 0; i < count; i++)
 		list->rows[list->count + i] = block * BWD_BLOCK_ROWS + chosen[i];

@@ -23,7 +23,7 @@
 
 /* Compiles a hot loop once for each vector unit, and picks among them at load time. */
 #if defined(__x86_64__) && defined(__GLIBC__)
-#define BWD_VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
+#define BWD_VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define BWD_VECTORIZED
 #endif
@@ -70,17 +70,24 @@ static inline uint32_t
 bwd_unpack_row(const uint32_t *words, int width, uint32_t row)
 {
 	uint32_t position = row / BWD_LANES % 32 * width;
-	uint32_t word = position / 32 * BWD_LANES + row % BWD_LANES;
+	const uint32_t *word = words + position / 32 * BWD_LANES + row % BWD_LANES;
+	uint64_t bits = word[0];
 
-	/* Without a branch, so that the loads for many rows can wait for memory together. */
-	uint32_t next = word + (position % 32 + width > 32) * BWD_LANES;
-	uint64_t bits = (uint64_t) words[next] << 32 | words[word];
-
+	if (position % 32 + width > 32)
+		bits |= (uint64_t) word[BWD_LANES] << 32;
 	return (uint32_t) (bits >> position % 32) & (UINT32_MAX >> (32 - width));
 }
 
 /* Both take a whole block, at a width of 1 to 32.  Packing drops the bits above the width. */
 extern void bwd_pack_block(const uint32_t *codes, int width, uint32_t *words);
 extern void bwd_unpack_block(const uint32_t *words, int width, uint32_t *codes);
+
+/* Up to a block's worth of rows, from anywhere among blocks of fewer than 2^31 words in all. */
+extern void bwd_unpack_rows(const uint32_t *words, int width, const uint32_t *rows, uint32_t count,
+							uint32_t *codes);
+
+/* Lists the rows of one block of a mask, in no order.  It may write 8 entries too many. */
+#define BWD_ROW_LIST_ROOM (BWD_BLOCK_ROWS + 8)
+extern uint32_t bwd_mask_list(const uint32_t *mask, uint16_t *rows);
 
 #endif
