@@ -48,6 +48,17 @@ SELECT * FROM bwd.approximate('SELECT sum(1000 / day) FROM sale WHERE day > 0');
 SELECT sum(1000 / day) FROM sale WHERE day > 0;
 SELECT * FROM bwd.approximate('SELECT sum(1000 / day) FROM sale');
 
+-- Partitions, one of them pruned by a parameter and one without an index
+CREATE TABLE split (day int, amount numeric) PARTITION BY RANGE (day);
+CREATE TABLE split_1 PARTITION OF split FOR VALUES FROM (0) TO (300);
+CREATE TABLE split_2 PARTITION OF split FOR VALUES FROM (300) TO (600);
+CREATE TABLE split_3 PARTITION OF split DEFAULT;
+INSERT INTO split SELECT day, amount FROM sale;
+CREATE INDEX ON split_1 USING bwd (day, amount);
+CREATE INDEX ON split_3 USING bwd (day, amount);
+SELECT * FROM bwd.approximate('SELECT -sum(amount), count(*) FROM split s WHERE day < (SELECT 400)');
+SELECT sum(amount), count(*) FROM split WHERE day < 400;
+
 -- Infinities and NaN
 CREATE TABLE odd (k int, x float8);
 INSERT INTO odd VALUES (1, 'Infinity'), (1, 2), (2, 'Infinity'), (2, '-Infinity'), (3, 'NaN'), (3, 1), (4, 0.1);
@@ -99,5 +110,5 @@ SELECT bwd.approximate('SELECT sum(a) FROM plain');
 SELECT bwd.approximate('SELECT sum(nothing) FROM sale');
 
 DROP VIEW early_sale;
-DROP TABLE sale, odd, plain;
+DROP TABLE sale, split, odd, plain;
 DROP ROLE regress_bwd_estimator;
