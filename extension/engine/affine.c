@@ -50,18 +50,20 @@ bwd_affine_of(const BwdProgram *program, BwdRef node)
 	return (BwdAffine){.node = node, .scale = 1};
 }
 
+/* The offset can bring back a product of up to 128 bits and a sign, so the two are kept apart. */
 BwdInt
 bwd_affine_at(BwdAffine affine, BwdInt node)
 {
-	__int128 x = affine.map != NULL ? affine.map[(size_t) node] : node;
-	__int128 product;
-	__int128 value;
+	BwdInt x = affine.map != NULL ? affine.map[(size_t) node] : node;
+	bool negative = (x < 0) != (affine.scale < 0);
+	BwdInt limit = negative ? BWD_INT_MIN : BWD_INT_MAX;
+	BwdUInt room = negative ? (BwdUInt) affine.offset - (BwdUInt) limit
+							: (BwdUInt) limit - (BwdUInt) affine.offset;
+	unsigned __int128 product;
 
-	if (__builtin_mul_overflow(x, (__int128) affine.scale, &product))
-		return (x < 0) == (affine.scale < 0) ? BWD_INT_MAX : BWD_INT_MIN;
-	if (__builtin_add_overflow(product, (__int128) affine.offset, &value))
-		return product > 0 ? BWD_INT_MAX : BWD_INT_MIN;
-	return value;
+	if (__builtin_mul_overflow(magnitude(x), magnitude(affine.scale), &product) || product > room)
+		return limit;
+	return (BwdInt) ((BwdUInt) affine.offset + (negative ? -product : product));
 }
 
 BwdRange

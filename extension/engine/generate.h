@@ -3,8 +3,8 @@
  *	  The source of the one fused kernel that runs a binding.
  *
  * Its parameters are the binding's planes, the input, the tables of groups, the marks, and the
- *first and last-plus-one block of the work.  It marks the doubtful rows, a block of mask for each
- *of its blocks, unless the binding has no doubt; it groups the rows that pass, unless none can.
+ * first and last-plus-one block of the work.  It marks the doubtful rows, a block of mask for each
+ * of its blocks, unless the binding has no doubt; it groups the rows that pass, unless none can.
  */
 #ifndef BWD_ENGINE_GENERATE_H
 #define BWD_ENGINE_GENERATE_H

@@ -3,7 +3,7 @@
  *	  Filters and accumulates blocks of rows on the pool's workers, each into groups of its own.
  *
  * A block with many rows left is unpacked whole.  The rows of the others are collected in a list
- *and read one by one, so a doubtful row costs its own bits and not its neighbours'.
+ * and read one by one, so a doubtful row costs its own bits and not its neighbours'.
  */
 #include "engine/interpreter.h"
 

@@ -5,7 +5,7 @@
  * Each stream of a slab has one frame: one base, step, width and dictionary for all the segments,
  * whose blocks follow one another.  So a slab is one kernel and one launch, and it is also what is
  * given to a device, evicted and streamed.  Its list of segments never changes; when VACUUM
- *replaces one, queries ask for another slab.
+ * replaces one, queries ask for another slab.
  */
 #ifndef BWD_ENGINE_SLAB_H
 #define BWD_ENGINE_SLAB_H

@@ -13,19 +13,28 @@
 static Table table;
 static Query query = {.table = &table};
 
+typedef struct Family
+{
+	void (*make_table)(Table *table, uint32_t max_rows);
+	void (*build)(Query *query);
+} Family;
+
+static const Family ordinary = {table_make_random, random_program};
+static const Family extreme = {table_make_extreme, extreme_program};
+
 /* A Program may be past the engine's limits, but few should be. */
 static void
-test_random_programs(const char *what, int tables, uint32_t max_rows, bool bounds)
+test_random_programs(const char *what, Family family, int tables, uint32_t max_rows, bool bounds)
 {
 	int answered = 0;
 	int wrong = 0;
 
-	query.build = random_program;
+	query.build = family.build;
 	query.bounds = bounds;
 	for (int number = 0; number < tables; number++)
 	{
 		random_seed(number);
-		table_make_random(&table, max_rows);
+		family.make_table(&table, max_rows);
 		for (int i = 0; i < 10; i++)
 		{
 			query.seed = 1000000 + number * 10 + i;
@@ -138,10 +147,15 @@ int
 main(void)
 {
 	backend_start(BWD_DEVICE_NONE, 0);
-	test_random_programs("the interpreter agrees with a plain loop", scaled_count(200), 3000,
+	test_random_programs("the interpreter agrees with a plain loop", ordinary, scaled_count(200),
+						 3000, false);
+	test_random_programs("and does so on many threads and groups", ordinary, scaled_count(2),
+						 200000, false);
+	test_random_programs("bounds enclose the exact answer", ordinary, scaled_count(150), 3000,
+						 true);
+	test_random_programs("values next to overflow are exact", extreme, scaled_count(200), 100,
 						 false);
-	test_random_programs("and does so on many threads and groups", scaled_count(2), 200000, false);
-	test_random_programs("bounds enclose the exact answer", scaled_count(150), 3000, true);
+	test_random_programs("and so are bounds on them", extreme, scaled_count(100), 100, true);
 	test_cache();
 	test_damage(scaled_count(600));
 

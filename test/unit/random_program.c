@@ -1,7 +1,6 @@
 /*
  * random_program.c
- *	  Grows random expressions, with constants drawn from the ranges so that conditions go both
- *ways.
+ *	  Grows random expressions.  Constants are drawn from the ranges, so conditions go both ways.
  */
 #include "random_program.h"
 
@@ -24,7 +23,8 @@ column_value(Query *query, int column)
 	BwdRange range = query->summary->streams[stream].range;
 	BwdRef value = bwd_input(program, stream, range);
 	BwdRef is_null = bwd_input(program, nulls, query->summary->streams[nulls].range);
-	bool outside = query->table->columns[column].kind != COLUMN_FLOAT && column % 2 == 0;
+	bool outside = query->table->columns[column].kind != COLUMN_FLOAT && column % 2 == 0 &&
+				   range.min > BWD_INT_MIN;
 
 	return bwd_select(program, is_null, bwd_constant(program, range.min - outside), value);
 }
@@ -191,4 +191,50 @@ random_program(Query *query)
 		bwd_accumulator(program, fold, value,
 						random_below(3) ? BWD_TRUE : random_condition(query, 0));
 	}
+}
+
+static BwdRef
+extreme_value(Query *query, int depth)
+{
+	static const BwdOp ops[] = {BWD_OP_ADD,	   BWD_OP_SUBTRACT, BWD_OP_MULTIPLY, BWD_OP_MULTIPLY,
+								BWD_OP_DIVIDE, BWD_OP_LEAST,	BWD_OP_GREATEST};
+	BwdProgram *program = &query->program;
+	BwdNode node = {.op = ops[random_below(7)]};
+	BwdRange ranges[3] = {0};
+	BwdRef a;
+	BwdRef b;
+
+	if (depth == 0)
+		return column_value(query, (int) random_below(query->table->ncolumns));
+	a = extreme_value(query, depth - 1);
+	if (random_below(3) == 0)
+		b = extreme_value(query, 0);
+	else
+		b = random_leaf(program, random_below(3) ? (int) random_below(9) - 4 : random_edge());
+	if (random_below(8) == 0)
+		return bwd_select(
+			program, bwd_binary(program, BWD_OP_LESS, extreme_value(query, 0), BWD_FALSE), a, b);
+
+	ranges[0] = bwd_range(program, a);
+	ranges[1] = bwd_range(program, b);
+	return bwd_op_range(program, &node, ranges, &node.range) ? bwd_binary(program, node.op, a, b)
+															 : a;
+}
+
+void
+extreme_program(Query *query)
+{
+	BwdProgram *program = &query->program;
+	BwdRef value = extreme_value(query, (int) random_below(3));
+	BwdRef bound = random_leaf(program, random_within(bwd_range(program, value)));
+
+	if (random_below(2))
+		program->filter =
+			bwd_binary(program, random_below(4) ? BWD_OP_LESS : BWD_OP_EQUAL, value, bound);
+	if (random_below(3) == 0)
+		bwd_key(program, extreme_value(query, (int) random_below(3)));
+	value = extreme_value(query, (int) random_below(3));
+	bwd_accumulator(program, random_below(2) ? BWD_FOLD_MIN : BWD_FOLD_MAX, value, BWD_TRUE);
+	if (bwd_range_within(bwd_range(program, value), BWD_INT_MIN >> 16, BWD_INT_MAX >> 16))
+		bwd_accumulator(program, BWD_FOLD_SUM, value, BWD_TRUE);
 }

@@ -13,4 +13,7 @@ extern void random_program(Query *query);
 /* A column's value, with one in its range or just outside standing in for NULL. */
 extern BwdRef column_value(Query *query, int column);
 
+/* A short one whose values come as near to overflow as a Program may. */
+extern void extreme_program(Query *query);
+
 #endif

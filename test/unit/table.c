@@ -196,15 +196,37 @@ random_column(void)
 	return column;
 }
 
-void
-table_make_random(Table *table, uint32_t max_rows)
+BwdInt
+random_edge(void)
+{
+	BwdInt edge = BWD_INT_MAX >> (128 - (32 << random_below(3)));
+
+	edge += edge < BWD_INT_MAX ? (int) random_below(3) - 1 : 0;
+	return random_below(2) ? edge : ~edge;
+}
+
+static Column
+extreme_column(void)
+{
+	int width = (32 << random_below(3)) - (int) random_below(4);
+	int step_bits = random_below(2) ? 0 : (int) random_below(width - 1);
+	Column column = {
+		.width = width - step_bits, .step = (BwdInt) 1 << step_bits, .nulls = random_below(4) == 0};
+
+	if (width == 128 || random_below(3) > 0)
+		column.base = BWD_INT_MIN >> (128 - width);
+	return column;
+}
+
+static void
+make_table(Table *table, Column (*make_column)(void), uint32_t max_rows)
 {
 	static const uint32_t edges[] = {1, 2, 31, 32, 33, 1023, 1024, 1025, 2048};
 	uint32_t segments = 1 + random_below(5);
 
 	table->ncolumns = 6;
 	for (int column = 0; column < table->ncolumns; column++)
-		table->columns[column] = random_column();
+		table->columns[column] = make_column();
 	for (uint32_t i = 0; i < segments; i++)
 	{
 		uint32_t rows = random_below(2) ? edges[random_below(9)] : 1 + random_below(max_rows);
@@ -212,4 +234,16 @@ table_make_random(Table *table, uint32_t max_rows)
 
 		table_add_segment(table, rows, masked, random_below(5) == 0);
 	}
+}
+
+void
+table_make_random(Table *table, uint32_t max_rows)
+{
+	make_table(table, random_column, max_rows);
+}
+
+void
+table_make_extreme(Table *table, uint32_t max_rows)
+{
+	make_table(table, extreme_column, max_rows);
 }

@@ -55,4 +55,10 @@ extern void table_free(Table *table);
 /* Random columns and segments, with their edges at and around those of blocks. */
 extern void table_make_random(Table *table, uint32_t max_rows);
 
+/* The same with integers that fill, or just miss filling, 32, 64 and 128 bits. */
+extern void table_make_extreme(Table *table, uint32_t max_rows);
+
+/* A number at or next to a limit of one of those types. */
+extern BwdInt random_edge(void);
+
 #endif
