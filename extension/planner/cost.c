@@ -9,6 +9,7 @@
 
 #include "access/genam.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
@@ -67,6 +68,10 @@ cost_member(const BwdFragment *fragment, BwdMember *member)
 	Cost cost = MEMBER_TUPLES * cpu_tuple_cost;
 
 	member->stale = member->index != NULL && checked > STALE_SHARE;
+
+	/* To find conflicts, a serializable transaction looks at every row in the heap. */
+	if (IsolationIsSerializable())
+		checked = 1;
 
 	/* The more of the pages have changed, the more of the rows on each are new ones. */
 	unpacked += changed * changed * changed;
