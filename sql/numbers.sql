@@ -25,13 +25,30 @@ SELECT try_each(:'each', $$
     round(m); round(m, 2); round(m, 6); round(n, -2); trunc(m); trunc(m, 1); floor(m); ceil(m);
     floor(n / 75.0) * 75.0; ceil(m / -3); round(n / nullif(m, 0), 3); trunc(n / nullif(s, 0), 1);
     (n / 2)::int; m::int; m::int8; m::numeric(8,1); n::numeric(5,-2); i::numeric; n::float8;
-    m::real; b::float8; b::real $$);
+    m::real; b::float8; b::real;
+    (i / 7.0)::float8; (b / 1000.0)::float8; (b / 7.0)::float8; (m / 3)::float8; (b * 1.0000001)::float8 $$);
 
 -- Floats
 SELECT try_each(:'each', $$
     f + r; f - 0.1; r * r; r * 3; f / 3; r / nullif(f, 0); r / 3::real; -f; -r; abs(f); abs(r);
     floor(f / 3) * 3 + 1; round(f * 1e18); ceil(f) * 0.5;
     sign(f); round(f); trunc(f); floor(f); ceil(f); f::real; r::float8; f::int; r::int2; f::int8 $$);
+
+-- Casts between floats and numerics round correctly, halves and neighbors of powers of ten too.
+SELECT FROM setseed(0.5) \gset
+CREATE TABLE wide AS
+SELECT row_number() OVER () AS id, f, f::real AS r, round(f::numeric / 7, 22) AS n
+FROM (SELECT (random() - 0.5) * 10 ^ (g % 13) FROM generate_series(1, 2000) g
+      UNION ALL SELECT 10 ^ e * (1 + u * 2 ^ -52) FROM generate_series(-3, 13) e, generate_series(-9, 9) u
+      UNION ALL SELECT 10 ^ e + h / 8.0 FROM unnest('{4, 5, 6, 13, 14}'::int[]) e, generate_series(0, 200) h
+      UNION ALL VALUES (0), ('-0'::float8)) AS v(f);
+INSERT INTO wide (id, n) SELECT -g, 4503599627370496 + g / 4.0 FROM generate_series(1, 16) g;
+CREATE INDEX ON wide USING bwd (id, f, r, n);
+SELECT try_each('SELECT id, %s FROM wide GROUP BY 1, 2', $$
+    f::numeric; r::numeric; (-f)::numeric; round(f::numeric, 2); r::numeric(20,1);
+    (f / 1e6)::numeric; (r / 1e6::real)::numeric; n::float8; (-n)::float8 $$);
+SELECT try_each('SELECT %s FROM wide', 'sum(f::numeric); avg(r::numeric); max(round(f::numeric, 1))');
+DROP TABLE wide;
 
 -- Conditional expressions
 SELECT try_each(:'each', $$
@@ -64,17 +81,24 @@ SELECT try_each(:'each', $$
     s * 10000::int2; i * 10000000; b * b; i / s; n / s; i % s; f / s; b::int; f * 1e308;
     r * 1e38::real; f / 1e308 / 1e308; (f * 1e40)::real; (f * 1e9)::int; n::numeric(3,1);
     s <> 0 AND i / s > 1; s = 0 OR i / s > 1; coalesce(id, i / s); CASE WHEN id < 0 THEN 1 / (SELECT 0) END;
-    CASE WHEN id = 5 THEN 1 / (SELECT 0) END; n + 'NaN'; n * 1e37; sqrt(id); f::numeric $$);
+    CASE WHEN id = 5 THEN 1 / (SELECT 0) END; n + 'NaN'; n * 1e37; sqrt(id); (f * 1e20)::numeric $$);
 SELECT try_each('SELECT %s', $$
     sum(i / s) FROM t WHERE s <> 0; sum(i / s) FILTER (WHERE s > 0) FROM t;
     count(*) FROM t WHERE s <> 0 AND i / s > 1; count(*) FROM t WHERE i / s > 1; count(i / s) FROM t $$);
+
+-- That goes for expressions that read no column, too.
+\set failing '(SELECT ''x'')::int; (SELECT 2147483647) + 1; coalesce(nullif((SELECT ''x''), '''')::int, 0);'
+\set failing :failing 'to_date((SELECT ''x''), ''YYYY'') - current_date; (s IN (1, (SELECT ''x'')::int))::int'
+SELECT try_each('SELECT sum(CASE WHEN id < 0 THEN %s END) FROM t', :'failing');
+SELECT try_each('SELECT sum(%s) FROM t WHERE id < 0', :'failing');
+SELECT try_each('SELECT sum(%s) FROM t WHERE id = 5', :'failing');
 
 -- Infinities and NaN
 UPDATE t SET f = (ARRAY['NaN', 'Infinity', '-Infinity'])[id]::float8,
     r = (ARRAY['Infinity', 'NaN', '-Infinity'])[id]::real WHERE id <= 3;
 SELECT try_each(:'each', $$
     f + r; f - f; f * 0; 1 / nullif(f, 0); -f; -r; abs(f); sign(f); ceil(f); trunc(f); f::real; f > r;
-    f = 'NaN'; r < 'Infinity'; greatest(f, r); f::int $$);
+    f = 'NaN'; r < 'Infinity'; greatest(f, r); f::int; f::numeric $$);
 
 DROP TABLE t;
 \i sql/include/on_device.sql

@@ -4,17 +4,17 @@
  *
  * PostgreSQL evaluates them row by row, and so not at all where a guard comes first, as in
  * "$1 = 'all' OR id = $1::int".  So evaluation here stops at a constant that decides an AND, OR,
- * CASE or COALESCE, and a division by zero is put off until a row needs it.
+ * CASE or COALESCE, and the error of a built-in is put off until a row needs its value.
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
-#include "segment/ordinal.h"
 #include "translate/constants.h"
 #include "translate/functions.h"
 
@@ -62,32 +62,14 @@ bwd_is_constant(const Node *expr)
 	return !reads_row((Node *) expr, NULL);
 }
 
-static ExprState *
-compiled(BwdEvaluator *evaluator, Node *expr)
+/* With no parent node it is never JIT-compiled. */
+static Node *
+run(const BwdEvaluator *evaluator, Node *expr)
 {
 	ExprContext *context = evaluator->context;
-	MemoryContext caller;
-	ListCell *known;
-
-	foreach(known, evaluator->exprs)
-		if (lfirst(known) == expr)
-			return list_nth(evaluator->states, foreach_current_index(known));
-
-	/* With no parent node it is never JIT-compiled. */
-	caller = MemoryContextSwitchTo(context->ecxt_per_query_memory);
-	evaluator->exprs = lappend(evaluator->exprs, expr);
-	evaluator->states = lappend(
-		evaluator->states, ExecInitExprWithParams((Expr *) expr, context->ecxt_param_list_info));
-	MemoryContextSwitchTo(caller);
-	return llast(evaluator->states);
-}
-
-static Const *
-run(BwdEvaluator *evaluator, ExprState *state)
-{
+	ExprState *state = ExecInitExprWithParams((Expr *) expr, context->ecxt_param_list_info);
 	bool isnull;
-	Datum datum = ExecEvalExprSwitchContext(state, evaluator->context, &isnull);
-	Node *expr = (Node *) state->expr;
+	Datum datum = ExecEvalExprSwitchContext(state, context, &isnull);
 	Oid type = exprType(expr);
 	int16 length;
 	bool by_value;
@@ -97,53 +79,60 @@ run(BwdEvaluator *evaluator, ExprState *state)
 		datum = PointerGetDatum(PG_DETOAST_DATUM_COPY(datum));
 	else if (!isnull)
 		datum = datumCopy(datum, by_value, length);
-	return makeConst(type, exprTypmod(expr), exprCollation(expr), length, datum, isnull, by_value);
-}
-
-static bool
-is_zero(const Const *number)
-{
-	const BwdCodec *codec = bwd_codec_find(number->consttype);
-	BwdInt code;
-	int scale;
-
-	if (number->constisnull)
-		return false;
-	if (codec->kind == BWD_CODEC_NUMERIC)
-		return bwd_numeric_encode(number->constvalue, &code, &scale) && code == 0;
-	code = codec->encode(number->constvalue);
-	return code == 0 || (codec->kind == BWD_CODEC_FLOAT && code == BWD_NEGATIVE_ZERO);
-}
-
-/* Looks only through calls, whose arguments are all evaluated whatever their values. */
-static bool
-divides_by_zero(Node *expr, BwdEvaluator *evaluator)
-{
-	List *args;
-	Oid called = bwd_function_called(expr, &args);
-	const BwdFunction *function;
-
-	if (!OidIsValid(called))
-		return false;
-	for (int i = 0; i < list_length(args); i++)
-		if (divides_by_zero(list_nth(args, i), evaluator))
-			return true;
-
-	function = bwd_function_find(called);
-	return function != NULL && bwd_function_divides(function) &&
-		   is_zero(run(evaluator, compiled(evaluator, lsecond(args))));
+	return (Node *) makeConst(type, exprTypmod(expr), exprCollation(expr), length, datum, isnull,
+							  by_value);
 }
 
 static Node *
-evaluate_constant(BwdEvaluator *evaluator, Node *expr)
+make_failing(const Node *expr)
 {
-	SetToDefault *failing;
+	SetToDefault *failing = makeNode(SetToDefault);
 
-	if (!evaluator->unreached && !divides_by_zero(expr, evaluator))
-		return (Node *) run(evaluator, compiled(evaluator, expr));
-	failing = makeNode(SetToDefault);
 	failing->typeId = exprType(expr);
 	return (Node *) failing;
+}
+
+/* Is it a built-in function or cast, from and to plain values, that thus runs no user's code? */
+static bool
+only_computes(const Node *expr)
+{
+	List *args;
+	Oid function = bwd_function_called(expr, &args);
+	ListCell *cell;
+
+	if (IsA(expr, CoerceViaIO))
+		args = list_make1(((const CoerceViaIO *) expr)->arg);
+	else if (!OidIsValid(function) || function >= FirstGenbkiObjectId)
+		return false;
+	foreach(cell, args)
+		if (bwd_value_codec(exprType(lfirst(cell))) == NULL)
+			return false;
+	return bwd_value_codec(exprType(expr)) != NULL;
+}
+
+/*
+ * Parallel mode allows no subtransaction, and none is needed: a function that only computes holds
+ * nothing but memory when it rejects its data.  Any other error goes on.
+ */
+static Node *
+attempt(const BwdEvaluator *evaluator, Node *call)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	Node *volatile result = NULL;
+
+	PG_TRY();
+	{
+		result = run(evaluator, call);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
+			PG_RE_THROW();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	return result != NULL ? result : make_failing(call);
 }
 
 static bool
@@ -211,7 +200,7 @@ evaluate_case(const CaseExpr *expr, Evaluation *evaluation)
 
 		/* A test of a constant value has only now become constant itself. */
 		if (expr->arg != NULL && bwd_is_constant(condition))
-			condition = (Node *) run(evaluation->evaluator, ExecInitExpr((Expr *) condition, NULL));
+			condition = run(evaluation->evaluator, condition);
 		if (is_known_as(condition, true))
 		{
 			otherwise = arm->result;
@@ -229,15 +218,8 @@ evaluate_case(const CaseExpr *expr, Evaluation *evaluation)
 }
 
 static Node *
-evaluate_parts(Node *expr, Evaluation *evaluation)
+evaluate_operands(Node *expr, Evaluation *evaluation)
 {
-	if (expr == NULL || IsA(expr, Const) || IsA(expr, Var) || IsA(expr, SortGroupClause))
-		return expr;
-	if (IsA(expr, CaseTestExpr))
-		return evaluation->case_value;
-	if (!IsA(expr, List) && !IsA(expr, TargetEntry) && bwd_is_constant(expr))
-		return evaluate_constant(evaluation->evaluator, expr);
-
 	switch (nodeTag(expr))
 	{
 		case T_BoolExpr:
@@ -249,6 +231,61 @@ evaluate_parts(Node *expr, Evaluation *evaluation)
 		default:
 			return expression_tree_mutator(expr, evaluate_parts, evaluation);
 	}
+}
+
+/* Can its operands be replaced by their values? */
+static bool
+has_plain_operands(const Node *expr)
+{
+	switch (nodeTag(expr))
+	{
+		case T_FuncExpr:
+		case T_OpExpr:
+		case T_DistinctExpr:
+		case T_NullIfExpr:
+		case T_ScalarArrayOpExpr:
+		case T_BoolExpr:
+		case T_NullTest:
+		case T_BooleanTest:
+		case T_CaseExpr:
+		case T_CoalesceExpr:
+		case T_MinMaxExpr:
+		case T_ArrayExpr:
+		case T_RelabelType:
+		case T_CoerceViaIO:
+			return true;
+		default:
+			return false;
+	}
+}
+
+static Node *
+evaluate_constant(Node *expr, Evaluation *evaluation)
+{
+	const BwdEvaluator *evaluator = evaluation->evaluator;
+
+	if (evaluator->unreached)
+		return make_failing(expr);
+	if (!has_plain_operands(expr))
+		return run(evaluator, expr);
+
+	/* A failing operand is all that can make it other than constant. */
+	expr = evaluate_operands(expr, evaluation);
+	if (!bwd_is_constant(expr))
+		return make_failing(expr);
+	return only_computes(expr) ? attempt(evaluator, expr) : run(evaluator, expr);
+}
+
+static Node *
+evaluate_parts(Node *expr, Evaluation *evaluation)
+{
+	if (expr == NULL || IsA(expr, Const) || IsA(expr, Var) || IsA(expr, SortGroupClause))
+		return expr;
+	if (IsA(expr, CaseTestExpr))
+		return evaluation->case_value;
+	if (!IsA(expr, List) && !IsA(expr, TargetEntry) && bwd_is_constant(expr))
+		return evaluate_constant(expr, evaluation);
+	return evaluate_operands(expr, evaluation);
 }
 
 Node *

@@ -7,12 +7,9 @@
 
 #include "nodes/execnodes.h"
 
-/* Lasts as long as the plan node, so that a rescan compiles no expression again. */
 typedef struct BwdEvaluator
 {
 	ExprContext *context;
-	List *exprs;
-	List *states;
 	bool unreached; /* the latest filter passes no row, so nothing more is evaluated */
 } BwdEvaluator;
 
@@ -29,7 +26,7 @@ extern Node *bwd_evaluate_constants(BwdEvaluator *evaluator, Node *expr);
 extern List *bwd_evaluate_filter(BwdEvaluator *evaluator, List *conditions);
 
 /*
- * A constant part that would divide by zero, or was not evaluated, is an error if a row needs it.
+ * A constant part that has failed, or was not evaluated, is an error if a row needs it.
  * Its place is held by a node that has a type and no value, and that no plan otherwise contains.
  */
 static inline bool

@@ -1,6 +1,6 @@
 /*
  * float.c
- *	  Lowers arithmetic, rounding and casts of floats.
+ *	  Lowers arithmetic, rounding and casts of floats.  Casts to and from numeric are in decimal.c.
  *
  * A float4 operation is done on doubles and narrowed, which rounds the same: a double has more than
  * twice the digits.  PostgreSQL raises an error where finite operands give an infinity, and where a
@@ -14,12 +14,6 @@
 #include "translate/float.h"
 #include "translate/functions.h"
 #include "translate/nodes.h"
-
-#define EXACT_INTEGER (INT64CONST(1) << 53) /* every integer up to this is a double */
-#define EXACT_POWER 22						/* and every power of ten up to this */
-
-/* Up to this power of ten, rounding a quotient to a double never makes a tie between float4s. */
-#define EXACT_FLOAT4_POWER 8
 
 static BwdRef
 fixed_double(BwdTranslator *t, double number)
@@ -216,24 +210,6 @@ bwd_lower_float_rounding(BwdTranslator *t, const BwdCall *call)
 		bwd_value_make(FLOAT8OID, rounded(t, call->args[0]->value, call->function->detail));
 
 	result->whole = true;
-	return result;
-}
-
-/* PostgreSQL rounds once, and so does a division of two doubles that are exact. */
-BwdValue *
-bwd_lower_exact_to_float(BwdTranslator *t, const BwdCall *call)
-{
-	const BwdValue *arg = call->args[0];
-	bool one_step = call->type == FLOAT8OID && arg->exponent == 0;
-	BwdInt max = one_step ? PG_INT64_MAX : EXACT_INTEGER;
-	BwdInt min = one_step ? PG_INT64_MIN : -EXACT_INTEGER;
-	BwdValue *result;
-
-	if (arg->exponent > (call->type == FLOAT4OID ? EXACT_FLOAT4_POWER : EXACT_POWER))
-		return bwd_refuse(t, call->type, "a numeric has too many places to be cast to a float");
-	result = make_float(t, call->type,
-						bwd_float_of_digits(t, bwd_clamp(t, arg->value, min, max), arg->exponent));
-	result->error = bwd_outside(t, arg->value, min, max);
 	return result;
 }
 

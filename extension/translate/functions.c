@@ -90,6 +90,7 @@ static const BwdFunction functions[] = {
 	UNARY(FLOAT4_INT4, exact_to_float), UNARY(FLOAT8_INT4, exact_to_float),
 	UNARY(FLOAT4_INT8, exact_to_float), UNARY(FLOAT8_INT8, exact_to_float),
 	UNARY(FLOAT4_NUMERIC, exact_to_float), UNARY(FLOAT8_NUMERIC, exact_to_float),
+	UNARY(NUMERIC_FLOAT4, float_to_numeric), UNARY(NUMERIC_FLOAT8, float_to_numeric),
 	UNARY(INT2_FLOAT4, float_to_integer), UNARY(INT2_FLOAT8, float_to_integer),
 	UNARY(INT4_FLOAT4, float_to_integer), UNARY(INT4_FLOAT8, float_to_integer),
 	UNARY(INT8_FLOAT4, float_to_integer), UNARY(INT8_FLOAT8, float_to_integer),
@@ -187,14 +188,6 @@ bwd_function_called(const Node *expr, List **args)
 	set_opfuncid((OpExpr *) expr);
 	*args = ((const OpExpr *) expr)->args;
 	return ((const OpExpr *) expr)->opfuncid;
-}
-
-bool
-bwd_function_divides(const BwdFunction *function)
-{
-	return (function->lower == bwd_lower_exact || function->lower == bwd_lower_float ||
-			function->lower == bwd_lower_numeric_division) &&
-		   (function->detail == BWD_OVER || function->detail == BWD_MODULO);
 }
 
 BwdOpenCall *

@@ -44,8 +44,6 @@ extern const BwdFunction *bwd_function_find(Oid oid);
 /* The function and arguments of a FuncExpr or an OpExpr.  InvalidOid for any other node. */
 extern Oid bwd_function_called(const Node *expr, List **args);
 
-extern bool bwd_function_divides(const BwdFunction *function);
-
 static inline Datum
 bwd_call_constant(const BwdCall *call, int position)
 {
@@ -88,8 +86,11 @@ extern BwdLowering bwd_lower_integer_to_bool;
 extern BwdLowering bwd_lower_numeric_division;
 extern BwdLowering bwd_lower_float;
 extern BwdLowering bwd_lower_float_rounding;
-extern BwdLowering bwd_lower_exact_to_float;
 extern BwdLowering bwd_lower_float_to_integer;
+
+/* decimal.c */
+extern BwdLowering bwd_lower_exact_to_float;
+extern BwdLowering bwd_lower_float_to_numeric;
 
 /* text.c: the detail is a BwdTextCheck, which says how the function could fail */
 typedef enum BwdTextCheck
