@@ -20,7 +20,9 @@ RETURN try_each(:'each', $$
     extract(minute FROM z); extract(dow FROM z); z + interval '1 day'; z - interval '1 mon 2 days 3 h';
     date_trunc('week', z + interval '1 day') - interval '1 day'; to_char(z, 'YYYY-MM-DD TZ');
     z > p; d <= z; p >= timestamptz '2018-03-11 07:10Z'; z::date = '2010-11-07'; z < date '2018-11-04';
-    d > timestamptz '2018-11-04 02:30Z' $$);
+    d > timestamptz '2018-11-04 02:30Z'; z + (id % 3 - 1) * interval '1 day';
+    date_trunc('hour', z) + interval '5 min' * floor(extract(minute FROM z) / 5);
+    date_trunc('day', z) - extract(dow FROM z) * interval '1 day' $$);
 
 -- A lost day, a clock that went back across midnight, changes at midnight, and half-hour changes
 SET timezone = 'Pacific/Apia';
@@ -54,20 +56,24 @@ SELECT try_each(:'each', $$
     extract(epoch FROM p - timestamp '2015-01-01'); date_part('epoch', p - timestamp '2015-01-01');
     extract(day FROM p - timestamp '2015-01-01'); extract(hour FROM p - timestamp '2015-01-01');
     d < timestamp '2018-04-01 00:00:01'; d = timestamp '2018-04-01'; p < d; c > '12:00';
-    z > now() - interval '1000 years' $$);
+    z > now() - interval '1000 years'; d + id * interval '1 week'; p - interval '1 day 0.7 s' * id;
+    z + id / 7.0 * interval '1 ms'; (timestamp 'epoch' + id * 100000 * interval '1 s')::date;
+    date_trunc('day', to_timestamp((1700000000000 + id * 9999999::int8) / 1000.0)) $$);
 
 -- What PostgreSQL rejects, and what has too many buckets
 SELECT try_each(:'each', $$
     date_trunc('fortnight', z); date_trunc('dow', z); extract(hour FROM d); z AT TIME ZONE 'Nowhere';
     date_bin('1 mon', z, '2001-01-01Z'); p + interval '1000 years'; to_char(z, 'SS');
-    d + 2147483000; z + id * interval '1 s' $$);
+    d + 2147483000; z + (p - d); z + id * interval '1 mon'; p + id / 2.0 * interval '1 day';
+    p + id * 1e6 * interval '1 day'; z + id * (SELECT 'x')::interval $$);
 
 -- Infinities and stand-ins for them at the ends of a column
 INSERT INTO t (z, p, d) VALUES ('infinity', '-infinity', 'infinity'), ('0001-01-01Z', '9999-12-31', '-infinity');
 SELECT try_each(:'each', $$
     date_trunc('month', z); date_trunc('hour', z); date_bin('1 h', p, '2001-01-01'); z::date; z::time;
     p::timestamptz; z + interval '1 mon'; d + 1; d < z; d < timestamp 'infinity'; extract(month FROM p);
-    extract(hour FROM z); to_char(p, 'YYYY'); isfinite(d); extract(year FROM z); d - date '2000-01-01' $$);
+    extract(hour FROM z); to_char(p, 'YYYY'); isfinite(d); extract(year FROM z); d - date '2000-01-01';
+    p + id * interval '1 h'; d - id * interval '1 day' $$);
 INSERT INTO t (z) VALUES ('1700-01-01Z');
 SELECT try_each('SELECT date_trunc(''year'', z), count(*) FROM t WHERE %s GROUP BY 1',
                 $$ true; z > '1990-01-01' $$);

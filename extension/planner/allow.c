@@ -82,7 +82,7 @@ refuse_function(BwdFragment *fragment, Oid function, Oid opno, const char *compl
 static bool
 allow_call(BwdFragment *fragment, Oid oid, Oid opno, List *args, int depth)
 {
-	const BwdFunction *function = bwd_function_find(oid);
+	const BwdFunction *function = bwd_function_match(oid, &args);
 
 	if (function == NULL)
 		return refuse_function(fragment, oid, opno, "is not supported");

@@ -46,7 +46,8 @@ bwd_lower_call(BwdTranslator *t, const BwdCall *call)
 static BwdValue *
 lower_function(BwdTranslator *t, Oid function, Oid type, Oid collation, List *args)
 {
-	BwdCall call = {bwd_function_find(function), type, collation, .exprs = args};
+	const BwdFunction *matched = bwd_function_match(function, &args);
+	BwdCall call = {matched, type, collation, .exprs = args};
 	ListCell *cell;
 
 	foreach(cell, args)

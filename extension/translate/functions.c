@@ -9,6 +9,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 
+#include "translate/constants.h"
 #include "translate/functions.h"
 #include "translate/nodes.h"
 
@@ -188,6 +189,31 @@ bwd_function_called(const Node *expr, List **args)
 	set_opfuncid((OpExpr *) expr);
 	*args = ((const OpExpr *) expr)->args;
 	return ((const OpExpr *) expr)->opfuncid;
+}
+
+const BwdFunction *
+bwd_function_match(Oid oid, List **args)
+{
+	static const BwdFunction multiples[] = {
+		[BWD_PLUS] = ROW(INTERVAL_MUL, add_multiple, BWD_PLUS, BWD_ALL_VARY),
+		[BWD_MINUS] = ROW(INTERVAL_MUL, add_multiple, BWD_MINUS, BWD_ALL_VARY)};
+	const BwdFunction *function = bwd_function_find(oid);
+	List *factors;
+	Oid product;
+	Expr *span;
+	Expr *count;
+
+	if (function == NULL || function->lower != bwd_lower_add_interval)
+		return function;
+	product = bwd_function_called(lsecond(*args), &factors);
+	if (product != F_INTERVAL_MUL && product != F_MUL_D_INTERVAL)
+		return function;
+	span = list_nth(factors, product == F_INTERVAL_MUL ? 0 : 1);
+	count = list_nth(factors, product == F_INTERVAL_MUL ? 1 : 0);
+	if (!bwd_is_constant((Node *) span) && !bwd_is_failing_constant(span))
+		return function;
+	*args = list_make3(linitial(*args), span, count);
+	return &multiples[function->detail];
 }
 
 BwdOpenCall *

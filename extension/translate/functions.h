@@ -41,6 +41,9 @@ struct BwdCall
 /* NULL if it can't be offloaded. */
 extern const BwdFunction *bwd_function_find(Oid oid);
 
+/* The same, but "time + count * interval" becomes one call of the time, interval and count. */
+extern const BwdFunction *bwd_function_match(Oid oid, List **args);
+
 /* The function and arguments of a FuncExpr or an OpExpr.  InvalidOid for any other node. */
 extern Oid bwd_function_called(const Node *expr, List **args);
 
@@ -126,6 +129,7 @@ extern BwdLowering bwd_lower_to_char;
 extern BwdLowering bwd_lower_time_cast;
 extern BwdLowering bwd_lower_at_time_zone;
 extern BwdLowering bwd_lower_add_interval;
+extern BwdLowering bwd_lower_add_multiple;
 extern BwdLowering bwd_lower_add_days;
 extern BwdLowering bwd_lower_time_difference;
 extern BwdLowering bwd_lower_to_timestamp;

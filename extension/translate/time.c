@@ -173,6 +173,69 @@ bwd_lower_add_interval(BwdTranslator *t, const BwdCall *call)
 	return add_part(t, value, (Interval){.time = sign * span->time});
 }
 
+static BwdValue *
+add_microseconds(BwdTranslator *t, const BwdValue *value, BwdRef microseconds)
+{
+	BwdValue *result = after(t, value, bwd_time_finite_part(t, value));
+	BwdRef infinite = bwd_time_is_infinite(t, value);
+	BwdRef moved = bwd_add(t, result->value, microseconds);
+
+	result->value =
+		bwd_if(t, infinite, value->value, bwd_clamp(t, moved, BWD_EARLIEST, BWD_LATEST));
+	result->error =
+		bwd_or(t, result->error,
+			   bwd_and_not(t, bwd_outside(t, moved, BWD_EARLIEST, BWD_LATEST), infinite));
+	return result;
+}
+
+/* Adding no days keeps a time as it is, even one that its clock shows twice. */
+static BwdValue *
+add_calendar_days(BwdTranslator *t, const BwdValue *value, BwdRef days)
+{
+	BwdRef microseconds = bwd_multiply(t, days, bwd_fixed(t, USECS_PER_DAY));
+	BwdValue *result;
+
+	if (value->type != TIMESTAMPTZOID)
+		return add_microseconds(t, value, microseconds);
+	result = add_microseconds(t, bwd_time_convert(t, value, TIMESTAMPOID), microseconds);
+	result = after(t, result, bwd_time_convert(t, result, TIMESTAMPTZOID));
+	result->value = bwd_if(t, bwd_is(t, days, 0), value->value, result->value);
+	result->pieces = NULL;
+	return result;
+}
+
+/* An interval that has months is already in error, and so is here a fraction of one that has days.
+ */
+BwdValue *
+bwd_lower_add_multiple(BwdTranslator *t, const BwdCall *call)
+{
+	const Interval *span = DatumGetIntervalP(bwd_call_constant(call, 1));
+	int sign = call->function->detail == BWD_PLUS ? 1 : -1;
+	BwdRef count = call->args[2]->value;
+	BwdValue *value = bwd_value_bare(call->args[0]);
+	BwdRef error = BWD_FALSE;
+	BwdRef time = bwd_binary(t->program, BWD_OP_FLOAT_MULTIPLY, count,
+							 bwd_given(t, bwd_double_ordinal(sign * (double) span->time)));
+
+	if (value->type == DATEOID)
+		value = bwd_time_convert(t, value, TIMESTAMPOID);
+	if (span->day != 0)
+	{
+		int64 limit = PG_INT32_MAX / llabs(span->day);
+		BwdRef whole;
+
+		error = bwd_not(t, bwd_equal(t, count, bwd_unary(t->program, BWD_OP_FLOAT_FLOOR, count)));
+		whole = bwd_float_nearest(t, count, -limit, limit, &error);
+		value = add_calendar_days(t, value,
+								  bwd_multiply(t, whole, bwd_given(t, sign * (BwdInt) span->day)));
+	}
+	if (span->day == 0 || span->time != 0)
+		value =
+			add_microseconds(t, value, bwd_float_nearest(t, time, -BWD_LATEST, BWD_LATEST, &error));
+	value->error = bwd_or(t, value->error, error);
+	return value;
+}
+
 BwdValue *
 bwd_lower_add_days(BwdTranslator *t, const BwdCall *call)
 {
