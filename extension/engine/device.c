@@ -274,10 +274,12 @@ bwd_devices_describe(BwdDeviceRow rows[2 * BWD_MAX_DEVICES])
 	return ndevices + nabsences;
 }
 
+/* A query that waits for its backend leaves ended launches listed, so each is timed by itself. */
 BwdDevice *
 bwd_devices_find_hung(void)
 {
 	BwdDevice *hung = NULL;
+	double now = bwd_now_ms();
 
 	for (int id = 0; open && id < ndevices; id++)
 	{
@@ -289,7 +291,7 @@ bwd_devices_find_hung(void)
 		{
 			cl_int state = CL_COMPLETE;
 
-			if (bwd_now_ms() - driver->progress_at > HUNG_MS)
+			if (now - driver->progress_at > HUNG_MS && now - launch->started_at > HUNG_MS)
 				clGetEventInfo(launch->kernel, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state),
 							   &state, NULL);
 			if (state > CL_COMPLETE)

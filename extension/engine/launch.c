@@ -259,11 +259,10 @@ bwd_launch_start(const BwdLaunchRequest *request)
 
 	if (launch == NULL)
 		return NULL;
-	*launch = (BwdLaunch){.device = device, .fingerprint = request->fingerprint};
+	*launch = (BwdLaunch){
+		.device = device, .fingerprint = request->fingerprint, .started_at = bwd_now_ms()};
 
 	pthread_mutex_lock(&driver->lock);
-	if (TAILQ_EMPTY(&driver->launches))
-		driver->progress_at = bwd_now_ms();
 	TAILQ_INSERT_TAIL(&driver->launches, launch, link);
 	publish_running(device);
 	status = enqueue_kernel(request, launch);

@@ -22,6 +22,7 @@ struct BwdLaunch
 	TAILQ_ENTRY(BwdLaunch) link;
 	BwdDevice *device;
 	uint64_t fingerprint;
+	double started_at;
 	cl_event kernel;
 	cl_event last; /* the kernel's, or the last read's */
 };
@@ -34,7 +35,7 @@ typedef struct BwdDriver
 
 	pthread_mutex_t lock; /* of the rest, of the device's last error, and of kernels' arguments */
 	TAILQ_HEAD(, BwdLaunch) launches;
-	double progress_at; /* when a launch last finished, or the first began */
+	double progress_at; /* when a launch last finished */
 	int nspares;
 	cl_mem spares[BWD_SPARE_BUFFERS];
 } BwdDriver;
