@@ -316,16 +316,12 @@ bwd_bounds_approximate(BwdBounds *bounds, bool may_group)
 	return bwd_binary(program, BWD_OP_AND, filter.high, negate(program, filter.low));
 }
 
-static BwdFold
-third_fold(BwdFold fold)
-{
-	return fold == BWD_FOLD_MIN ? BWD_FOLD_MAX : fold == BWD_FOLD_MAX ? BWD_FOLD_MIN : fold;
-}
-
 BwdFold
 bwd_bounds_fold(BwdFold fold, int position)
 {
-	return position == 2 ? third_fold(fold) : fold;
+	if (position < 2)
+		return fold;
+	return fold == BWD_FOLD_MIN ? BWD_FOLD_MAX : fold == BWD_FOLD_MAX ? BWD_FOLD_MIN : fold;
 }
 
 static void
@@ -345,7 +341,8 @@ enclose_accumulator(BwdBounds *bounds, BwdAccumulator accumulator, BwdInterval f
 
 		bwd_accumulator_append(program, fold, value.low, least ? maybe : surely);
 		bwd_accumulator_append(program, fold, value.high, least ? surely : maybe);
-		bwd_accumulator_append(program, third_fold(fold), least ? value.high : value.low, maybe);
+		bwd_accumulator_append(program, bwd_bounds_fold(fold, 2), least ? value.high : value.low,
+							   maybe);
 		return;
 	}
 
@@ -387,11 +384,7 @@ bwd_bounds_outline(const BwdProgram *exact, BwdProgram *outline)
 	for (int i = 0; i < exact->nkeys; i++)
 		bwd_key(outline, BWD_FALSE);
 	for (int i = 0; i < exact->naccumulators; i++)
-	{
-		BwdFold fold = exact->accumulators[i].fold;
-
-		bwd_accumulator_append(outline, fold, BWD_FALSE, BWD_FALSE);
-		bwd_accumulator_append(outline, fold, BWD_FALSE, BWD_FALSE);
-		bwd_accumulator_append(outline, third_fold(fold), BWD_FALSE, BWD_FALSE);
-	}
+		for (int position = 0; position < BWD_BOUNDS_PER_ACCUMULATOR; position++)
+			bwd_accumulator_append(outline, bwd_bounds_fold(exact->accumulators[i].fold, position),
+								   BWD_FALSE, BWD_FALSE);
 }
