@@ -112,7 +112,10 @@ bwd_affine_emit(BwdProgram *program, BwdAffine affine)
 static BwdRef
 emit_reduced(BwdProgram *program, BwdAffine affine, BwdInt origin, BwdInt factor)
 {
-	affine.scale /= factor;
+	if (factor == -1)
+		affine.scale = checked_multiply(program, affine.scale, -1);
+	else
+		affine.scale /= factor;
 	affine.offset =
 		checked_add(program, affine.offset, checked_multiply(program, origin, -1)) / factor;
 	return bwd_affine_emit(program, affine);

@@ -100,6 +100,7 @@ add_device(cl_device_id id, const char *platform)
 	device->gpu_shape = !cpu;
 	device->shares_memory = cpu;
 	device->has_doubles = number_of(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+	device->has_float_denormals = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM;
 	device->has_wide_atomics = strstr(text_of(id, CL_DEVICE_EXTENSIONS), "int64_base_atomics");
 	device->vector = !cpu ? 1 : number_of(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_INT) >= 16 ? 16 : 8;
 	device->group_size =

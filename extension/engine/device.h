@@ -22,6 +22,7 @@ typedef struct BwdDevice
 	bool gpu_shape;		/* a lane to a work-item, rather than vectors of lanes */
 	bool shares_memory; /* buffers are the host's own bytes */
 	bool has_doubles;
+	bool has_float_denormals; /* OpenCL promises them for doubles only */
 	bool has_wide_atomics;
 	int vector;		/* lanes to a work-item */
 	int group_size; /* work-items to a work-group */
@@ -50,7 +51,7 @@ extern int bwd_devices_in_use(BwdDevice *in_use[BWD_MAX_DEVICES]);
 /* Fills in bwd.devices, and returns the number of rows. */
 extern int bwd_devices_describe(BwdDeviceRow rows[2 * BWD_MAX_DEVICES]);
 
-/* A device whose oldest launch has run for so long that only a new engine will help, or NULL. */
+/* A device with a launch that has run for so long that only a new engine will help, or NULL. */
 extern BwdDevice *bwd_devices_find_hung(void);
 
 /*

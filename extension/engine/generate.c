@@ -4,6 +4,8 @@
  */
 #include "engine/generate.h"
 
+#include <stdlib.h>
+
 #include "engine/grouping.h"
 #include "program/operation.h"
 
@@ -48,8 +50,12 @@ needs_of(const BwdBinding *binding, const BwdDevice *device)
 	for (BwdRef ref = 0; ref < program->nnodes; ref++)
 		if (binding->used[ref])
 		{
+			BwdOp op = program->nodes[ref].op;
+
 			needs.possible &= bwd_node_has_kernel_form(program, ref);
-			needs.doubles |= bwd_op_is_float(program->nodes[ref].op);
+			if (op == BWD_OP_FLOAT_WIDEN || op == BWD_OP_FLOAT_NARROW)
+				needs.possible &= device->has_float_denormals;
+			needs.doubles |= bwd_op_is_float(op);
 			needs.cost += node_cost(program, ref, device);
 		}
 	for (int word = 0; word < program->naccumulators; word++)
@@ -155,5 +161,8 @@ bwd_generate(const BwdBinding *binding, const BwdDevice *device)
 	if (groups)
 		grouping.end(&writer, device);
 	bwd_write(&writer, "}");
-	return fclose(text) == 0 ? source : NULL;
+	if (fclose(text) == 0)
+		return source;
+	free(source);
+	return NULL;
 }

@@ -13,15 +13,6 @@
 static Table table;
 static Query query = {.table = &table};
 
-typedef struct Family
-{
-	void (*make_table)(Table *table, uint32_t max_rows);
-	void (*build)(Query *query);
-} Family;
-
-static const Family ordinary = {table_make_random, random_program};
-static const Family extreme = {table_make_extreme, extreme_program};
-
 /* A Program may be past the engine's limits, but few should be. */
 static void
 test_random_programs(const char *what, Family family, int tables, uint32_t max_rows, bool bounds)
@@ -103,6 +94,40 @@ test_cache(void)
 	table_free(&table);
 }
 
+/* Every key that a Program may have, and "seed" sums that each take one word. */
+static void
+fill_program(Query *building)
+{
+	BwdProgram *program = &building->program;
+
+	for (int column = 0; column < BWD_MAX_KEYS; column++)
+		bwd_key(program, column_value(building, column));
+	for (int i = 0; i < (int) building->seed; i++)
+		bwd_accumulator(
+			program, BWD_FOLD_SUM,
+			bwd_shift(program, column_value(building, i % BWD_MAX_COLUMNS), i / BWD_MAX_COLUMNS),
+			BWD_TRUE);
+}
+
+static void
+test_limits(void)
+{
+	table.ncolumns = BWD_MAX_COLUMNS;
+	for (int column = 0; column < table.ncolumns; column++)
+		table.columns[column] = (Column){.width = 32, .step = 1};
+	table_add_segment(&table, 200, true, false);
+	table_add_segment(&table, 200, false, true);
+	query.build = fill_program;
+	query.bits = 11;
+	query.seed = BWD_MAX_ACCUMULATORS - 1;
+	ok(backend_run(&query) && reference_agrees(&query),
+	   "as many keys and sums as there is room for");
+	query.seed = BWD_MAX_ACCUMULATORS;
+	ok(!backend_run(&query) && query.failure.kind == BWD_FAILURE_LIMIT,
+	   "one sum more leaves the query to PostgreSQL");
+	table_free(&table);
+}
+
 static uint64_t spoiling;
 
 static void
@@ -147,15 +172,16 @@ int
 main(void)
 {
 	backend_start(BWD_DEVICE_NONE, 0);
-	test_random_programs("the interpreter agrees with a plain loop", ordinary, scaled_count(200),
-						 3000, false);
-	test_random_programs("and does so on many threads and groups", ordinary, scaled_count(2),
+	test_random_programs("the interpreter agrees with a plain loop", ordinary_family,
+						 scaled_count(200), 3000, false);
+	test_random_programs("and does so on many threads and groups", ordinary_family, scaled_count(2),
 						 200000, false);
-	test_random_programs("bounds enclose the exact answer", ordinary, scaled_count(150), 3000,
-						 true);
-	test_random_programs("values next to overflow are exact", extreme, scaled_count(200), 100,
-						 false);
-	test_random_programs("and so are bounds on them", extreme, scaled_count(100), 100, true);
+	test_random_programs("bounds enclose the exact answer", ordinary_family, scaled_count(150),
+						 3000, true);
+	test_random_programs("values next to overflow are exact", extreme_family, scaled_count(200),
+						 100, false);
+	test_random_programs("and so are bounds on them", extreme_family, scaled_count(100), 100, true);
+	test_limits();
 	test_cache();
 	test_damage(scaled_count(600));
 

@@ -11,6 +11,7 @@
 #include "engine/cache.h"
 #include "random_program.h"
 #include "reference.h"
+#include "segment/ordinal.h"
 #include "tap.h"
 
 static Table table;
@@ -140,17 +141,41 @@ test_refinement(void)
 }
 
 static void
-test_random_programs(int cases)
+narrow_to_float(Query *building)
+{
+	BwdProgram *program = &building->program;
+	BwdRef tiny = bwd_binary(program, BWD_OP_FLOAT_MULTIPLY,
+							 bwd_unary(program, BWD_OP_FLOAT_FROM_INT, column_value(building, 0)),
+							 bwd_argument(program, bwd_double_ordinal(0x1p-149)));
+
+	bwd_accumulator(program, BWD_FOLD_SUM, bwd_unary(program, BWD_OP_FLOAT_NARROW, tiny), BWD_TRUE);
+}
+
+static void
+test_denormals(void)
+{
+	bool has_them = device->has_float_denormals;
+
+	make_table((const int[]){10, -1});
+	query.build = narrow_to_float;
+	ok(agrees() && ran_on_device() == has_them, "the smallest floats are not flushed to zero");
+	device->has_float_denormals = false;
+	ok(agrees() && !ran_on_device(), "a device that may flush them leaves them to the host");
+	device->has_float_denormals = has_them;
+}
+
+static void
+test_random_programs(const char *what, Family family, int cases)
 {
 	int on_device = 0;
 	int wrong = 0;
 
-	query.build = random_program;
+	query.build = family.build;
 	for (int number = 0; number < cases; number++)
 	{
 		table_free(&table);
 		random_seed(number);
-		table_make_random(&table, 1500);
+		family.make_table(&table, 1500);
 		for (int i = 0; i < table.nsegments; i++)
 			table.segments[i].ref.first_page = i;
 		query.seed = 1000000 + number;
@@ -162,8 +187,7 @@ test_random_programs(int cases)
 			wrong +=
 				printf("# Program %d, %d bits %s\n", number, query.bits, query.failure.reason) > 0;
 	}
-	ok(wrong == 0 && on_device > cases / 2, "random Programs (%d of %d on the device)", on_device,
-	   cases);
+	ok(wrong == 0 && on_device > cases / 2, "%s (%d of %d on the device)", what, on_device, cases);
 }
 
 int
@@ -188,7 +212,9 @@ main(int argc, char **argv)
 	test_widths();
 	test_groupings();
 	test_refinement();
-	test_random_programs(scaled_count(24));
+	test_denormals();
+	test_random_programs("random Programs", ordinary_family, scaled_count(24));
+	test_random_programs("values next to overflow", extreme_family, scaled_count(8));
 	ok(device->in_use && device->row.last_error[0] == '\0', "the device reported no error");
 
 	while (bwd_cache_evict(BWD_HOST))

@@ -221,7 +221,7 @@ extreme_value(Query *query, int depth)
 															 : a;
 }
 
-void
+static void
 extreme_program(Query *query)
 {
 	BwdProgram *program = &query->program;
@@ -238,3 +238,6 @@ extreme_program(Query *query)
 	if (bwd_range_within(bwd_range(program, value), BWD_INT_MIN >> 16, BWD_INT_MAX >> 16))
 		bwd_accumulator(program, BWD_FOLD_SUM, value, BWD_TRUE);
 }
+
+const Family ordinary_family = {table_make_random, random_program};
+const Family extreme_family = {table_make_extreme, extreme_program};

@@ -13,7 +13,14 @@ extern void random_program(Query *query);
 /* A column's value, with one in its range or just outside standing in for NULL. */
 extern BwdRef column_value(Query *query, int column);
 
-/* A short one whose values come as near to overflow as a Program may. */
-extern void extreme_program(Query *query);
+/* Random tables, and Programs to run on them. */
+typedef struct Family
+{
+	void (*make_table)(Table *table, uint32_t max_rows);
+	void (*build)(Query *query);
+} Family;
+
+extern const Family ordinary_family;
+extern const Family extreme_family; /* short Programs whose values come next to overflow */
 
 #endif
