@@ -48,7 +48,6 @@ typedef enum Phase
 	PHASE_DISMISSED /* killed through no fault of its own, and not yet gone */
 } Phase;
 
-static BwdStatus *status;
 static Phase phase;
 static pid_t engine;
 static int64 age_ticks; /* since the engine started, or stopped */
@@ -123,20 +122,20 @@ note_stop(bool failed)
 	phase = PHASE_STOPPED;
 	engine = 0;
 	age_ticks = 0;
-	status->backing_off = back_off_ticks() > 0;
-	status->engine_pid = 0;
+	BWD_STATUS_SET(backing_off, back_off_ticks() > 0);
+	BWD_STATUS_SET(engine_pid, 0);
 }
 
 static void
 start_engine(void)
 {
+	static const uint64 idle[lengthof(((BwdStatus *) NULL)->busy_kernels)];
 	sigset_t all;
 	sigset_t previous;
 
 	/* What the last engine left. */
 	unlink(BWD_SOCKET_PATH);
-	for (size_t i = 0; i < lengthof(status->busy_kernels); i++)
-		status->busy_kernels[i] = 0;
+	(void) bwd_startup_write(offsetof(BwdStatus, busy_kernels), idle, sizeof(idle));
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &previous);
@@ -153,8 +152,8 @@ start_engine(void)
 
 	phase = PHASE_RUNNING;
 	age_ticks = silent_ticks = 0;
-	status->engine_pid = engine;
-	status->backing_off = false;
+	BWD_STATUS_SET(engine_pid, engine);
+	BWD_STATUS_SET(backing_off, false);
 	ereport(LOG, (errmsg("bwd engine (PID %d) started", (int) engine)));
 }
 
@@ -163,7 +162,7 @@ kill_engine(Phase next)
 {
 	if (phase != PHASE_RUNNING)
 		return;
-	status->engine_pid = 0;
+	BWD_STATUS_SET(engine_pid, 0);
 	kill(engine, SIGKILL);
 	phase = next;
 }
@@ -172,6 +171,9 @@ kill_engine(Phase next)
 static void
 strike_busy_kernels(void)
 {
+	const BwdStatus *status = bwd_startup_status();
+	uint32 next = status->next_strike;
+
 	for (size_t i = 0; i < lengthof(status->busy_kernels); i++)
 	{
 		uint64 kernel = status->busy_kernels[i];
@@ -182,8 +184,9 @@ strike_busy_kernels(void)
 				kernel = 0;
 		}
 		if (kernel != 0)
-			status->strikes[status->next_strike++ % BWD_MAX_STRIKES] = kernel;
+			BWD_STATUS_SET(strikes[next++ % BWD_MAX_STRIKES], kernel);
 	}
+	BWD_STATUS_SET(next_strike, next);
 }
 
 static void
@@ -204,7 +207,7 @@ handle_engine_exit(int wait_status)
 	if (!was_told)
 		strike_busy_kernels();
 	if (phase != PHASE_DISMISSED)
-		status->counters.restarts++;
+		BWD_STATUS_SET(counters.restarts, bwd_startup_status()->counters.restarts + 1);
 	note_stop(phase != PHASE_DISMISSED);
 }
 
@@ -226,7 +229,7 @@ reap_children(void)
 static void
 check_heartbeat(void)
 {
-	uint64 heartbeat = status->heartbeat;
+	uint64 heartbeat = bwd_startup_status()->heartbeat;
 
 	silent_ticks = heartbeat == last_heartbeat ? silent_ticks + 1 : 0;
 	last_heartbeat = heartbeat;
@@ -244,17 +247,17 @@ publish_settings(void)
 	BwdEngineSettings wanted;
 
 	bwd_settings_for_engine(&wanted);
-	if (bwd_startup_needs_restart(&wanted, &status->settings))
+	if (bwd_startup_needs_restart(&wanted, &bwd_startup_status()->settings))
 	{
 		kill_engine(PHASE_DISMISSED);
 		failures = 0;
-		status->backing_off = false;
+		BWD_STATUS_SET(backing_off, false);
 	}
-	status->settings.device_choice = wanted.device_choice;
-	status->settings.device_ids = wanted.device_ids;
-	status->settings.max_threads = wanted.max_threads;
-	status->settings.device_memory = wanted.device_memory;
-	status->settings.host_memory = wanted.host_memory;
+	BWD_STATUS_SET(settings.device_choice, wanted.device_choice);
+	BWD_STATUS_SET(settings.device_ids, wanted.device_ids);
+	BWD_STATUS_SET(settings.max_threads, wanted.max_threads);
+	BWD_STATUS_SET(settings.device_memory, wanted.device_memory);
+	BWD_STATUS_SET(settings.host_memory, wanted.host_memory);
 }
 
 /* Collects the engine's remains if it can, or a postmaster that is PID 1 would inherit them. */
@@ -264,40 +267,27 @@ shut_down(int code, Datum argument)
 	kill_engine(PHASE_DISMISSED);
 	for (int waited = 0; reap_children() && waited < SHUTDOWN_WAIT_MS; waited += SHUTDOWN_POLL_MS)
 		pg_usleep(SHUTDOWN_POLL_MS * 1000L);
-	status->supervisor_pid = 0;
-}
-
-/* Backends can't find the supervisor of a removed file, and will start another. */
-static bool
-is_removed(int fd)
-{
-	struct stat file;
-
-	return fstat(fd, &file) < 0 || file.st_nlink == 0;
+	BWD_STATUS_SET(supervisor_pid, 0);
 }
 
 void
 bwd_supervisor_main(Datum argument)
 {
 	uint32 wait_event = bwd_wait_event("BwdSupervisor");
-	int status_fd;
 
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
 	pqsignal(SIGCHLD, handle_child_exit);
 	BackgroundWorkerUnblockSignals();
 
-	status_fd = bwd_startup_claim();
-	if (status_fd < 0)
+	if (!bwd_startup_claim())
 		return;
-	status = bwd_startup_status();
-	status->engine_pid = 0;
-	status->supervisor_pid = MyProcPid;
+	BWD_STATUS_SET(engine_pid, 0);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	on_proc_exit(shut_down, 0);
 	publish_settings();
 
-	while (!ShutdownRequestPending && !is_removed(status_fd))
+	while (!ShutdownRequestPending && bwd_startup_is_claimed())
 	{
 		int events;
 

@@ -199,12 +199,11 @@ Datum
 bwd_get_stats(PG_FUNCTION_ARGS)
 {
 	int32 engine_pid = running_engine();
-	BwdStatus *status = bwd_startup_status();
+	const BwdStatus *status;
 	Row row = {0};
 
-	if (status == NULL)
-		ereport(ERROR, (errcode_for_file_access(),
-						errmsg("could not open file \"%s\": %m", BWD_STATUS_PATH)));
+	bwd_startup_require_status();
+	status = bwd_startup_status();
 
 	InitMaterializedSRF(fcinfo, 0);
 	put_if(&row, engine_pid != 0, Int32GetDatum(engine_pid));

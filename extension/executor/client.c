@@ -206,7 +206,10 @@ await_sign_of_life(const Patience *patience)
 
 	while (status->engine_pid == engine_pid && status->heartbeat == heartbeat &&
 		   !TimestampDifferenceExceeds(start, GetCurrentTimestamp(), patience->start_ms))
+	{
 		pause_briefly();
+		status = bwd_startup_status();
+	}
 }
 
 static const char *

@@ -416,8 +416,5 @@ bwd_query_run(const BwdQuery *query, BwdQueryReport *report)
 void
 bwd_query_count_fallback(void)
 {
-	BwdStatus *status = bwd_startup_status();
-
-	if (status != NULL)
-		status->counters.fallbacks++;
+	bwd_startup_count_fallback();
 }

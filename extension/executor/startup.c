@@ -7,11 +7,13 @@
  * closes any descriptor of the file.
  *
  * Whoever comes first creates the file, so that fallbacks are counted where no supervisor can run.
+ *
+ * Only the engine maps it.  A mapping raises SIGBUS if the file is cut short, or if a store finds a
+ * copy-on-write file system full, and in a process of the server that would restart the cluster.
  */
 #include "postgres.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,12 +29,12 @@
 
 typedef enum LockByte
 {
-	LOCK_RESET,		/* held while the file is checked and cleared */
+	LOCK_UPDATE,	/* held from reading something to writing it anew */
 	LOCK_SUPERVISOR /* held by the supervisor all its life */
 } LockByte;
 
-static BwdStatus *status;
-static ino_t status_inode;
+static int status_fd = -1;
+static BwdStatus status; /* as last read */
 
 static struct flock
 lock_request(short type, LockByte byte)
@@ -41,89 +43,92 @@ lock_request(short type, LockByte byte)
 }
 
 static bool
-set_lock(int fd, int command, short type, LockByte byte)
+set_lock(int command, short type, LockByte byte)
 {
 	struct flock request = lock_request(type, byte);
 
-	return fcntl(fd, command, &request) == 0;
+	return fcntl(status_fd, command, &request) == 0;
 }
 
-/*
- * Clears a file that is new or that an earlier server left.  Writing it, rather than extending it,
- * turns a full disk into an error here instead of a SIGBUS at the first store.
- */
+/* False if the file is new, cut short, or an earlier server's. */
 static bool
-reset_if_stale(int fd)
+read_status(void)
 {
-	BwdStatus contents;
-
-	if (pread(fd, &contents, sizeof(contents), 0) == sizeof(contents) &&
-		contents.server_start == PgStartTime)
+	if (pread(status_fd, &status, sizeof(status), 0) == sizeof(status) &&
+		status.server_start == PgStartTime)
 		return true;
-
-	memset(&contents, 0, sizeof(contents));
-	contents.server_start = PgStartTime;
-	errno = ENOSPC; /* a short write sets none */
-	return pwrite(fd, &contents, sizeof(contents), 0) == sizeof(contents);
+	memset(&status, 0, sizeof(status));
+	return false;
 }
 
-/* Maps the file unless it is mapped already; someone may have removed the directory since. */
+bool
+bwd_startup_write(size_t offset, const void *bytes, size_t length)
+{
+	errno = ENOSPC; /* a short write sets none */
+	return pwrite(status_fd, bytes, length, (off_t) offset) == (ssize_t) length;
+}
+
+/* Calls "update" with the status fresh, while no other backend can be doing the same. */
 static bool
-map_status(int fd)
+update_status(bool (*update)(void))
+{
+	bool updated;
+
+	if (!set_lock(F_SETLKW, F_WRLCK, LOCK_UPDATE))
+		return false;
+	(void) read_status();
+	updated = update();
+	return set_lock(F_SETLK, F_UNLCK, LOCK_UPDATE) && updated;
+}
+
+/* Writing every byte allocates the blocks, so a full disk is an error here and not the engine's. */
+static bool
+reset_if_stale(void)
+{
+	if (status.server_start == PgStartTime)
+		return true;
+	status.server_start = PgStartTime;
+	return bwd_startup_write(0, &status, sizeof(status));
+}
+
+static bool
+is_removed(void)
 {
 	struct stat file;
-	void *mapping;
 
-	if (fstat(fd, &file) < 0)
-		return false;
-	if (status != NULL && file.st_ino == status_inode)
-		return true;
-
-	if (!set_lock(fd, F_SETLKW, F_WRLCK, LOCK_RESET) || !reset_if_stale(fd) ||
-		!set_lock(fd, F_SETLK, F_UNLCK, LOCK_RESET))
-		return false;
-	mapping = mmap(NULL, sizeof(BwdStatus), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (mapping == MAP_FAILED)
-		return false;
-	if (status != NULL)
-		munmap(status, sizeof(BwdStatus));
-	status = mapping;
-	status_inode = file.st_ino;
-	return true;
+	return fstat(status_fd, &file) < 0 || file.st_nlink == 0;
 }
 
-/* Opens and maps the file.  Returns -1 with errno set if it can't. */
-static int
+/* Reads the file that is there now: someone may have removed the directory.  Sets errno. */
+static bool
 open_status(void)
 {
-	int fd;
-	int map_errno;
-
-	/* These modes ignore the cluster's group access: only the server's user may reach the engine.
-	 */
-	if (mkdir(BWD_DIRECTORY, S_IRWXU) < 0 && errno != EEXIST)
-		return -1;
-	fd = BasicOpenFilePerm(BWD_STATUS_PATH, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-	if (fd < 0 || map_status(fd))
-		return fd;
-	map_errno = errno;
-	close(fd);
-	errno = map_errno;
-	return -1;
+	if (status_fd >= 0 && is_removed())
+	{
+		close(status_fd);
+		ReleaseExternalFD();
+		status_fd = -1;
+	}
+	if (status_fd < 0)
+	{
+		/* No group access, whatever the cluster's: only the server's user may reach the engine. */
+		if (mkdir(BWD_DIRECTORY, S_IRWXU) < 0 && errno != EEXIST)
+			return false;
+		status_fd =
+			BasicOpenFilePerm(BWD_STATUS_PATH, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+		if (status_fd < 0)
+			return false;
+		ReserveExternalFD();
+	}
+	return read_status() || update_status(reset_if_stale);
 }
 
-/* False, with errno set, if the file can't be had. */
 static bool
-probe_supervisor(bool *running)
+supervisor_is_running(void)
 {
 	struct flock request = lock_request(F_WRLCK, LOCK_SUPERVISOR);
-	int fd = open_status();
 
-	if (fd < 0)
-		return false;
-	*running = fcntl(fd, F_GETLK, &request) == 0 && request.l_type != F_UNLCK;
-	close(fd);
-	return true;
+	return fcntl(status_fd, F_GETLK, &request) == 0 && request.l_type != F_UNLCK;
 }
 
 /* The postmaster never restarts it: the next query that wants an engine does. */
@@ -143,62 +148,80 @@ register_supervisor(void)
 	return RegisterDynamicBackgroundWorker(&worker, NULL);
 }
 
-BwdStatus *
+const BwdStatus *
 bwd_startup_status(void)
 {
-	bool running;
+	if (status_fd >= 0)
+		(void) read_status();
+	return &status;
+}
 
-	return status != NULL || probe_supervisor(&running) ? status : NULL;
+void
+bwd_startup_require_status(void)
+{
+	if (!open_status())
+		ereport(ERROR, (errcode_for_file_access(),
+						errmsg("could not open file \"%s\": %m", BWD_STATUS_PATH)));
 }
 
 bool
 bwd_startup_is_supervised(void)
 {
-	bool running;
+	return open_status() && supervisor_is_running();
+}
 
-	return probe_supervisor(&running) && running;
+/* Of many backends that arrive together, one gets true.  The clock may step either way. */
+static bool
+claim_launch(void)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (llabs(now - status.launched_at) < LAUNCH_GRACE_US || supervisor_is_running())
+		return false;
+	BWD_STATUS_SET(backing_off, false);
+	return bwd_startup_write(offsetof(BwdStatus, launched_at), &now, sizeof(now));
 }
 
 const char *
 bwd_startup_supervisor(void)
 {
-	TimestampTz now = GetCurrentTimestamp();
-	int64_t launched;
-	bool running;
-
 	if (!IsUnderPostmaster)
 		return "the engine cannot run in single-user mode";
-	if (!probe_supervisor(&running))
+	if (!open_status())
 		return psprintf("could not open file \"%s\": %m", BWD_STATUS_PATH);
-	if (running)
+	if (supervisor_is_running() || !update_status(claim_launch) || register_supervisor())
 		return NULL;
-
-	/* Of many backends that arrive together, one registers it.  The clock may step either way. */
-	launched = status->launched_at;
-	if (llabs(now - launched) < LAUNCH_GRACE_US ||
-		!atomic_compare_exchange_strong(&status->launched_at, &launched, now))
-		return NULL;
-	status->backing_off = false;
-	if (register_supervisor())
-		return NULL;
-	status->launched_at = 0;
+	BWD_STATUS_SET(launched_at, 0);
 	return "no background worker is free to start the engine (see max_worker_processes)";
 }
 
-int
+static bool
+add_fallback(void)
+{
+	BWD_STATUS_SET(counters.fallbacks, status.counters.fallbacks + 1);
+	return true;
+}
+
+void
+bwd_startup_count_fallback(void)
+{
+	if (open_status())
+		(void) update_status(add_fallback);
+}
+
+bool
 bwd_startup_claim(void)
 {
-	int fd = open_status();
+	bwd_startup_require_status();
+	if (!set_lock(F_SETLK, F_WRLCK, LOCK_SUPERVISOR))
+		return false;
+	BWD_STATUS_SET(supervisor_pid, MyProcPid);
+	BWD_STATUS_SET(launched_at, 0);
+	return true;
+}
 
-	if (fd < 0)
-		ereport(ERROR, (errcode_for_file_access(),
-						errmsg("could not open file \"%s\": %m", BWD_STATUS_PATH)));
-	if (!set_lock(fd, F_SETLK, F_WRLCK, LOCK_SUPERVISOR))
-	{
-		close(fd);
-		return -1;
-	}
-	ReserveExternalFD();
-	status->launched_at = 0;
-	return fd;
+bool
+bwd_startup_is_claimed(void)
+{
+	return !is_removed() && bwd_startup_status()->supervisor_pid == MyProcPid;
 }

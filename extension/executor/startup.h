@@ -7,8 +7,25 @@
 
 #include "program/status.h"
 
-/* This server's status, created if need be.  NULL, with errno set, if the file can't be had. */
-extern BwdStatus *bwd_startup_status(void);
+/* Opens this server's status file, creating it if need be, or raises an error. */
+extern void bwd_startup_require_status(void);
+
+/* A fresh copy of the status, which the next call here overwrites.  Zeros if no file is open. */
+extern const BwdStatus *bwd_startup_status(void);
+
+extern bool bwd_startup_write(size_t offset, const void *bytes, size_t length);
+
+/* Writes one field of the open file.  If the disk refuses, queries at worst find no engine. */
+#define BWD_STATUS_SET(field, value)                                                               \
+	do                                                                                             \
+	{                                                                                              \
+		__typeof__(((BwdStatus *) NULL)->field) field_value = (value);                             \
+                                                                                                   \
+		(void) bwd_startup_write(offsetof(BwdStatus, field), (const void *) &field_value,          \
+								 sizeof(field_value));                                             \
+	} while (0)
+
+extern void bwd_startup_count_fallback(void);
 
 /* Is a supervisor running?  The pids in the status outlive a crash, so ask this first. */
 extern bool bwd_startup_is_supervised(void);
@@ -19,11 +36,11 @@ extern bool bwd_startup_is_supervised(void);
  */
 extern const char *bwd_startup_supervisor(void);
 
-/*
- * Makes this process the supervisor until it exits.  Returns a descriptor of the status file, which
- * must stay open, or -1 if there is a supervisor already.
- */
-extern int bwd_startup_claim(void);
+/* Makes this process the supervisor until it exits.  False if there is one already. */
+extern bool bwd_startup_claim(void);
+
+/* Is it the supervisor still?  Not once the file has been deleted or emptied. */
+extern bool bwd_startup_is_claimed(void);
 
 /* Do these differ in what an engine reads only when it starts? */
 static inline bool

@@ -2,8 +2,8 @@
  * status.h
  *	  The little that backends, the supervisor and the engine share outside the socket.
  *
- * It is a file that each of them maps, so it needs no preloading and outlives an engine.  It
- * exists before the supervisor starts the engine, in the data directory and with no arguments.
+ * It is a file, so it needs no preloading and outlives an engine.  It exists before the supervisor
+ * starts the engine, in the data directory and with no arguments.  Only the engine maps it.
  */
 #ifndef BWD_PROGRAM_STATUS_H
 #define BWD_PROGRAM_STATUS_H

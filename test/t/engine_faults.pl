@@ -81,6 +81,15 @@ is($node->counter('fallbacks'), 1, 'PostgreSQL answers it');
 kill 'KILL', $engine;
 $node->successor($engine);
 
+# A process that has the status file mapped gets SIGBUS from this, as it may from a full disk.
+$engine = $node->engine;
+truncate $node->engine_path('status'), 0 or die "truncate: $!";
+$bystander->query_safe('SET bwd.offload = force');
+is($bystander->query_safe($QUERY), $expected, 'a kept connection outlives a lost status file');
+$bystander->query_safe($require);
+ok(eventually(sub { !is_alive($engine) }, 10), 'the engine that had it mapped goes');
+$node->offloads_ok('and the offload is back');
+
 # Again and again, up to the longest back-off. Dear tuples make the offload the cheaper plan.
 $node->sql('ALTER DATABASE postgres SET cpu_tuple_cost = 100');
 for my $signal ('KILL', 'SEGV', 'TERM', 'ABRT', 'BUS')
