@@ -54,14 +54,6 @@ prewarm_index(Relation heap, Relation index)
 	BwdQueryReport report;
 	const char *reason;
 
-	if (RELATION_IS_OTHER_TEMP(index))
-		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("cannot access temporary indexes of other sessions")));
-	if (!index->rd_index->indisvalid)
-		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-						errmsg("index \"%s\" is not valid", RelationGetRelationName(index)),
-						errhint("Please REINDEX it.")));
-
 	for (int i = 0; i < query.ncolumns; i++)
 		table.columns[i] = index->rd_index->indkey.values[i];
 	reason = bwd_query_run(&query, &report);

@@ -7,18 +7,16 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/pg_authid.h"
 #include "catalog/pg_index.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/rls.h"
 #include "utils/syscache.h"
 
 #include "executor/client.h"
 #include "executor/startup.h"
+#include "index/index.h"
 
 #define MAX_VIEW_COLUMNS 12
 
@@ -127,19 +125,6 @@ find_heap_column(const BwdObjectRow *object, Oid *heap, AttrNumber *column)
 	ReleaseSysCache(tuple);
 }
 
-/* A column's width tells of its values, so this is the rule of pg_stats. */
-static bool
-may_see_column(Oid heap, AttrNumber column)
-{
-	Oid user = GetUserId();
-	bool missing = false;
-
-	if (pg_class_aclcheck_ext(heap, user, ACL_SELECT, &missing) != ACLCHECK_OK &&
-		pg_attribute_aclcheck_ext(heap, column, user, ACL_SELECT, &missing) != ACLCHECK_OK)
-		return false;
-	return !missing && check_enable_rls(heap, InvalidOid, true) != RLS_ENABLED;
-}
-
 static void
 emit_object(FunctionCallInfo fcinfo, const BwdObjectRow *object)
 {
@@ -151,8 +136,7 @@ emit_object(FunctionCallInfo fcinfo, const BwdObjectRow *object)
 	if (OidIsValid(object->database) && object->database != MyDatabaseId)
 		return;
 	find_heap_column(object, &heap, &column);
-	if (!has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) &&
-		!(OidIsValid(heap) && may_see_column(heap, column)))
+	if (!bwd_may_see_column(heap, column))
 		return;
 	name = get_attname(heap, column, true);
 

@@ -93,6 +93,24 @@ RESET min_parallel_index_scan_size;
 SELECT answer FROM verify('base');
 DROP TABLE base CASCADE;
 
+-- The advice names only columns whose values the role may know of.
+CREATE TEMP TABLE special AS SELECT 'NaN'::numeric AS open, 'NaN'::numeric AS secret;
+CREATE INDEX ON special USING bwd (open, secret);
+VACUUM special;
+CREATE ROLE regress_bwd_watcher;
+GRANT SELECT (open) ON special TO regress_bwd_watcher;
+\set advice 'SELECT advice FROM bwd.indexes WHERE relation = ''special''::regclass;'
+:advice
+SET ROLE regress_bwd_watcher;
+:advice
+RESET ROLE;
+ALTER TABLE special ENABLE ROW LEVEL SECURITY;
+SET ROLE regress_bwd_watcher;
+:advice
+RESET ROLE;
+DROP TABLE special;
+DROP ROLE regress_bwd_watcher;
+
 -- Partitions get the index when they are made or attached, and rows move between them.
 CREATE TABLE parted (k int, v int) PARTITION BY LIST (k);
 CREATE INDEX parted_bwd ON parted USING bwd (k, v);

@@ -15,7 +15,6 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
-#include "access/xlog.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
@@ -230,17 +229,6 @@ static void
 require_checkable(Relation index, Snapshot snapshot)
 {
 	const char *name = RelationGetRelationName(index);
-
-	if (RELATION_IS_OTHER_TEMP(index))
-		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("cannot access temporary indexes of other sessions")));
-	if (!RelationIsPermanent(index) && RecoveryInProgress())
-		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("cannot check unlogged index \"%s\" during recovery", name)));
-	if (!index->rd_index->indisvalid)
-		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-						errmsg("index \"%s\" is not valid", name),
-						errhint("Wait for its build to finish, or REINDEX it.")));
 
 	/* The build may have packed values that are newer than those which this snapshot sees. */
 	if (index->rd_index->indcheckxmin && IsolationUsesXactSnapshot() &&

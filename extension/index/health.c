@@ -88,18 +88,24 @@ qualified_name(Relation relation)
 									  RelationGetRelationName(relation));
 }
 
+/* NULL if the role may see none of them. */
 static const char *
 describe_uncoded(Relation index, uint32 columns)
 {
+	Oid table = index->rd_index->indrelid;
 	StringInfoData names;
 
 	initStringInfo(&names);
 	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
-		if (columns >> i & 1)
-			appendStringInfo(
-				&names, "%s%s", names.len > 0 ? ", " : "",
-				quote_identifier(get_attname(index->rd_index->indrelid,
-											 index->rd_index->indkey.values[i], false)));
+	{
+		AttrNumber column = index->rd_index->indkey.values[i];
+
+		if ((columns >> i & 1) && bwd_may_see_column(table, column))
+			appendStringInfo(&names, "%s%s", names.len > 0 ? ", " : "",
+							 quote_identifier(get_attname(table, column, false)));
+	}
+	if (names.len == 0)
+		return NULL;
 	return psprintf("some values are too long or special to pack, and are read from the table: %s",
 					names.data);
 }
@@ -113,9 +119,7 @@ advise(Relation heap, Relation index, const Health *health, BlockNumber heap_pag
 						qualified_name(index));
 	if (health->drifted || (double) health->unchanged_checked_pages > VACUUM_SHARE * heap_pages)
 		return psprintf("VACUUM %s", qualified_name(heap));
-	if (health->uncoded_columns != 0)
-		return describe_uncoded(index, health->uncoded_columns);
-	return NULL;
+	return describe_uncoded(index, health->uncoded_columns);
 }
 
 static HeapTuple

@@ -27,10 +27,16 @@ extern Oid bwd_index_am(void);
 
 /*
  * For a function that only an index's owner may call: raises an error unless this is the current
- * user's bwd index.  Returns it, or its leaves if it is partitioned, locked along with their
- * tables.
+ * user's bwd index, and can be read.  Returns it, or its leaves if it is partitioned, locked along
+ * with their tables.
  */
 extern List *bwd_index_lock_owned(Oid index);
+
+/*
+ * May the current user learn what tells of a column's values, such as its width?  The rule is that
+ * of pg_stats, and pg_read_all_stats passes it.  Only they pass for a table that doesn't exist.
+ */
+extern bool bwd_may_see_column(Oid table, AttrNumber column);
 
 /* Samples a bounded number of ranges, so it is cheap enough for every planning. */
 extern BwdIndexEstimate bwd_index_estimate(Relation heap, Relation index);

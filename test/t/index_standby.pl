@@ -24,7 +24,8 @@ sub replay
 $standby->is_sound('on the standby');
 is($standby->explained('Heap Pages Checked', 'require'), 0, 'which reads no heap page');
 is($standby->sql('SELECT index FROM bwd.indexes'), 't_bwd', 'an unlogged index is not listed');
-like(($standby->psql('postgres', "SELECT bwd.check('u_bwd')"))[2], qr/during recovery/, 'nor checked');
+like(($standby->psql('postgres', "SELECT bwd.$_('u_bwd')"))[2], qr/during recovery/, "bwd.$_ refuses it")
+  for qw(check prewarm);
 
 # One session throughout, whose cache of the directory has to keep up.
 my $session = $standby->background_psql('postgres');
