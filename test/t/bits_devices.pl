@@ -6,12 +6,9 @@ use BudgetServer;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $library = PostgreSQL::Test::Utils::tempdir() . '/faulty_driver.so';
-system_or_bail('cc', '-shared', '-fPIC', '-o', $library, 't/faulty_driver.c', '-ldl');
-
 my $node = do
 {
-	local $ENV{LD_PRELOAD} = $library;
+	local $ENV{LD_PRELOAD} = EngineServer::faulty_driver();
 	local $ENV{POCL_DEVICES} = 'pthread pthread';
 	BudgetServer->create('devices', ['bwd.device = none']);
 };

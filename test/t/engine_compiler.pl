@@ -6,49 +6,54 @@ use EngineServer;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-# Where program/status.h puts the last of busy_kernels.
-my $COMPILING_OFFSET = 120 + 32 * 8;
-
-my $node = EngineServer->create('compiler', []);
+my $node = do
+{
+	local $ENV{LD_PRELOAD} = faulty_driver();
+	EngineServer->create('compiler', []);
+};
 $node->engine;
 
-sub is_compiling
-{
-	return unpack("x$COMPILING_OFFSET Q", slurp_file($node->engine_path('status'))) != 0;
-}
-
-sub signal_while_compiling
-{
-	my ($signal) = @_;
-	my $engine = eventually(sub { is_compiling() && $node->counter('engine_pid') });
-
-	system_or_bail('prlimit', "--pid=$engine", '--core=0');
-	kill $signal, $engine;
-	$node->successor($engine) or die "the engine survived SIG$signal";
-	return;
-}
-
-# Returns the plan of a forced query that loses one engine to each of the signals.
+# Returns the plan of a forced query that loses one engine to each of the signals, while the driver
+# is at a step: "build" or "launch".
 sub plan_despite
 {
-	my ($query, @signals) = @_;
+	my ($query, $step, @signals) = @_;
+	my ($fault, $stalled) = map { $node->data_dir . "/$_" } "fault_stall_$step", 'stalled';
 	my $session = $node->background_psql('postgres');
 
+	append_to_file($fault, 1);
 	$session->query_until(qr/sent\n/,
 		"\\echo sent\nSET bwd.offload = require; EXPLAIN ANALYZE $query;\n");
-	signal_while_compiling($_) for @signals;
+	while (my $signal = shift @signals)
+	{
+		eventually(sub { unlink $stalled }) or die "no $step began";
+		my $engine = $node->counter('engine_pid');
+
+		system_or_bail('prlimit', "--pid=$engine", '--core=0');
+		kill 'STOP', $engine;
+		unlink $fault unless @signals;
+		kill $_, $engine for $signal, 'CONT';
+		$node->successor($engine) or die "the engine survived SIG$signal";
+	}
 	my $plan = $session->query_safe('');
 	$session->quit;
 	return $plan;
 }
 
-like(plan_despite($QUERY, 'KILL', 'KILL'), qr/Device: (?!host)/, 'SIGKILL is no fault of a kernel');
+like(plan_despite($QUERY, 'build', 'KILL', 'KILL'),
+	qr/Device: (?!host)/, 'SIGKILL is no fault of a kernel');
 
 my $fatal = 'SELECT min(a) FROM t';
-like(plan_despite($fatal, 'SEGV', 'ABRT'), qr/Device: host/, 'two deaths leave it to the host');
-is($node->explained('Device', 'require', $fatal), 'host', 'from then on');
-$node->offloads_ok('with the right answer', $fatal);
-isnt($node->explained('Device', 'require'), 'host', 'other kernels still run on the device');
+for ([ build => $fatal ], [ launch => 'SELECT max(v) FROM t' ])
+{
+	my ($step, $query) = @$_;
+
+	like(plan_despite($query, $step, 'SEGV', 'ABRT'),
+		qr/Device: host/, "two deaths during its $step leave a kernel to the host");
+	is($node->explained('Device', 'require', $query), 'host', 'from then on');
+	$node->offloads_ok('with the right answer', $query);
+	isnt($node->explained('Device', 'require'), 'host', 'other kernels still run on the device');
+}
 
 # Enough rows to be worth a kernel, and dear enough to make the offload the cheaper plan.
 $node->sql(

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define REAL(function) ((__typeof__(&function)) dlsym(RTLD_NEXT, #function))
 
@@ -33,6 +34,24 @@ fault(const char *path)
 		fclose(file);
 	}
 	return atol(line);
+}
+
+/* Waits while the fault is on, having made a file "stalled" to say so. */
+static void
+stall(const char *path)
+{
+	if (fault(path) >= 0)
+		fclose(fopen("stalled", "w"));
+	while (fault(path) >= 0)
+		usleep(10000);
+}
+
+cl_int
+clBuildProgram(cl_program program, cl_uint ndevices, const cl_device_id *devices,
+			   const char *options, void(CL_CALLBACK *notify)(cl_program, void *), void *context)
+{
+	stall("fault_stall_build");
+	return REAL(clBuildProgram)(program, ndevices, devices, options, notify, context);
 }
 
 cl_int
@@ -78,6 +97,7 @@ clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensi
 {
 	long broken = fault("fault_launch");
 
+	stall("fault_stall_launch");
 	if (broken >= 0 && queue == queues[broken])
 		return CL_OUT_OF_RESOURCES;
 	if (fault("fault_first_use") >= 0)
