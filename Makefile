@@ -1,5 +1,6 @@
 # make, make install, make uninstall   plain PGXS: honour PG_CONFIG and DESTDIR
-# make installcheck                    regress, isolation and TAP tests of what is installed
+# make installcheck                    regress, isolation and TAP tests of what is installed; for a
+#                                      test server only: they reset bwd.* with ALTER SYSTEM
 #
 # These install the Debian packages that they miss, and use throwaway servers:
 #   make demo    plans, answers and times with the offload off and on

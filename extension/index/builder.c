@@ -3,7 +3,7 @@
  *	  Turns heap tuples into a segment.
  *
  * Rows are gathered column by column as plain integers, and packed when all are known.  Adding a
- *row is the inner loop of CREATE INDEX and of every query on a table that has changed.
+ * row is the inner loop of CREATE INDEX and of every query on a table that has changed.
  */
 #include "postgres.h"
 

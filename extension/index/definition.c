@@ -3,9 +3,9 @@
  *	  Refuses the indexes that bwd cannot maintain or use.
  *
  * The check runs as the index enters the catalog, not when it is built.  A partitioned index is
- *never built, and a concurrent build that failed would leave an invalid index behind.  Whatever
- *creates a bwd index has called the handler by then, so the library is loaded and the hook in
- *place.
+ * never built, and a concurrent build that failed would leave an invalid index behind.  Whatever
+ * creates a bwd index has called the handler by then, so the library is loaded and the hook in
+ * place.
  */
 #include "postgres.h"
 

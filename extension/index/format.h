@@ -94,11 +94,14 @@ typedef struct BwdRangePage
 
 #define BWD_MAX_RANGE_WORDS (BWD_MAX_RANGE_PAGES / 64)
 
+StaticAssertDecl(sizeof(BwdPageLabel) == 32 && offsetof(BwdMetaPage, directories) == 16 &&
+					 offsetof(BwdRangePage, bitmaps) == 40,
+				 "the layout on disk has changed");
 StaticAssertDecl(sizeof(BwdRangePage) + 2 * BWD_MAX_RANGE_WORDS * sizeof(uint64) +
 						 (UINT32_MAX / BWD_PAGE_BYTES / BWD_PAGE_LINKS + 2) * sizeof(BlockNumber) <=
 					 BWD_PAGE_BYTES,
 				 "a range page must be able to describe the largest segment");
-StaticAssertDecl(BWD_MAX_RANGE_PAGES *MaxHeapTuplesPerPage <= BWD_MAX_SEGMENT_ROWS,
+StaticAssertDecl(MaxHeapTuplesPerPage <= BWD_MAX_SEGMENT_ROWS / BWD_MAX_RANGE_PAGES,
 				 "a segment must be able to hold the fullest range");
 
 /* How many groups of "size" hold "count" things. */

@@ -50,8 +50,7 @@ insert_row(Relation index, Datum *values, bool *isnull, ItemPointer tid, Relatio
 	return false;
 }
 
-/* The planner insists on this, though an index that needs a key and has no operators gets no path.
- */
+/* The planner insists on this, though an index that needs a key and has no operators is unused. */
 static void
 estimate_cost(struct PlannerInfo *root, struct IndexPath *path, double loops, Cost *startup_cost,
 			  Cost *total_cost, Selectivity *selectivity, double *correlation, double *pages)

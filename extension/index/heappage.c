@@ -3,7 +3,7 @@
  *	  The tuples of one heap page, each with the root of its HOT chain.
  *
  * A packed row stands for a whole HOT chain, as an index entry does: the members agree on the
- *indexed columns.  A page is locked once, for as long as it takes to decide which tuples count.
+ * indexed columns.  A page is locked once, for as long as it takes to decide which tuples count.
  */
 #include "postgres.h"
 
@@ -14,8 +14,7 @@
 
 #include "index/heappage.h"
 
-/* A page's time goes on waiting for its tuple headers, so ask the memory for all of them at once.
- */
+/* A page's time goes on waiting for its tuple headers, so ask the memory for them all at once. */
 static inline void
 prefetch_headers(Page page, OffsetNumber last)
 {

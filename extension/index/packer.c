@@ -7,8 +7,8 @@
  * the chains that died on it.  A dead chain needs no row and no note, since it is gone by then.
  *
  * Writers carry on meanwhile; range.c says why none of their rows is lost.  The segment goes to
- *pages that nothing lists, and one WAL record then switches the range over, so a crash or an error
- *at any point leaves the old segment in force.
+ * pages that nothing lists, and one WAL record then switches the range over, so a crash or an error
+ * at any point leaves the old segment in force.
  */
 #include "postgres.h"
 

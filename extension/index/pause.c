@@ -4,7 +4,7 @@
  *
  * A backend with bwd.debug_pause = 'name' waits at that point for as long as another session holds
  * pg_advisory_lock(hashtext('name')).  It is a heavyweight lock so that isolationtester sees the
- *wait.
+ * wait.
  */
 #include "postgres.h"
 

@@ -6,7 +6,7 @@
  * the range has no segment.  An insert puts its row in the heap and then comes here; packing clears
  * "next" (or creates the page) and then reads the heap.  Whichever of the two gets the range page
  * second sees what the other did first: either packing finds the row, or the row's page is in
- *"next" when that becomes "changed".
+ * "next" when that becomes "changed".
  */
 #include "postgres.h"
 

@@ -8,7 +8,7 @@
  *
  * A query may still be reading a segment that has been replaced.  Overwriting it is safe, but makes
  * the query start again, so retired pages wait in a queue until they amount to a share of the
- *index.
+ * index.
  */
 #include "postgres.h"
 

@@ -3,9 +3,9 @@
  *	  A segment's bytes and dead bits, spread over index pages.
  *
  * Nothing keeps a segment's pages from being reused under a reader: no pin is held, and on a
- *standby generic WAL would not wait for one.  Instead every page is named after its segment.  A
- *page with the wrong name or checksum has been recycled if the range now has another segment, and
- *is damaged if it has not.
+ * standby generic WAL would not wait for one.  Instead every page is named after its segment.  A
+ * page with the wrong name or checksum has been recycled if the range now has another segment, and
+ * is damaged if it has not.
  */
 #include "postgres.h"
 

@@ -10,8 +10,7 @@
 
 #include "index/range.h"
 
-/* Writes place->segment.length bytes and no dead rows to pages that nothing lists yet; sets maps.
- */
+/* Writes the segment, with no dead rows, to pages that nothing lists yet.  Sets place->maps. */
 extern void bwd_store_write(Relation index, BwdSpace *space, BwdSegmentPlace *place,
 							const void *bytes);
 

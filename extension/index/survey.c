@@ -3,16 +3,16 @@
  *	  For each range, its segment and the heap pages on which that segment cannot be trusted.
  *
  * On a page that is all-visible and not changed, the rows that a snapshot sees are exactly the
- *packed ones that are not dead.  That holds only if the snapshot is taken first, and the visibility
- *map is read while the range page is locked:
+ * packed ones that are not dead.  That holds only if the snapshot is taken first, and the
+ * visibility map is read while the range page is locked:
  *
  * - Read earlier, the map could vouch for a page that has since got a row which the snapshot does
- *not see, and which a new segment holds.
+ *   not see, and which a new segment holds.
  * - Read later, it could vouch for a page from which VACUUM has since removed a row, or on which a
  *   row has been packed only by a newer segment.
  *
  * The map itself needs no lock, for the reason that index-only scans need none: whoever cleared a
- *bit for a change that the snapshot sees did so before the snapshot was taken.
+ * bit for a change that the snapshot sees did so before the snapshot was taken.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *	  Which heap tuples a segment's rows are.
  *
  * Rows are in the order of their root TIDs, the ones that other indexes would point at.  The map
- *has, for each heap page, its first row and a bitmap of line pointers.  All bitmaps of a segment
- *have the same length, so a page's is found without searching.
+ * has, for each heap page, its first row and a bitmap of line pointers.  All bitmaps of a segment
+ * have the same length, so a page's is found without searching.
  */
 #ifndef BWD_INDEX_TIDMAP_H
 #define BWD_INDEX_TIDMAP_H

@@ -3,9 +3,9 @@
  *	  The rows of a table that a snapshot sees, as stored segments less masks, plus transient ones.
  *
  * survey.c says which pages of a range need no look.  On the others the heap decides: a visible
- *tuple is supplied by the packed row at its root TID if that row is usable, and is packed afresh if
- *not; every other packed row of the page is masked.  The row is the tuple's own, because a TID is
- *reused only after its dead bit is set, and for a visible tuple that was before the snapshot.
+ * tuple is supplied by the packed row at its root TID if that row is usable, and is packed afresh
+ * if not; every other packed row of the page is masked.  The row is the tuple's own, because a TID
+ * is reused only after its dead bit is set, and for a visible tuple that was before the snapshot.
  *
  * All that is needed of a range's segment is read before any of its heap pages, so a range whose
  * segment is recycled can be started again without taking anything back.
@@ -139,8 +139,7 @@ check_page(Scan *scan, uint32 page)
 	ReleaseBuffer(visible.buffer);
 }
 
-/* Masks the rows that lack a code in one column, and has their pages checked.  False if recycled.
- */
+/* Masks the rows that lack a code in a column, and has their pages checked.  False if recycled. */
 static bool
 hide_uncoded(Scan *scan, const BwdStream *stream)
 {
