@@ -44,6 +44,11 @@ SELECT count(*) FROM explained('FORMAT YAML', :'query') line WHERE line ~ '(Devi
 -- PostgreSQL's plan shows only if it ran.
 SELECT explained('TIMING OFF', 'SELECT count(v + numeric ''NaN'') FROM t');
 
+-- So it does where a function would be called for more values than it is worth, unless forced.
+SET bwd.offload = on;
+SELECT line FROM explained('TIMING OFF', 'SELECT count(id::text) FROM t WHERE v = 1') line WHERE line ~ 'Fallback';
+SET bwd.offload = force;
+
 -- Each refusal has a reason.
 SELECT outcome(query) FROM unnest(ARRAY[
     'SELECT sum(x) FROM t', 'SELECT count(j) FROM t', 'SELECT count(ctid) FROM t',

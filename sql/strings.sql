@@ -52,7 +52,16 @@ SELECT same('SELECT k, count(*) FROM t WHERE id % 4 <> 1 GROUP BY k');
 SELECT same('SELECT k, count(*) FROM t WHERE id % 4 <> 0 GROUP BY k');
 SELECT same('SELECT count(*) FROM t GROUP BY k');
 
-DROP TABLE t;
+-- Of a long dictionary, only the entries that earlier conditions pass are evaluated.
+CREATE TABLE urls AS
+SELECT g AS id, nullif('/Page/' || g % 2500, '/Page/7') AS url FROM generate_series(1, 5000) g;
+CREATE INDEX ON urls USING bwd (id, url);
+SELECT try_each('SELECT length(url), upper(url), url ~ ''2$'', sum(strpos(url, ''3'')) FROM urls WHERE %s GROUP BY 1, 2, 3', $$
+    url ILIKE '%page/1%' AND url NOT LIKE '%5' AND length(url) > 7; url LIKE 'none%' AND url ~ '2$';
+    url LIKE '%1' OR id < 50; NOT url ~ '2$' IS TRUE; nullif(url LIKE '%1', true) IS NULL;
+    coalesce(url LIKE '%1', true); url NOT ILIKE '/PAGE/_\1%' AND url LIKE '/P%' $$);
+
+DROP TABLE t, urls;
 DROP DOMAIN code;
 DROP TYPE mood;
 DROP COLLATION blind;

@@ -20,6 +20,7 @@
 
 /* Filling a list may cost a few times as much as PostgreSQL's own pass over the rows, no more. */
 #define ENTRIES_PER_ROW 4
+#define ROWS_PER_STEP 4 /* unless forced: a filter may spare PostgreSQL most calls */
 #define LEAST_ENTRIES 4096
 #define LEAST_FORCED_ENTRIES (1 << 20)
 #define MOST_ENTRIES (1 << 26)
@@ -80,10 +81,16 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 	Execution *execution = context;
 	BwdAggState *state = execution->state;
 	MemoryContext caller = MemoryContextSwitchTo(state->memory);
-	uint64 entries = bwd_offload >= BWD_OFFLOAD_FORCE ? LEAST_FORCED_ENTRIES : LEAST_ENTRIES;
-	BwdTranslator translator = {program, data->summary, data->dictionaries,
-								bwd_agg_private(state, BWD_AGG_COLUMNS),
-								Min(entries + ENTRIES_PER_ROW * data->summary->rows, MOST_ENTRIES)};
+	bool forced = bwd_offload >= BWD_OFFLOAD_FORCE;
+	uint64 rows = data->summary->rows;
+	uint64 entries = (forced ? LEAST_FORCED_ENTRIES : LEAST_ENTRIES) + ENTRIES_PER_ROW * rows;
+	uint64 steps = forced ? entries : LEAST_ENTRIES + rows / ROWS_PER_STEP;
+	BwdTranslator translator = {.program = program,
+								.summary = data->summary,
+								.dictionaries = data->dictionaries,
+								.columns = bwd_agg_private(state, BWD_AGG_COLUMNS),
+								.max_entries = Min(entries, MOST_ENTRIES),
+								.max_steps = Min(steps, MOST_ENTRIES)};
 
 	state->grouping = bwd_grouping_translate(&translator, execution->filter, execution->keys,
 											 execution->aggregates);

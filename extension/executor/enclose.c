@@ -45,8 +45,9 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 {
 	Execution *execution = context;
 	BwdAggState *state = execution->state;
-	BwdTranslator translator = {program, data->summary, data->dictionaries,
-								bwd_agg_private(state, BWD_AGG_COLUMNS), MOST_ENTRIES};
+	BwdTranslator translator = {
+		program,	  data->summary, data->dictionaries, bwd_agg_private(state, BWD_AGG_COLUMNS),
+		MOST_ENTRIES, MOST_ENTRIES};
 
 	state->grouping = bwd_grouping_translate(&translator, execution->filter, execution->keys,
 											 execution->aggregates);

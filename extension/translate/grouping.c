@@ -27,6 +27,8 @@ lower_filter(BwdTranslator *t, List *filter, BwdRef *error)
 
 		*error = bwd_or(t, *error, bwd_and(t, passes, condition->error));
 		passes = bwd_and(t, passes, condition->value);
+		if (condition->truths != NULL)
+			t->sieves[condition->tested_column] = condition->truths;
 	}
 	return passes;
 }

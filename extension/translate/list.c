@@ -22,6 +22,7 @@
 
 #define MASK_BITS 62		 /* that BWD_OP_BIT_TEST can test, less one */
 #define ENTRIES_PER_RESET 32 /* of the memory that a mapped function leaves behind */
+#define LONG_DICTIONARY 1024
 
 BwdList *
 bwd_list_make(uint32 length)
@@ -70,7 +71,7 @@ bwd_list_of_steps(BwdTranslator *t, const BwdCodec *codec, int64 first, int64 st
 	BwdInt last = bwd_bounds(t, step).max;
 	BwdList *list;
 
-	if (last < 0 || last >= t->max_entries)
+	if (last < 0 || last >= t->max_steps)
 		return NULL;
 	list = palloc(sizeof(BwdList));
 	*list = (BwdList){(uint32) last + 1, step, .distinct = true, .codec = codec};
@@ -303,22 +304,26 @@ encode_entries(BwdTranslator *t, BwdList *list, BwdValue *result)
 	}
 }
 
-BwdValue *
-bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type, BwdEntryFunction function,
-			 void *context)
+/* Has an earlier condition of the filter rejected every row that has this entry? */
+static bool
+is_sieved(const BwdList *sieve, uint32 entry)
+{
+	if (sieve == NULL || sieve->states[entry] == BWD_ENTRY_FAILED)
+		return false;
+	return sieve->states[entry] != BWD_ENTRY_VALUE || !DatumGetBool(sieve->datums[entry]);
+}
+
+static BwdList *
+map_entries(const BwdList *list, const BwdList *sieve, Oid type, BwdEntryFunction function,
+			void *context)
 {
 	MemoryContext outer = CurrentMemoryContext;
-	MemoryContext scratch;
-	BwdValue *result;
-	BwdList *mapped;
+	MemoryContext scratch =
+		AllocSetContextCreate(outer, "bwd list entries", ALLOCSET_DEFAULT_SIZES);
+	BwdList *mapped = bwd_list_make(list->length);
 	int16 length;
 	bool by_value;
 
-	if (t->refusal != NULL)
-		return bwd_value_null(type);
-
-	scratch = AllocSetContextCreate(outer, "bwd list entries", ALLOCSET_DEFAULT_SIZES);
-	mapped = bwd_list_make(list->length);
 	get_typlenbyval(type, &length, &by_value);
 	for (uint32 i = 0; i < list->length; i++)
 	{
@@ -326,7 +331,7 @@ bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type, BwdEntryFunction f
 
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextSwitchTo(scratch);
-		mapped->states[i] = bwd_list_has_value(list, i)
+		mapped->states[i] = bwd_list_has_value(list, i) && !is_sieved(sieve, i)
 								? function(bwd_list_entry(list, i), &datum, context)
 								: BWD_ENTRY_UNUSED;
 		MemoryContextSwitchTo(outer);
@@ -340,12 +345,35 @@ bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type, BwdEntryFunction f
 	mapped->index = list->index;
 	mapped->starts = list->starts;
 	mapped->source = list->source;
+	return mapped;
+}
+
+BwdValue *
+bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type, BwdEntryFunction function,
+			 void *context)
+{
+	bool is_long = list->dictionary != NULL && list->length > LONG_DICTIONARY;
+	int column = is_long ? (int) (list->dictionary - t->dictionaries) : 0;
+	BwdValue *result;
+	BwdList *mapped;
+
+	if (t->refusal != NULL)
+		return bwd_value_null(type);
+
+	/* Strings are all computed, since an approximate answer may show a rejected row's key. */
+	mapped = map_entries(list, is_long && get_typbyval(type) ? t->sieves[column] : NULL, type,
+						 function, context);
 	result = bwd_value_make(type, BWD_FALSE);
 	encode_entries(t, mapped, result);
 	result->null = test_state(t, mapped, BWD_ENTRY_NULL);
 	result->error = test_state(t, mapped, BWD_ENTRY_FAILED);
 	if (result->type != BOOLOID)
 		result->list = mapped;
+	else if (is_long)
+	{
+		result->tested_column = column;
+		result->truths = mapped;
+	}
 	return result;
 }
 

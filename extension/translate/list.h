@@ -18,7 +18,7 @@ typedef enum BwdEntryState
 	BWD_ENTRY_VALUE,
 	BWD_ENTRY_NULL,
 	BWD_ENTRY_FAILED, /* PostgreSQL must answer if a row has it */
-	BWD_ENTRY_UNUSED  /* its rows are already known to be NULL or in error */
+	BWD_ENTRY_UNUSED  /* its rows are already known to be NULL, in error or rejected */
 } BwdEntryState;
 
 typedef struct BwdList

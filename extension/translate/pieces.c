@@ -232,7 +232,7 @@ cut_pieces(BwdTranslator *t, const BwdValue *value, const BwdCuts *cuts, BwdRef 
 
 			CHECK_FOR_INTERRUPTS();
 			add_piece(pieces, at - piece->offset, Min(last, end) - piece->offset, piece->offset);
-			if (pieces->count > t->max_entries)
+			if (pieces->count > t->max_steps)
 				bwd_refuse(t, value->type, "a column's range holds too many time buckets");
 			if (last >= end)
 				break;

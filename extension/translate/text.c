@@ -12,6 +12,7 @@
 #include "mb/pg_wchar.h"
 #include "regex/regex.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"
 
@@ -30,6 +31,8 @@ typedef struct TextCall
 	Size max_entry_bytes; /* 0 if the entries are not strings */
 	Oid collation;
 	bool ascii_as_c; /* an ASCII entry may be given the C collation */
+	text *lowered;	 /* then the pattern of ILIKE in lower case, or NULL */
+	bool negated;
 } TextCall;
 
 static bool
@@ -127,6 +130,18 @@ changes_ascii_as_c(const BwdCall *call)
 		   strcmp(str_toupper(lower, strlen(lower), call->collation), upper) == 0;
 }
 
+static text *
+lower_ascii(Datum string)
+{
+	text *lowered = DatumGetTextPCopy(string);
+	char *bytes = VARDATA(lowered);
+	int length = VARSIZE(lowered) - VARHDRSZ;
+
+	for (int i = 0; i < length; i++)
+		bytes[i] += bytes[i] >= 'A' && bytes[i] <= 'Z' ? 'a' - 'A' : 0;
+	return lowered;
+}
+
 static BwdEntryState
 call_on_entry(Datum entry, Datum *result, void *context)
 {
@@ -134,6 +149,13 @@ call_on_entry(Datum entry, Datum *result, void *context)
 
 	if (call->max_entry_bytes > 0 && VARSIZE_ANY(DatumGetPointer(entry)) > call->max_entry_bytes)
 		return BWD_ENTRY_FAILED;
+	if (call->lowered != NULL && is_ascii(entry))
+	{
+		*result = DirectFunctionCall2Coll(call->negated ? textnlike : textlike, C_COLLATION_OID,
+										  PointerGetDatum(lower_ascii(entry)),
+										  PointerGetDatum(call->lowered));
+		return BWD_ENTRY_VALUE;
+	}
 	if (call->ascii_as_c)
 		call->open->info->fncollation = is_ascii(entry) ? C_COLLATION_OID : call->collation;
 	return bwd_call_entry(entry, result, call->open);
@@ -155,6 +177,12 @@ bwd_lower_text(BwdTranslator *t, const BwdCall *call)
 	context.open = bwd_call_open(call);
 	context.collation = call->collation;
 	context.ascii_as_c = changes_ascii_as_c(call);
+	if (context.ascii_as_c && check == BWD_TEXT_LIKE_ANY_CASE)
+	{
+		context.lowered = lower_ascii(bwd_call_constant(call, 1));
+		context.negated =
+			call->function->oid == F_TEXTICNLIKE || call->function->oid == F_BPCHARICNLIKE;
+	}
 	arg = call->args[context.open->position];
 	if (bwd_value_is_string(arg))
 		context.max_entry_bytes = grows ? MAX_GROWING_ENTRY_BYTES : MAX_ENTRY_BYTES;

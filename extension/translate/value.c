@@ -166,6 +166,7 @@ bwd_value_copy(const BwdValue *value)
 
 	*copy = *value;
 	copy->constant = NULL;
+	copy->truths = NULL;
 	return copy;
 }
 

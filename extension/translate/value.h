@@ -24,9 +24,13 @@ typedef struct BwdTranslator
 	const BwdDictionary *dictionaries;
 	List *columns;		  /* the attribute number of each of the query's columns */
 	uint32 max_entries;	  /* of a list that PostgreSQL has to fill */
+	uint32 max_steps;	  /* of one that covers a range, whether or not rows have those values */
 	List *lowered_exprs;  /* expressions met so far ... */
 	List *lowered_values; /* ... and what became of them */
 	const char *refusal;  /* the first reason to leave the query to PostgreSQL */
+
+	/* For each string column, the "truths" of the filter's latest condition on it, or NULL. */
+	const struct BwdList *sieves[BWD_MAX_COLUMNS];
 } BwdTranslator;
 
 typedef struct BwdValue
@@ -47,6 +51,10 @@ typedef struct BwdValue
 	const Const *constant;
 	const struct BwdList *list;
 	const struct BwdPieces *pieces;
+
+	/* For a test of a string column's long dictionary: the column, and each entry's result. */
+	int tested_column;
+	const struct BwdList *truths;
 } BwdValue;
 
 /* As bwd_codec_find(), and also for the intervals that lie between two timestamps. */
