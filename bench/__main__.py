@@ -11,11 +11,12 @@ from bench import options, postgres
 from bench.context import Bench
 from bench.suites import bits, busy, tpch, workload, writes
 
-SUITES: dict[str, list[Callable[[Bench], None]]] = {
-    "tpch": [tpch.run],
-    "writes": [writes.run, busy.run],
-    "bits": [bits.run],
-    "workload": [workload.run],
+SUITES: dict[str, Callable[[Bench], None]] = {
+    "tpch": tpch.run,
+    "writes": writes.run,
+    "busy": busy.run,
+    "bits": bits.run,
+    "workload": workload.run,
 }
 
 
@@ -43,12 +44,11 @@ def main() -> int:
 
     describe(bench)
     for name in bench.options.suites:
-        for part in SUITES[name]:
-            try:
-                part(bench)
-            except Exception as error:  # What the other suites find is still worth having.
-                traceback.print_exc()
-                bench.report.fault(f"{name}: {error}")
+        try:
+            SUITES[name](bench)
+        except Exception as error:  # What the other suites find is still worth having.
+            traceback.print_exc()
+            bench.report.fault(f"{name}: {error}")
     return 0 if bench.report.finish() else 1
 
 

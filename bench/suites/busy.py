@@ -132,7 +132,7 @@ def measure(bench: Bench, indexed: bool) -> Costs:
 
 def run(bench: Bench) -> None:
     report, seconds = bench.report, bench.options.busy_seconds
-    report.heading(f"writes: a table busy for {seconds} s (the targets are set for 600)")
+    report.heading(f"busy: a table written to for {seconds} s (the targets are set for 600)")
     plain, indexed = both = measure(bench, indexed=False), measure(bench, indexed=True)
     report.table(
         ["", "primary key alone", "and bwd"],
