@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
+#include "executor/client.h"
 #include "index/index.h"
 #include "planner/planner.h"
 #include "settings.h"
@@ -24,7 +25,7 @@ extern PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
-	bwd_settings_init();
+	bwd_settings_init(bwd_client_missing_device);
 	bwd_index_init();
 	bwd_planner_init();
 	MarkGUCPrefixReserved("bwd");

@@ -9,7 +9,6 @@
 #include "utils/plancache.h"
 #include "utils/varlena.h"
 
-#include "executor/client.h"
 #include "program/status.h"
 #include "settings.h"
 
@@ -19,6 +18,7 @@
 int bwd_offload = BWD_OFFLOAD_ON;
 int bwd_max_device_bits = 64;
 
+static BwdDeviceFinder find_missing_device;
 static char *device;
 static int device_memory_kb;
 static int host_memory_kb;
@@ -97,24 +97,6 @@ parse_device(const char *value, BwdEngineSettings *settings)
 	return problem;
 }
 
-/* Names an id that the engine lacks.  Without an engine to ask, every id passes. */
-static const char *
-find_missing_device(uint32 ids)
-{
-	BwdMessage reply;
-	const BwdDeviceRow *rows;
-
-	if (bwd_client_ask(BWD_MESSAGE_DEVICES, &reply) != NULL)
-		return NULL;
-	rows = reply.payload;
-	for (size_t i = 0; i < reply.length / sizeof(BwdDeviceRow); i++)
-	{
-		if (rows[i].id >= 0 && rows[i].id < BWD_MAX_DEVICES)
-			ids &= ~(UINT32_C(1) << rows[i].id);
-	}
-	return ids ? psprintf("There is no device %d.", __builtin_ctz(ids)) : NULL;
-}
-
 /*
  * Only ALTER SYSTEM looks the ids up.  Every process checks the value again at each reload, the
  * postmaster included, and none of those may wait for the engine.
@@ -136,8 +118,9 @@ check_device(char **value, void **extra, GucSource source)
 }
 
 void
-bwd_settings_init(void)
+bwd_settings_init(BwdDeviceFinder finder)
 {
+	find_missing_device = finder;
 	DefineCustomEnumVariable(
 		"bwd.offload", "Chooses when queries run in the bwd engine.",
 		"\"on\" offloads where it is cheaper, \"force\" wherever it is possible, and \"require\" raises an error where it is not.",

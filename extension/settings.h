@@ -18,7 +18,10 @@ extern int bwd_max_device_bits;
 
 struct BwdEngineSettings;
 
-extern void bwd_settings_init(void);
+/* Says which of the ids, a bit for each, no device has; NULL if all exist. */
+typedef const char *(*BwdDeviceFinder)(uint32 ids);
+
+extern void bwd_settings_init(BwdDeviceFinder finder);
 
 /* The engine's settings, as this process last read them from the configuration. */
 extern void bwd_settings_for_engine(struct BwdEngineSettings *settings);

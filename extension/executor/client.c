@@ -401,3 +401,20 @@ bwd_client_receive(BwdMessage *message)
 	message->payload = palloc(header.length);
 	return read_bytes(message->payload, header.length);
 }
+
+const char *
+bwd_client_missing_device(uint32 ids)
+{
+	BwdMessage reply;
+	const BwdDeviceRow *rows;
+
+	if (bwd_client_ask(BWD_MESSAGE_DEVICES, &reply) != NULL)
+		return NULL;
+	rows = reply.payload;
+	for (size_t i = 0; i < reply.length / sizeof(BwdDeviceRow); i++)
+	{
+		if (rows[i].id >= 0 && rows[i].id < BWD_MAX_DEVICES)
+			ids &= ~(UINT32_C(1) << rows[i].id);
+	}
+	return ids ? psprintf("There is no device %d.", __builtin_ctz(ids)) : NULL;
+}

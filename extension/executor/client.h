@@ -50,4 +50,7 @@ extern bool bwd_client_write(const void *bytes, size_t length);
 /* Allocates the payload in the current memory context.  False if the connection is lost. */
 extern bool bwd_client_receive(BwdMessage *message);
 
+/* Names an id that the engine's devices lack.  Without an engine to ask, every id passes. */
+extern const char *bwd_client_missing_device(uint32 ids);
+
 #endif
