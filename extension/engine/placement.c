@@ -26,6 +26,7 @@ typedef struct Claim
 	double rows;
 	int wanted;
 	int bits;
+	uint32_t kinds; /* a bit for each that uses it */
 } Claim;
 
 typedef struct Use
@@ -100,13 +101,14 @@ refined_rows(const Kind *kind)
 	return kind->rows * (maybe - (1 - unknown) * (filters > 0 ? kind->selectivity : 1));
 }
 
+/* Of the queries that the claim's bits matter to. */
 static double
-all_refined_rows(void)
+refined_for(const Claim *claim)
 {
 	double rows = 0;
 
-	for (const Kind *kind = kinds; kind < kinds + MAX_KINDS; kind++)
-		rows += kind->seen != 0 ? refined_rows(kind) : 0;
+	for (uint32_t left = claim->kinds; left != 0; left &= left - 1)
+		rows += refined_rows(&kinds[__builtin_ctz(left)]);
 	return rows;
 }
 
@@ -114,7 +116,6 @@ all_refined_rows(void)
 static double
 cut_cheapest(void)
 {
-	double before = all_refined_rows();
 	double best_price = INFINITY;
 	Claim *best = claims;
 	int best_bits = 0;
@@ -122,6 +123,7 @@ cut_cheapest(void)
 
 	for (Claim *claim = claims; claim < claims + nclaims; claim++)
 	{
+		double before = refined_for(claim);
 		int bits = claim->bits;
 
 		/* The first bit off a summed column costs as much as all of them, so try both. */
@@ -130,7 +132,7 @@ cut_cheapest(void)
 			double price;
 
 			claim->bits = all ? 0 : bits - 1;
-			price = (all_refined_rows() - before) / (claim->rows * (bits - claim->bits));
+			price = (refined_for(claim) - before) / (claim->rows * (bits - claim->bits));
 			if (price < best_price)
 			{
 				best_price = price;
@@ -149,7 +151,6 @@ cut_cheapest(void)
 static double
 restore_best(double spare)
 {
-	double before = all_refined_rows();
 	double best_gain = 0;
 	Claim *best = NULL;
 	int best_bits = 0;
@@ -157,6 +158,7 @@ restore_best(double spare)
 
 	for (Claim *claim = claims; claim < claims + nclaims; claim++)
 	{
+		double before = refined_for(claim);
 		int bits = claim->bits;
 
 		for (int all = 1; bits < claim->wanted && all >= 0; all--)
@@ -166,7 +168,7 @@ restore_best(double spare)
 
 			claim->bits = all ? claim->wanted : bits + 1;
 			bytes = claim->rows * (claim->bits - bits) / 8;
-			gain = bytes <= spare ? (before - all_refined_rows()) / bytes : 0;
+			gain = bytes <= spare ? (before - refined_for(claim)) / bytes : 0;
 			if (gain > best_gain)
 			{
 				best_gain = gain;
@@ -194,6 +196,7 @@ claim_for(const Kind *kind, const Use *use)
 		return -1;
 	if (at == nclaims)
 		claims[nclaims++] = (Claim){.table = kind->table, .stream = use->stream};
+	claims[at].kinds |= UINT32_C(1) << (kind - kinds);
 	claims[at].rows = fmax(claims[at].rows, kind->rows);
 	claims[at].bits = claims[at].wanted = (int) bwd_greatest(claims[at].wanted, use->wanted);
 	return at;
