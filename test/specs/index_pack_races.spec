@@ -33,6 +33,8 @@ step update		{ UPDATE t SET v = v + 10 WHERE id = 1; }
 step update_hot	{ UPDATE t SET note = 'b' WHERE id = 2; }
 step delete		{ DELETE FROM t WHERE id = 3; }
 step append		{ INSERT INTO t SELECT max(id) + generate_series(1, 250), 1 FROM t; }
+step copy		{ COPY t (id, v) FROM PROGRAM 'echo 0,1000' CSV; }
+step upsert		{ INSERT INTO t VALUES (1, 7), (-1, 7) ON CONFLICT (id) DO UPDATE SET v = 7; }
 step append_one	{ INSERT INTO t VALUES (0, 1000); }
 
 session reader
@@ -55,6 +57,9 @@ permutation drift hold at_written vacuum update update_hot read release settle r
 
 # The same for a range that is getting its first segment.
 permutation append hold at_start vacuum append_one read release settle read check
+
+# COPY and upserts reach the index by paths of their own.
+permutation append hold at_written vacuum copy upsert read release settle read check
 
 # An insert reaches the index only after its range has been packed, with the row in it.
 permutation drift hold at_insert update vacuum read release settle read check

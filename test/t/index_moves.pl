@@ -2,7 +2,7 @@
 use strict;
 use warnings FATAL => 'all';
 
-use EngineServer qw($QUERY);
+use EngineServer qw($QUERY eventually);
 use IndexServer;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -28,7 +28,8 @@ for my $move (
 $session->quit;
 
 # Databases
-$server->sql("CREATE DATABASE $_ TEMPLATE postgres STRATEGY $_") for qw(wal_log file_copy);
+$server->sql('CREATE DATABASE wal_log TEMPLATE postgres STRATEGY wal_log OID 50000');
+$server->sql('CREATE DATABASE file_copy TEMPLATE postgres STRATEGY file_copy');
 $server->sql('ALTER DATABASE file_copy SET TABLESPACE elsewhere');
 for my $database (qw(wal_log file_copy))
 {
@@ -38,6 +39,11 @@ for my $database (qw(wal_log file_copy))
 	$server->sql("DROP DATABASE $database");
 }
 $server->sql('DROP TABLESPACE elsewhere');
+
+# Only a database with the same OID could still see what was held for a dropped one.
+$server->sql('CREATE DATABASE heir OID 50000');
+$server->safe_psql('heir', 'CREATE EXTENSION bwd');
+ok(eventually(sub { $server->safe_psql('heir', $held) == 0 }, 10), 'a dropped database is freed');
 
 # The extension's objects don't depend on the search path.
 $server->sql('DROP EXTENSION bwd CASCADE');
@@ -50,7 +56,8 @@ is( $server->sql(
 	'tools',
 	'it installs in any schema, and leaves the search path alone');
 $server->sql('UPDATE t SET v = v + 1 WHERE a = 1; DELETE FROM t WHERE a = 2; VACUUM t');
-$server->is_sound('and answers');
+ok(eventually(sub { $server->sql($held) == 0 }, 10), 'what the dropped extension held is freed');
+$server->is_sound('the new one answers');
 $expected = $server->answer('off');
 
 # pg_upgrade keeps the index's file.
