@@ -16,7 +16,7 @@ VACUUM t;
 SELECT try_each(:'each', $$
     s + i; i - b; s * s; b * i; i / 7; i / -7; i % 7; b % -1000; i / nullif(s, 0); b % nullif(i, 0);
     -s; +i; abs(i); @ b; mod(i, 3); i::int2; i::int8; i::bool; (i > 0)::int; o::int8;
-    c + c; c - '1.50'; c * 3; 2 * c; c / 7 $$);
+    c + c; c - '1.50'; c * 3; 2 * c; c / 7; c::numeric $$);
 
 -- Numerics keep PostgreSQL's scale in every row.
 SELECT try_each(:'each', $$
@@ -48,6 +48,10 @@ SELECT try_each('SELECT id, %s FROM wide GROUP BY 1, 2', $$
     f::numeric; r::numeric; (-f)::numeric; round(f::numeric, 2); r::numeric(20,1);
     (f / 1e6)::numeric; (r / 1e6::real)::numeric; n::float8; (-n)::float8 $$);
 SELECT try_each('SELECT %s FROM wide', 'sum(f::numeric); avg(r::numeric); max(round(f::numeric, 1))');
+
+-- Variances of values whose squares pass 128 bits
+SELECT try_each('SELECT id %% 7, %s FROM wide WHERE id > 0 GROUP BY 1', $$
+    stddev(id / 3.0); var_pop(-id / 7.0); variance(id * 100000000000000000000); stddev_pop(f::numeric) $$);
 DROP TABLE wide;
 
 -- Conditional expressions

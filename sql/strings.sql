@@ -61,6 +61,13 @@ SELECT try_each('SELECT length(url), upper(url), url ~ ''2$'', sum(strpos(url, '
     url LIKE '%1' OR id < 50; NOT url ~ '2$' IS TRUE; nullif(url LIKE '%1', true) IS NULL;
     coalesce(url LIKE '%1', true); url NOT ILIKE '/PAGE/_\1%' AND url LIKE '/P%' $$);
 
+-- Strings are read as numbers, where a row needs them to be.
+SELECT try_each('SELECT id, %s FROM urls GROUP BY 1, 2', $$
+    substr(url, 7)::int; ('-' || substr(url, 7))::int2; (substr(url, 7) || '.50')::numeric;
+    CASE WHEN url LIKE '%x' THEN url::int8 END; url::int; (substr(url, 7) || '00')::int2;
+    (substr(url, 7) || ' ')::int; (substr(url, 7) || '.')::int; left(url, 0)::numeric;
+    rpad(left(substr(url, 7), 1), 10, '0')::int8; ('1' || rpad(substr(url, 7), 9, '0'))::int $$);
+
 DROP TABLE t, urls;
 DROP DOMAIN code;
 DROP TYPE mood;

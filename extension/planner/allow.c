@@ -154,6 +154,8 @@ allow_cast(BwdFragment *fragment, Node *cast, Node *arg, int depth)
 		return false;
 	if (IsA(cast, RelabelType))
 		allowed = from == to || (is_string(from) && is_string(to));
+	else if (is_string(from))
+		allowed = bwd_can_lower_input(exprType(cast));
 	else
 		allowed = is_string(to) && from != NULL &&
 				  (from->kind == BWD_CODEC_ENUM || from->type == DATEOID || from->type == INT2OID ||

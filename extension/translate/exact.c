@@ -8,6 +8,7 @@
 
 #include "catalog/pg_type.h"
 #include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
 
 #include "translate/expression.h"
 #include "translate/nodes.h"
@@ -159,6 +160,18 @@ bwd_lower_numeric_typmod(BwdTranslator *t, const BwdCall *call)
 	result = round_to(t, call, places, BWD_ROUND_NEAREST);
 	if (digits <= BWD_MAX_DIGITS)
 		limit_range(t, result, 1 - bwd_power_of_ten(digits), bwd_power_of_ten(digits) - 1);
+	return result;
+}
+
+/* The places of money follow lc_monetary. */
+BwdValue *
+bwd_lower_money_to_numeric(BwdTranslator *t, const BwdCall *call)
+{
+	Datum cent = DirectFunctionCall1(cash_numeric, Int64GetDatum(1));
+	BwdValue *result = bwd_value_make(NUMERICOID, call->args[0]->value);
+
+	result->exponent = DatumGetInt32(DirectFunctionCall1(numeric_scale, cent));
+	result->scale = bwd_fixed(t, result->exponent);
 	return result;
 }
 

@@ -261,10 +261,11 @@ lower_relabel(BwdTranslator *t, const RelabelType *expr)
 }
 
 static BwdValue *
-lower_output(BwdTranslator *t, const CoerceViaIO *expr)
+lower_conversion(BwdTranslator *t, const CoerceViaIO *expr)
 {
 	const BwdValue *arg = bwd_lower(t, expr->arg);
-	BwdValue *result = bwd_lower_output(t, arg, expr->resulttype);
+	BwdValue *result = bwd_value_is_string(arg) ? bwd_lower_input(t, arg, expr->resulttype)
+												: bwd_lower_output(t, arg, expr->resulttype);
 
 	result->error = bwd_or(t, arg->error, bwd_and_not(t, result->error, arg->null));
 	bwd_value_add_null(t, result, arg->null);
@@ -310,7 +311,7 @@ lower_node(BwdTranslator *t, const Expr *expr)
 		case T_RelabelType:
 			return lower_relabel(t, (const RelabelType *) expr);
 		case T_CoerceViaIO:
-			return lower_output(t, (const CoerceViaIO *) expr);
+			return lower_conversion(t, (const CoerceViaIO *) expr);
 		default:
 			elog(ERROR, "unrecognized node type: %d", (int) nodeTag(expr));
 	}

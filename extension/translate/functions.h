@@ -86,6 +86,7 @@ extern BwdLowering bwd_lower_exact;
 extern BwdLowering bwd_lower_exact_rounding;
 extern BwdLowering bwd_lower_numeric_typmod;
 extern BwdLowering bwd_lower_integer_to_bool;
+extern BwdLowering bwd_lower_money_to_numeric;
 extern BwdLowering bwd_lower_numeric_division;
 extern BwdLowering bwd_lower_float;
 extern BwdLowering bwd_lower_float_rounding;
@@ -118,6 +119,10 @@ extern BwdLowering bwd_lower_concatenation;
 
 /* A cast to a string through the type's output function. */
 extern BwdValue *bwd_lower_output(BwdTranslator *t, const BwdValue *value, Oid type);
+
+/* A cast of a string through the type's input function. */
+extern bool bwd_can_lower_input(Oid type);
+extern BwdValue *bwd_lower_input(BwdTranslator *t, const BwdValue *value, Oid type);
 
 /* bucket.c */
 extern BwdLowering bwd_lower_date_trunc;

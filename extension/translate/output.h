@@ -44,7 +44,8 @@ struct BwdOutput
 	int form; /* tells which of several equal values to show, or a sum's scale */
 	int null;
 	BwdSum sum;
-	BwdSum squares;
+	BwdSum squares[3]; /* of a wide value: high times high, times low, and low times low */
+	int nsquares;
 
 	BwdInt null_code;	   /* of a key, if its value can be NULL and "null" is not needed */
 	bool as_integer;	   /* a key of whole floats */

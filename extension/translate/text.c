@@ -25,6 +25,9 @@
 #define MAX_ENTRY_BYTES (128 * 1024 * 1024)
 #define MAX_GROWING_ENTRY_BYTES (512 * 1024)
 
+#define DIGITS "0123456789"
+#define MAX_INPUT_DIGITS 18 /* that surely fit 64 bits */
+
 typedef struct TextCall
 {
 	BwdOpenCall *open;
@@ -229,6 +232,53 @@ output_entry(Datum entry, Datum *result, void *output)
 {
 	*result = CStringGetTextDatum(OutputFunctionCall(output, entry));
 	return BWD_ENTRY_VALUE;
+}
+
+bool
+bwd_can_lower_input(Oid type)
+{
+	return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
+}
+
+/* Reads only what can't fail: an optional minus, and a few digits, with a point in a numeric. */
+static BwdEntryState
+input_entry(Datum entry, Datum *result, void *context)
+{
+	Oid type = *(const Oid *) context;
+	char *string = TextDatumGetCString(entry);
+	const char *at = string + (string[0] == '-');
+	size_t digits = strspn(at, DIGITS);
+	int64 number;
+
+	at += digits;
+	if (type == NUMERICOID && *at == '.')
+	{
+		size_t places = strspn(at + 1, DIGITS);
+
+		digits += places;
+		at += 1 + places;
+	}
+	if (*at != '\0' || digits == 0 || digits > MAX_INPUT_DIGITS)
+		return BWD_ENTRY_FAILED;
+	if (type == NUMERICOID)
+	{
+		*result = DirectFunctionCall3(numeric_in, CStringGetDatum(string),
+									  ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+		return BWD_ENTRY_VALUE;
+	}
+
+	number = strtoi64(string, NULL, 10);
+	if ((type == INT2OID && number != (int16) number) ||
+		(type == INT4OID && number != (int32) number))
+		return BWD_ENTRY_FAILED;
+	*result = bwd_codec_find(type)->decode(number);
+	return BWD_ENTRY_VALUE;
+}
+
+BwdValue *
+bwd_lower_input(BwdTranslator *t, const BwdValue *value, Oid type)
+{
+	return bwd_list_map(t, value->list, type, input_entry, &type);
 }
 
 BwdValue *

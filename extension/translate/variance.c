@@ -17,6 +17,9 @@
 
 #define FIXED_POINT_BITS 62
 
+/* A value wider than this is squared in two halves. */
+#define HALF_BITS 63
+
 /* Outside these, PostgreSQL's own squares may overflow or underflow. */
 #define LARGEST_FLOAT 1e140
 #define SMALLEST_FLOAT 1e-100
@@ -27,9 +30,46 @@
 static void
 add_sums(BwdTranslator *t, BwdOutput *output, BwdRef value, BwdRef condition)
 {
+	BwdRef high;
+	BwdRef low;
+
 	output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
 	output->sum = bwd_sum_add(t, value, condition);
-	output->squares = bwd_sum_add(t, bwd_multiply(t, value, value), condition);
+	if (bwd_magnitude(t, value) <= (BwdInt) 1 << HALF_BITS)
+	{
+		output->squares[output->nsquares++] =
+			bwd_sum_add(t, bwd_multiply(t, value, value), condition);
+		return;
+	}
+
+	high = bwd_shift(t->program, value, HALF_BITS);
+	low = bwd_low_bits(t->program, value, HALF_BITS);
+	output->squares[output->nsquares++] = bwd_sum_add(t, bwd_multiply(t, high, high), condition);
+	output->squares[output->nsquares++] = bwd_sum_add(t, bwd_multiply(t, high, low), condition);
+	output->squares[output->nsquares++] = bwd_sum_add(t, bwd_multiply(t, low, low), condition);
+}
+
+static Numeric
+times(Numeric a, BwdInt digits, int exponent)
+{
+	return numeric_mul_opt_error(a, DatumGetNumeric(bwd_numeric_decode(digits, exponent, exponent)),
+								 NULL);
+}
+
+/* With B = 2^HALF_BITS, a square is (high * high * B/2 + high * low) * 2B + low * low. */
+static Numeric
+read_squares(const BwdOutput *output, const BwdGroup *group, int scale)
+{
+	int exponent = output->value->exponent;
+	Numeric total = bwd_sum_read(output->squares[0], group, 0, 0);
+
+	for (int i = 1; i < output->nsquares; i++)
+		total = numeric_add_opt_error(
+			times(total, (BwdInt) 1 << (i == 1 ? HALF_BITS - 1 : HALF_BITS + 1), 0),
+			bwd_sum_read(output->squares[i], group, 0, 0), NULL);
+	total = times(times(total, 1, exponent), 1, exponent);
+	return DatumGetNumeric(
+		DirectFunctionCall2(numeric_round, NumericGetDatum(total), Int32GetDatum(2 * scale)));
 }
 
 /* The sum of squared deviations, times the count. */
@@ -39,7 +79,7 @@ scaled_deviations(const BwdOutput *output, const BwdGroup *group, int scale)
 	int exponent = output->value->exponent;
 	Numeric count = int64_to_numeric((int64) group->accumulators[output->count]);
 	Numeric sum = bwd_sum_read(output->sum, group, exponent, scale);
-	Numeric squares = bwd_sum_read(output->squares, group, 2 * exponent, 2 * scale);
+	Numeric squares = read_squares(output, group, scale);
 
 	return numeric_sub_opt_error(numeric_mul_opt_error(count, squares, NULL),
 								 numeric_mul_opt_error(sum, sum, NULL), NULL);
