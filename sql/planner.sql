@@ -84,11 +84,26 @@ SELECT * FROM bwd.explain('SELECT nothing FROM t');
 SELECT * FROM bwd.explain('SELECT 1; SELECT 2');
 SELECT * FROM bwd.explain('DROP TABLE t');
 
+-- A serializable transaction must look at every row in the heap, and that has its price.
+SET bwd.offload = force;
+CREATE FUNCTION price(query text) RETURNS float8 LANGUAGE plpgsql AS $$
+DECLARE
+    plan json;
+BEGIN
+    EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+    RETURN plan -> 0 -> 'Plan' ->> 'Total Cost';
+END $$;
+SELECT price('SELECT sum(v) FROM t') AS usual \gset
+BEGIN ISOLATION LEVEL SERIALIZABLE;
+SELECT price('SELECT sum(v) FROM t') > 2 * :usual;
+COMMIT;
+RESET bwd.offload;
+
 -- With every row changed PostgreSQL is cheaper, until VACUUM.
 UPDATE t SET v = v + 1;
 SELECT * FROM bwd.explain('SELECT count(*) FROM t WHERE v > g');
 VACUUM t;
 SELECT * FROM bwd.explain('SELECT count(*) FROM t WHERE v > g');
 
-DROP FUNCTION explained;
+DROP FUNCTION explained, price;
 DROP TABLE child, t, tiny, plain;
