@@ -60,7 +60,12 @@ SELECT try_each(:'each', $$
     CASE s WHEN 1 THEN 10 WHEN 2 THEN i ELSE -1 END; CASE WHEN s <> 0 THEN i / s END;
     CASE WHEN s > 0 THEN i > 0 ELSE NULL END; coalesce(m, n, 0); coalesce(i > 0, true);
     nullif(s, 3); nullif(m, 0); nullif(i > 0, true); greatest(n, 0); least(m, n, i); greatest(f, 0);
-    least(r, f, NULL); greatest(i, s) $$);
+    least(r, f, NULL); greatest(i, s);
+    CASE (SELECT 2) WHEN 1 THEN s WHEN 2 THEN i END; CASE (SELECT 2) WHEN s THEN 1 ELSE 0 END;
+    s + CASE (SELECT 2) WHEN 1 THEN (SELECT 'x')::int ELSE 4 END; CASE (SELECT NULL::int) WHEN 1 THEN i END;
+    CASE s WHEN CASE (SELECT 1) WHEN 1 THEN 3 END THEN i END;
+    CASE CASE (SELECT 1) WHEN 1 THEN s END WHEN 2 THEN 1 WHEN (SELECT 3) THEN 2 END;
+    CASE (SELECT 'b')::varchar WHEN 'a' THEN n WHEN 'b' THEN m END $$);
 
 -- A constant is never rounded to fit the column.
 SELECT try_each(:'each', $$

@@ -65,7 +65,8 @@ SELECT try_each('SELECT length(url), upper(url), url ~ ''2$'', sum(strpos(url, '
 SELECT try_each('SELECT id, %s FROM urls GROUP BY 1, 2', $$
     substr(url, 7)::int; ('-' || substr(url, 7))::int2; (substr(url, 7) || '.50')::numeric;
     CASE WHEN url LIKE '%x' THEN url::int8 END; url::int; (substr(url, 7) || '00')::int2;
-    (substr(url, 7) || ' ')::int; (substr(url, 7) || '.')::int; left(url, 0)::numeric;
+    substr(url, 7)::char(6)::int; (' ' || substr(url, 7))::int;
+    (substr(url, 7) || '.')::int; left(url, 0)::numeric;
     rpad(left(substr(url, 7), 1), 10, '0')::int8; ('1' || rpad(substr(url, 7), 9, '0'))::int $$);
 
 DROP TABLE t, urls;

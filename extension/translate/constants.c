@@ -25,6 +25,19 @@ typedef struct Evaluation
 } Evaluation;
 
 static Node *evaluate_parts(Node *expr, Evaluation *evaluation);
+static bool reads_row(Node *expr, void *bound);
+
+static bool
+simple_case_reads_row(CaseExpr *expr, void *bound)
+{
+	ListCell *cell;
+
+	foreach(cell, expr->args)
+		if (reads_row((Node *) lfirst_node(CaseWhen, cell)->expr, expr) ||
+			reads_row((Node *) lfirst_node(CaseWhen, cell)->result, bound))
+			return true;
+	return reads_row((Node *) expr->arg, bound) || reads_row((Node *) expr->defresult, bound);
+}
 
 /* "bound" is set within a node that gives a CaseTestExpr its value. */
 static bool
@@ -45,9 +58,7 @@ reads_row(Node *expr, void *bound)
 		case T_CaseExpr:
 			if (((CaseExpr *) expr)->arg == NULL)
 				break;
-			return reads_row((Node *) ((CaseExpr *) expr)->arg, bound) ||
-				   reads_row((Node *) ((CaseExpr *) expr)->args, expr) ||
-				   reads_row((Node *) ((CaseExpr *) expr)->defresult, expr);
+			return simple_case_reads_row((CaseExpr *) expr, bound);
 		case T_ArrayCoerceExpr:
 			return reads_row((Node *) ((ArrayCoerceExpr *) expr)->arg, bound);
 		default:

@@ -240,7 +240,7 @@ bwd_can_lower_input(Oid type)
 	return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
 }
 
-/* Reads only what can't fail: an optional minus, and a few digits, with a point in a numeric. */
+/* Reads only what can't fail: a minus, a few digits, with a point in a numeric, and padding. */
 static BwdEntryState
 input_entry(Datum entry, Datum *result, void *context)
 {
@@ -258,6 +258,7 @@ input_entry(Datum entry, Datum *result, void *context)
 		digits += places;
 		at += 1 + places;
 	}
+	at += strspn(at, " ");
 	if (*at != '\0' || digits == 0 || digits > MAX_INPUT_DIGITS)
 		return BWD_ENTRY_FAILED;
 	if (type == NUMERICOID)
