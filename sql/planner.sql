@@ -99,6 +99,10 @@ SELECT price('SELECT sum(v) FROM t') > 2 * :usual;
 COMMIT;
 RESET bwd.offload;
 
+-- A page that only lost a row must be checked, but its other rows are still packed.
+DELETE FROM t WHERE (ctid::text::point)[1] = 2;
+SELECT * FROM bwd.explain('SELECT g, sum(v), avg(v) FROM t WHERE v > g GROUP BY g');
+
 -- With every row changed PostgreSQL is cheaper, until VACUUM.
 UPDATE t SET v = v + 1;
 SELECT * FROM bwd.explain('SELECT count(*) FROM t WHERE v > g');

@@ -22,6 +22,7 @@ add_range(BwdIndexEstimate *estimate, BwdSurvey *survey, uint32 range, double we
 	estimate->checked_pages += weight * bwd_page_set_count(&survey->suspect, survey->pages);
 	estimate->unpacked_pages += weight * (bwd_page_set_count(&survey->changed, survey->pages) -
 										  bwd_page_set_count(&survey->changed, packed_pages));
+	estimate->mixed_pages += weight * bwd_page_set_count(&survey->changed, packed_pages);
 	estimate->uncoded_pages += weight * Min(segment->uncoded_rows, packed_pages);
 	estimate->uncoded_columns |= segment->uncoded_columns;
 }

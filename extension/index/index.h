@@ -13,6 +13,7 @@ typedef struct BwdIndexEstimate
 	double heap_pages;	   /* the heap's length now */
 	double checked_pages;  /* that a query must read: not all-visible, changed or not packed */
 	double unpacked_pages; /* those of them whose rows are in no segment at all */
+	double mixed_pages;	   /* those that have both packed rows and new ones */
 
 	/* A query that reads one of these columns of the index reads about this many pages more. */
 	uint32 uncoded_columns;

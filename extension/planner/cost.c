@@ -42,7 +42,8 @@ static BwdIndexEstimate
 estimate_member(const BwdFragment *fragment, const BwdMember *member)
 {
 	double pages = member->rel->pages;
-	BwdIndexEstimate estimate = {0, pages, pages, pages};
+	BwdIndexEstimate estimate = {
+		.heap_pages = pages, .checked_pages = pages, .unpacked_pages = pages};
 	Relation heap;
 	Relation index;
 
@@ -64,7 +65,7 @@ cost_member(const BwdFragment *fragment, BwdMember *member)
 	double rows = member->rel->tuples;
 	double checked = estimate.checked_pages / pages;
 	double unpacked = estimate.unpacked_pages / pages;
-	double changed = checked - unpacked;
+	double mixed = estimate.mixed_pages / pages;
 	Cost cost = MEMBER_TUPLES * cpu_tuple_cost;
 
 	member->stale = member->index != NULL && checked > STALE_SHARE;
@@ -73,8 +74,8 @@ cost_member(const BwdFragment *fragment, BwdMember *member)
 	if (IsolationIsSerializable())
 		checked = 1;
 
-	/* The more of the pages have changed, the more of the rows on each are new ones. */
-	unpacked += changed * changed * changed;
+	/* The more of the packed pages have new rows, the more of the rows on each are new. */
+	unpacked += mixed * mixed * mixed;
 	cost += checked * (pages * seq_page_cost + rows * cpu_tuple_cost / 2);
 	cost +=
 		unpacked * rows *
