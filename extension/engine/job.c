@@ -234,6 +234,15 @@ bring_to_device(BwdJob *job)
 	return true;
 }
 
+/* Half of what placement leaves for scratch, shared among the jobs that run side by side. */
+static uint64_t
+mark_bytes(const BwdJob *job)
+{
+	size_t jobs = (size_t) bwd_least(job->request->nshares, BWD_JOBS_PER_DEVICE + 1);
+
+	return bwd_budget_limit(job->share->device->id) / 32 / jobs;
+}
+
 static void
 start_device(BwdJob *job)
 {
@@ -259,7 +268,7 @@ start_device(BwdJob *job)
 
 	started = bwd_now_ms();
 	if (bring_to_device(job))
-		job->offload = bwd_offload_start(device, kernel, binding, &job->work);
+		job->offload = bwd_offload_start(device, kernel, binding, &job->work, mark_bytes(job));
 	else
 		bwd_kernel_release(kernel);
 	request->outcome.device_ms += bwd_now_ms() - started;

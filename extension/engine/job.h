@@ -11,6 +11,9 @@
 #include "engine/offload.h"
 #include "engine/request.h"
 
+/* That a query leaves under way while it starts the next. */
+#define BWD_JOBS_PER_DEVICE 4
+
 typedef struct BwdJob
 {
 	TAILQ_ENTRY(BwdJob) link;

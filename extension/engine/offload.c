@@ -25,7 +25,7 @@ enum
 #define SLICE_EFFORT (1 << 19)
 
 /* Slices that mark are kept small enough to stay in the cache until they are refined. */
-#define MAX_MARK_BLOCKS 16384
+#define MAX_MARK_BLOCKS 4096
 
 /* Each work-item of a CPU has its own table, so only a small table is worth finer shares. */
 #define SMALL_TABLE_BYTES 16384
@@ -150,7 +150,7 @@ table_bytes(const BwdBinding *binding)
 }
 
 static void
-size_launches(BwdOffload *offload)
+size_launches(BwdOffload *offload, uint64_t mark_bytes)
 {
 	const BwdDevice *device = offload->device;
 	const BwdBinding *binding = offload->binding;
@@ -160,7 +160,7 @@ size_launches(BwdOffload *offload)
 
 	if (bwd_kernel_marks(binding))
 		blocks = bwd_least(bwd_least(blocks, MAX_MARK_BLOCKS),
-						   bwd_budget_limit(device->id) / 32 / DEPTH / bwd_packed_bytes(1, 1));
+						   mark_bytes / DEPTH / bwd_packed_bytes(1, 1));
 	offload->slice_blocks = (uint32_t) bwd_greatest(bwd_least(blocks, offload->work->blocks), 1);
 
 	if (device->gpu_shape)
@@ -174,12 +174,12 @@ size_launches(BwdOffload *offload)
 }
 
 static bool
-prepare(BwdOffload *offload)
+prepare(BwdOffload *offload, uint64_t mark_bytes)
 {
 	const BwdBinding *binding = offload->binding;
 	BwdDevice *device = offload->device;
 
-	size_launches(offload);
+	size_launches(offload, mark_bytes);
 	if (!create_scratch(device, &offload->input, write_input(offload, NULL)) ||
 		(offload->ntables > 0 &&
 		 !create_scratch(device, &offload->tables, offload->ntables * table_bytes(binding))))
@@ -247,7 +247,7 @@ start_slices(BwdOffload *offload)
 
 BwdOffload *
 bwd_offload_start(BwdDevice *device, BwdKernel *kernel, const BwdBinding *binding,
-				  const BwdWork *work)
+				  const BwdWork *work, uint64_t mark_bytes)
 {
 	BwdOffload *offload = malloc(sizeof(BwdOffload));
 
@@ -257,7 +257,7 @@ bwd_offload_start(BwdDevice *device, BwdKernel *kernel, const BwdBinding *bindin
 		return NULL;
 	}
 	*offload = (BwdOffload){.device = device, .kernel = kernel, .binding = binding, .work = work};
-	offload->failed = !prepare(offload);
+	offload->failed = !prepare(offload, mark_bytes);
 	start_slices(offload);
 	if (!offload->failed)
 		return offload;

@@ -15,11 +15,12 @@
 typedef struct BwdOffload BwdOffload;
 
 /*
- * Takes over the kernel, and starts.  The binding's planes are on the device.  NULL if the budget
- * has no room for the scratch, or the device refuses.
+ * Takes over the kernel, and starts.  The binding's planes are on the device, and its marks keep to
+ * about "mark_bytes".  NULL if the budget has no room for the scratch, or the device refuses.
  */
 extern BwdOffload *bwd_offload_start(BwdDevice *device, BwdKernel *kernel,
-									 const BwdBinding *binding, const BwdWork *work);
+									 const BwdBinding *binding, const BwdWork *work,
+									 uint64_t mark_bytes);
 
 /*
  * Waits for the next slice, whose marks last until the next call and are NULL if the kernel leaves

@@ -14,7 +14,6 @@
 #include "engine/placement.h"
 #include "engine/summary.h"
 
-#define JOBS_PER_DEVICE 4
 #define MEMORY_WAIT_MS 10000
 #define RETRY_MS 2
 #define TURN_MS 100
@@ -188,7 +187,7 @@ bwd_schedule_run(BwdRequest *request)
 
 	skip_segments(request);
 	kind = bwd_placement_choose(request);
-	window = JOBS_PER_DEVICE * choose_devices(request);
+	window = BWD_JOBS_PER_DEVICE * choose_devices(request);
 
 	/* What a scan that did not fit leaves in the cache is its end, so the next starts there. */
 	backwards = count > 0 && bwd_cache_is_cold(request->shares[0].slab);

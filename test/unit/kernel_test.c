@@ -164,6 +164,28 @@ test_denormals(void)
 	device->has_float_denormals = has_them;
 }
 
+/* Twelve bits of the filter fill the budget but for the sixteenth that all five slabs' jobs share.
+ */
+static void
+test_full_budget(void)
+{
+	table_free(&table);
+	table.ncolumns = 2;
+	table.columns[0] = table.columns[1] = (Column){.width = 20, .step = 1};
+	for (int i = 0; i < 5; i++)
+	{
+		table_add_segment(&table, 16 * BWD_BLOCK_ROWS, false, false);
+		table.segments[i].ref.first_page = i << 20;
+	}
+	wanted.key_bits = 0;
+	wanted.threshold = 10000;
+	query.bits = 64;
+	bwd_status->settings.device_memory = 128 << 10;
+	ok(agrees() && ran_on_device() && query.outcome.refined_rows < 2000,
+	   "a full budget leaves every slab's kernel its scratch");
+	bwd_status->settings.device_memory = 0;
+}
+
 static void
 test_random_programs(const char *what, Family family, int cases)
 {
@@ -212,6 +234,7 @@ main(int argc, char **argv)
 	test_widths();
 	test_groupings();
 	test_refinement();
+	test_full_budget();
 	test_denormals();
 	test_random_programs("random Programs", ordinary_family, scaled_count(24));
 	test_random_programs("values next to overflow", extreme_family, scaled_count(8));
