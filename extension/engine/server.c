@@ -95,6 +95,10 @@ receive_program(BwdRequest *request)
 						  bwd_request_streams(request)))
 		bwd_fail(BWD_FAILURE_PROTOCOL, "the Program is malformed");
 	bwd_fail_on_problem(request->program->problem);
+	if (request->program->njoins != (int) request->begin.inner_relations)
+		bwd_fail(BWD_FAILURE_PROTOCOL, "the Program does not join the query's relations");
+	if (request->program->njoins > 0)
+		bwd_fail(BWD_FAILURE_LIMIT, "the engine runs no joins");
 	check_sums(request->program, request->summary->rows);
 }
 

@@ -14,7 +14,9 @@ bwd_op_arity(BwdOp op)
 		case BWD_OP_CONSTANT:
 		case BWD_OP_ARGUMENT:
 		case BWD_OP_INPUT:
+		case BWD_OP_MATCHED:
 			return 0;
+		case BWD_OP_ANY:
 		case BWD_OP_SHIFT:
 		case BWD_OP_LOW_BITS:
 		case BWD_OP_NOT:

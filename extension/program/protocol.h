@@ -6,7 +6,9 @@
  * the backend keeps between queries.  A query goes:
  *
  *		backend									engine
- *		BEGIN, any SOURCE and TRANSIENT, DESCRIBE
+ *		BEGIN
+ *		for each relation:
+ *		  any SOURCE and TRANSIENT, DESCRIBE
  *												SUMMARY, a DICTIONARY for each that it announces
  *		RUN
  *												any GROUPS, DONE
@@ -32,7 +34,7 @@ typedef enum BwdMessageType
 {
 	BWD_MESSAGE_BEGIN = 1,	/* BwdBegin */
 	BWD_MESSAGE_SOURCE,		/* BwdSource, its BwdSegmentRefs, their masks in order */
-	BWD_MESSAGE_TRANSIENT,	/* a segment with the query's columns, none of them uncoded */
+	BWD_MESSAGE_TRANSIENT,	/* a segment with the relation's columns, none of them uncoded */
 	BWD_MESSAGE_DESCRIBE,	/* empty */
 	BWD_MESSAGE_SUMMARY,	/* BwdSummary */
 	BWD_MESSAGE_DICTIONARY, /* in stored form; sent in column order where entries > 0 */
@@ -60,19 +62,21 @@ typedef struct BwdBegin
 	uint32_t wait_for_device; /* rather than answer on the host while a kernel compiles */
 	uint32_t bounds;		  /* answer from approximations, as bwd_bounds_enclose() describes */
 	uint32_t load_only;		  /* load what the Program reads, and answer with no groups */
+	uint32_t inner_relations; /* besides relation 0 */
+	uint8_t relation_of[BWD_MAX_COLUMNS];
 } BwdBegin;
 
 #define BWD_BITS_AUTOMATIC 255
 
-/* The stored segments of one index. */
+/* The stored segments of one index.  A relation's columns are in the query's order. */
 typedef struct BwdSource
 {
 	uint32_t database;
 	uint32_t index;
 	uint32_t index_columns;
 	uint32_t segments;
-	uint8_t columns[BWD_MAX_COLUMNS]; /* the index's column for each of the query's */
-	uint8_t bits[BWD_MAX_COLUMNS];	  /* the "bits" option of each of the query's columns */
+	uint8_t columns[BWD_MAX_COLUMNS]; /* the index's column for each of the relation's */
+	uint8_t bits[BWD_MAX_COLUMNS];	  /* the "bits" option of each of the relation's columns */
 	char path[BWD_NAME_BYTES];		  /* the index's file: when it goes, so does the cache */
 } BwdSource;
 
@@ -100,16 +104,30 @@ typedef struct BwdStreamSummary
 
 typedef struct BwdSummary
 {
-	uint64_t rows;
+	uint64_t rows;				/* of relation 0 */
 	BwdStreamSummary streams[]; /* BWD_PARTS for each column; BWD_PART_UNCODED is always 0 */
 } BwdSummary;
 
 typedef struct BwdFetch
 {
-	uint32_t source;  /* in the order sent */
+	uint32_t source;  /* in the order sent, counting on from one relation to the next */
 	uint32_t segment; /* within the source */
 	BwdExtent extent;
 } BwdFetch;
+
+typedef enum BwdJoinStrategy
+{
+	BWD_JOIN_DIRECT, /* the key is a subscript */
+	BWD_JOIN_SEARCH, /* in a sorted list of the keys */
+	BWD_JOIN_STRATEGIES
+} BwdJoinStrategy;
+
+typedef struct BwdJoinOutcome
+{
+	uint64_t keys;	   /* distinct ones, among the inner rows that could match */
+	uint32_t strategy; /* a BwdJoinStrategy */
+	uint32_t passes;   /* over the outer rows: more than one if inner keys repeat */
+} BwdJoinOutcome;
 
 /* Only groups that have a row are sent, in no order; without keys that is one group or none. */
 typedef struct BwdOutcome
@@ -125,6 +143,7 @@ typedef struct BwdOutcome
 	double device_ms;
 	double host_ms;
 	char device[BWD_NAME_BYTES]; /* "host" if no kernel ran */
+	BwdJoinOutcome joins[BWD_MAX_RELATIONS - 1];
 } BwdOutcome;
 
 typedef enum BwdFailureKind
