@@ -2,15 +2,16 @@
  * lanes.cl
  *	  Types over a work-item's lanes, the walk over blocks, and unpacking.
  *
- * A generated kernel defines these before it includes the library:
+ * Every kernel defines these before it includes the library:
  *
  *	VECTOR		lanes to a work-item: 1 in the GPU shape, 8 or 16 in the CPU shape
  *	GROUP		work-items to a work-group
  *	DOUBLES		1 if it computes with floats
  *	CAS64		1 if it needs a 64-bit compare-and-swap
  *
- * Its "input" is an array of longs that starts with the fields below.  extension/engine/offload.c
- * writes it, and extension/segment/pack.h explains blocks, lanes and steps.
+ * A generated kernel's "input" is an array of longs that starts with the fields below.
+ * extension/engine/offload.c writes it, and extension/segment/pack.h explains blocks, lanes and
+ * steps.
  */
 #define INPUT_NSPANS 0
 #define INPUT_SPANS 1		/* where the BwdSpans start */
@@ -20,6 +21,7 @@
 #define NO_MASK 0xffffffffu
 
 #define INLINE static inline __attribute__((always_inline))
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 

@@ -15,6 +15,7 @@
 #include "engine/job.h"
 #include "engine/pool.h"
 #include "engine/schedule.h"
+#include "engine/scratch.h"
 #include "engine/summary.h"
 #include "program/bounds.h"
 
@@ -179,7 +180,7 @@ send_objects(Connection *connection)
 	if ((connection->objects = rows = calloc(room + 1, sizeof(BwdObjectRow))) == NULL)
 		bwd_fail_memory();
 	count = (size_t) bwd_least(bwd_cache_describe(rows, room, &scratch.host_bytes), room);
-	scratch.device_bytes = bwd_offload_bytes;
+	scratch.device_bytes = bwd_scratch_bytes;
 	if (scratch.host_bytes + scratch.device_bytes > 0)
 		rows[count++] = scratch;
 	bwd_channel_send(&connection->channel, BWD_MESSAGE_OBJECTS, rows, count * sizeof(BwdObjectRow));
