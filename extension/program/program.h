@@ -40,6 +40,10 @@ typedef enum BwdOp
 	BWD_OP_MATCHED, /* the row has a part from relation "detail" */
 	BWD_OP_ANY,		/* a holds for some row that passes the filter of relation "detail" */
 
+	/* These two are operands of nothing. */
+	BWD_OP_PICK, /* only as an accumulator's condition: see pick.h */
+	BWD_OP_SETS, /* only as the first key: see bwd_sets() */
+
 	BWD_OP_ADD,
 	BWD_OP_SUBTRACT,
 	BWD_OP_MULTIPLY,
@@ -210,6 +214,25 @@ extern int bwd_table(BwdProgram *program, const int64_t *entries, uint32_t lengt
 /* An index outside the table reads the nearer end. */
 extern BwdRef bwd_lookup(BwdProgram *program, int table, BwdRef index);
 extern BwdRef bwd_search(BwdProgram *program, int table, BwdRef a);
+
+/*
+ * A key that makes the Program group its rows once for each of these sets.  A set is a mask, by
+ * position, of the other keys that it leaves out.  Its groups have that mask for this key, and the
+ * least value of its range for each key left out.  A set that leaves out all has a group even if
+ * there are no rows.
+ */
+static inline BwdRef
+bwd_sets(BwdProgram *program, const int64_t *masks, uint32_t count)
+{
+	return bwd_operation(program, BWD_OP_SETS, bwd_table(program, masks, count),
+						 (BwdRef[3]){BWD_FALSE});
+}
+
+static inline bool
+bwd_has_sets(const BwdProgram *program)
+{
+	return program->nkeys > 0 && program->nodes[program->keys[0]].op == BWD_OP_SETS;
+}
 
 /* Outside the rows that a preserved join adds, the driver is always matched. */
 extern BwdRef bwd_matched(BwdProgram *program, int relation);

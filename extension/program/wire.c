@@ -6,7 +6,9 @@
  * lengths, padding to 8 bytes, and the tables' entries.  The reader trusts none of it.
  */
 #include "program/operation.h"
+#include "program/pick.h"
 #include "program/protocol.h"
+#include "segment/ordinal.h"
 
 #include <string.h>
 
@@ -94,14 +96,38 @@ bwd_program_write(const BwdProgram *program, void *message)
 	}
 }
 
-/* Turns a position in the message into one in the rebuilt Program. */
+/*
+ * Turns a position in the message into one in the rebuilt Program.  Of the operations that have no
+ * value in a row, it may be "allowed" only.
+ */
 static bool
-resolve(const Reader *reader, BwdRef *ref, bool truth)
+resolve_allowing(const Reader *reader, BwdRef *ref, bool truth, BwdOp allowed)
 {
+	BwdOp op;
+
 	if (*ref < 0 || (uint32_t) *ref >= reader->known)
 		return false;
 	*ref = reader->nodes[*ref];
+	op = reader->program->nodes[*ref].op;
+	if ((op == BWD_OP_PICK || op == BWD_OP_SETS) && op != allowed)
+		return false;
 	return !truth || bwd_range_within(bwd_range(reader->program, *ref), 0, 1);
+}
+
+static bool
+resolve(const Reader *reader, BwdRef *ref, bool truth)
+{
+	return resolve_allowing(reader, ref, truth, BWD_OPS);
+}
+
+static bool
+is_valid_pick(const BwdProgram *program, const BwdNode *pick)
+{
+	BwdInt fraction = program->nodes[pick->operands[2]].value;
+
+	return bwd_pick_rule(pick) < BWD_PICK_RULES &&
+		   bwd_range_within(bwd_range(program, pick->operands[1]), 0, 1) &&
+		   fraction >= BWD_NEGATIVE_ZERO && fraction <= bwd_double_ordinal(1);
 }
 
 static bool
@@ -112,12 +138,14 @@ resolve_operation(const Reader *reader, BwdNode *node)
 	for (int i = 0; i < bwd_op_arity(node->op); i++)
 		if (!resolve(reader, &node->operands[i], logical || (node->op == BWD_OP_SELECT && i == 0)))
 			return false;
+	if (node->op == BWD_OP_PICK)
+		return is_valid_pick(reader->program, node);
 	if (!bwd_op_has_table(node->op))
 		return node->detail < 128;
 	if ((uint32_t) node->detail >= reader->ntables)
 		return false;
 	node->detail = reader->tables[node->detail];
-	return node->op == BWD_OP_LOOKUP || bwd_table_is_sorted(&reader->program->tables[node->detail]);
+	return node->op != BWD_OP_SEARCH || bwd_table_is_sorted(&reader->program->tables[node->detail]);
 }
 
 static bool
@@ -183,7 +211,7 @@ read_results(const Reader *reader, const char *bytes, WireHeader header)
 	{
 		BwdRef key = ((const BwdRef *) (bytes + at.keys))[i];
 
-		if (!resolve(reader, &key, false))
+		if (!resolve_allowing(reader, &key, false, i == 0 ? BWD_OP_SETS : BWD_OPS))
 			return false;
 		bwd_key(reader->program, key);
 	}
@@ -194,7 +222,7 @@ read_results(const Reader *reader, const char *bytes, WireHeader header)
 
 		if (accumulator.fold < 0 || accumulator.fold >= BWD_FOLDS ||
 			!resolve(reader, &accumulator.value, false) ||
-			!resolve(reader, &accumulator.condition, true))
+			!resolve_allowing(reader, &accumulator.condition, true, BWD_OP_PICK))
 			return false;
 		bwd_accumulator_append(reader->program, accumulator.fold, accumulator.value,
 							   accumulator.condition);
