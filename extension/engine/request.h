@@ -46,7 +46,7 @@ typedef struct BwdRequest
 	BwdSummary *summary;
 	BwdDictionary dictionaries[BWD_MAX_COLUMNS];
 
-	BwdProgram *program;
+	const BwdProgram *program; /* being run */
 	bool reads[BWD_MAX_STREAMS];
 	uint8_t device_bits[BWD_MAX_STREAMS]; /* at most; see placement.h */
 	TAILQ_HEAD(, BwdJob) jobs;			  /* started and not finished, oldest first */

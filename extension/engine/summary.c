@@ -170,6 +170,8 @@ bwd_share_skip(BwdRequest *request, BwdShare *share, BwdRange *scratch)
 	bwd_mark_uses(request->program, BWD_USE_FILTER, filters);
 	all_may = may_pass(request, share, -1, filters, scratch);
 
+	bwd_arena_free(&request->arena, share->skipped);
+	share->blocks = 0;
 	share->skipped = bwd_arena_allocate(&request->arena, slab->nsegments * sizeof(bool));
 	for (uint32_t segment = 0; segment < slab->nsegments; segment++)
 	{
