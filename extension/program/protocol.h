@@ -11,7 +11,7 @@
  *		  any SOURCE and TRANSIENT, DESCRIBE
  *												SUMMARY, a DICTIONARY for each that it announces
  *		RUN
- *												any GROUPS, DONE
+ *												any GROUPS or, for a scan, any ROWS; DONE
  *
  * The engine never speaks while the backend is sending these.  Before SUMMARY and before DONE it
  * may send FETCH, which the backend answers with one BYTES for each extent named.  In place of any
@@ -29,6 +29,7 @@
 #define BWD_MAX_MESSAGE_BYTES 0x3fffff00
 #define BWD_NAME_BYTES 128
 #define BWD_REASON_BYTES 256
+#define BWD_MAX_LIMIT (1 << 18) /* rows or groups that the engine picks from the top of an order */
 
 typedef enum BwdMessageType
 {
@@ -45,7 +46,8 @@ typedef enum BwdMessageType
 	BWD_MESSAGE_BYTES,		/* one extent of a segment */
 	BWD_MESSAGE_FAILURE,	/* BwdFailure */
 	BWD_MESSAGE_DEVICES,	/* BwdDeviceRow[] */
-	BWD_MESSAGE_OBJECTS		/* BwdObjectRow[] */
+	BWD_MESSAGE_OBJECTS,	/* BwdObjectRow[] */
+	BWD_MESSAGE_ROWS		/* see program/rows.h */
 } BwdMessageType;
 
 typedef struct BwdMessageHeader
@@ -64,6 +66,8 @@ typedef struct BwdBegin
 	uint32_t load_only;		  /* load what the Program reads, and answer with no groups */
 	uint32_t inner_relations; /* besides relation 0 */
 	uint8_t relation_of[BWD_MAX_COLUMNS];
+	uint32_t scan;		 /* answer with the rows that pass, as program/rows.h describes */
+	uint32_t scan_limit; /* if not 0, with no more than those that an order puts first */
 } BwdBegin;
 
 #define BWD_BITS_AUTOMATIC 255
@@ -86,8 +90,8 @@ typedef struct BwdSegmentRef
 	BwdSegmentId id;
 	uint32_t first_page; /* in the heap */
 	uint32_t rows;
-	uint32_t masked; /* has a mask of bwd_mask_bytes(rows), set for the rows to leave out */
-	uint32_t unused;
+	uint32_t masked;  /* has a mask of bwd_mask_bytes(rows), set for the rows to leave out */
+	uint32_t omitted; /* lies outside the part of the table that this query reads */
 } BwdSegmentRef;
 
 /*
