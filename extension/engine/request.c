@@ -224,6 +224,7 @@ add_share(BwdRequest *request, const BwdSourceMessage *message, uint32_t first, 
 	share = &request->shares[request->nshares];
 	*share = (BwdShare){
 		.source = message->source,
+		.segments = segments,
 		.supply = {request->channel, &request->arena, message->number, first, message->transient},
 		.masks = message->masks != NULL ? message->masks + first : NULL};
 

@@ -9,12 +9,14 @@
 
 #include "engine/answer.h"
 #include "engine/cache.h"
+#include "engine/top.h"
 
 /* A slab as one query sees it. */
 typedef struct BwdShare
 {
 	BwdSlab *slab;			 /* pinned */
 	const BwdSource *source; /* only its relation's columns mean anything */
+	const BwdSegmentRef *segments;
 	BwdSupply supply;
 	const uint32_t *const *masks;		  /* for each segment, or NULL */
 	const int64_t *maps[BWD_MAX_COLUMNS]; /* from the slab's dictionary to the query's, or NULL */
@@ -51,6 +53,7 @@ typedef struct BwdRequest
 	uint8_t device_bits[BWD_MAX_STREAMS]; /* at most; see placement.h */
 	TAILQ_HEAD(, BwdJob) jobs;			  /* started and not finished, oldest first */
 	BwdAnswer answer;
+	BwdTop top; /* of a scan that has a limit */
 	BwdOutcome outcome;
 } BwdRequest;
 

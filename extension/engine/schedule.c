@@ -195,6 +195,18 @@ answer_shape(BwdRequest *request)
 	return outline;
 }
 
+/* A scan may read only part of its table, and under a limit it does not count what passes. */
+static void
+learn_selectivity(const BwdRequest *request, uint64_t kind)
+{
+	const BwdBegin *begin = &request->begin;
+	uint64_t passed = begin->scan ? request->outcome.groups : request->answer.rows;
+	uint64_t rows = begin->scan ? request->outcome.packed_rows : request->summary->rows;
+
+	if (rows > 0 && !begin->bounds && !begin->load_only && begin->scan_limit == 0)
+		bwd_placement_learn(kind, (double) passed / (double) rows);
+}
+
 void
 bwd_schedule_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 {
@@ -211,7 +223,7 @@ bwd_schedule_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 	window = BWD_JOBS_PER_DEVICE * choose_devices(request);
 
 	/* What a scan that did not fit leaves in the cache is its end, so the next starts there. */
-	backwards = count > 0 && bwd_cache_is_cold(request->shares[0].slab);
+	backwards = count > 0 && !request->begin.scan && bwd_cache_is_cold(request->shares[0].slab);
 	for (size_t i = 0; i < count; i++)
 	{
 		BwdShare *share = &request->shares[backwards ? count - 1 - i : i];
@@ -228,6 +240,5 @@ bwd_schedule_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 		bwd_job_finish(TAILQ_FIRST(&request->jobs));
 	bwd_answer_finish(&request->answer, sink);
 
-	if (request->summary->rows > 0 && !request->begin.bounds && !request->begin.load_only)
-		bwd_placement_learn(kind, (double) request->answer.rows / (double) request->summary->rows);
+	learn_selectivity(request, kind);
 }

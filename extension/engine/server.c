@@ -65,6 +65,22 @@ check_sums(const BwdProgram *program, uint64_t rows)
 }
 
 static void
+check_scan(const BwdRequest *request, const BwdProgram *program)
+{
+	const BwdBegin *begin = &request->begin;
+	bool valid = !begin->bounds && program->njoins == 0 && begin->scan_limit <= BWD_MAX_LIMIT &&
+				 (begin->scan_limit > 0 ? program->nkeys >= 2 : program->nkeys == 0);
+
+	for (int i = 0; i < program->naccumulators; i++)
+		valid &= program->accumulators[i].condition == BWD_TRUE;
+	for (size_t i = 0; i < request->nshares; i++)
+		valid &=
+			!bwd_share_is_transient(&request->shares[i]) && request->shares[i].supply.source == 0;
+	if (!valid)
+		bwd_fail(BWD_FAILURE_PROTOCOL, "a scan is malformed");
+}
+
+static void
 receive_program(BwdRequest *request, BwdProgram *program)
 {
 	BwdMessageHeader header = bwd_channel_next(request->channel);
@@ -86,6 +102,8 @@ receive_program(BwdRequest *request, BwdProgram *program)
 	if (program->njoins > 0)
 		bwd_fail(BWD_FAILURE_LIMIT, "the engine runs no joins");
 	check_sums(program, request->summary->rows);
+	if (request->begin.scan)
+		check_scan(request, program);
 }
 
 static void

@@ -177,6 +177,8 @@ bwd_share_skip(BwdRequest *request, BwdShare *share, BwdRange *scratch)
 	{
 		uint32_t rows = slab->segments[segment].header->rows;
 
+		if ((share->skipped[segment] = share->segments[segment].omitted))
+			continue;
 		share->skipped[segment] =
 			rows == 0 || (!all_may && !may_pass(request, share, segment, filters, scratch));
 		share->blocks += share->skipped[segment] ? 0 : bwd_blocks(rows);

@@ -50,8 +50,8 @@ bwd_top_recognize(PlannerInfo *root, BwdTopClause *top)
 		!is_repeatable(query->limitCount) || !is_repeatable(query->limitOffset))
 		return false;
 
-	*top = (BwdTopClause){.count = (Expr *) query->limitCount,
-						  .offset = (Expr *) query->limitOffset};
+	*top =
+		(BwdTopClause){.count = (Expr *) query->limitCount, .offset = (Expr *) query->limitOffset};
 	if (top->offset == NULL)
 		top->offset = (Expr *) makeNullConst(INT8OID, -1, InvalidOid);
 	foreach(cell, query->sortClause)

@@ -9,7 +9,11 @@
 static uint64_t
 width_of(uint64_t span)
 {
-	return span == 0 ? 0 : span <= UINT8_MAX ? 1 : span <= UINT16_MAX ? 2 : span <= UINT32_MAX ? 4 : 8;
+	return span == 0			? 0
+		   : span <= UINT8_MAX	? 1
+		   : span <= UINT16_MAX ? 2
+		   : span <= UINT32_MAX ? 4
+								: 8;
 }
 
 #define WRITE_DISTANCES(type)                                                                      \
