@@ -56,6 +56,14 @@ typedef i32 truth;
 #define GATHER(array) LANES(vload)(0, array)
 #endif
 
+/* Cuts a range into equal shares, in the order of the work-items, and walks this one's. */
+#define SHARE_START(item, first, end)                                                              \
+	((first) + (ulong) ((end) - (first)) * (item) / get_global_size(0))
+#define EACH_IN_SHARE(at, first, end)                                                              \
+	for (uint at = SHARE_START(get_global_id(0), first, end),                                      \
+			  stop = SHARE_START(get_global_id(0) + 1, first, end);                                \
+		 at < stop; at++)
+
 /*
  * A GPU gives the lanes of a block to 32 neighbouring work-items, whose loads then coalesce.  A CPU
  * gives each work-item one long run of blocks.
@@ -65,11 +73,7 @@ typedef i32 truth;
 	for (uint at = first + get_global_id(0) / 32; at < end; at += get_global_size(0) / 32)
 #define EACH_PART(part) for (uint part = get_local_id(0) % 32, once = 1; once; once = 0)
 #else
-#define SHARE_START(item, first, end) (first + (ulong) (end - first) * (item) / get_global_size(0))
-#define EACH_BLOCK(at, first, end)                                                                 \
-	for (uint at = SHARE_START(get_global_id(0), first, end),                                      \
-			  stop = SHARE_START(get_global_id(0) + 1, first, end);                                \
-		 at < stop; at++)
+#define EACH_BLOCK EACH_IN_SHARE
 #define EACH_PART(part) for (uint part = 0; part < PARTS; part++)
 #endif
 
