@@ -50,7 +50,6 @@ reads_row(Node *expr, void *bound)
 		case T_Var:
 		case T_PlaceHolderVar:
 		case T_Aggref:
-		case T_GroupingFunc:
 		case T_CurrentOfExpr:
 		case T_SetToDefault:
 			return true;
@@ -291,8 +290,7 @@ evaluate_constant(Node *expr, Evaluation *evaluation)
 static Node *
 evaluate_parts(Node *expr, Evaluation *evaluation)
 {
-	if (expr == NULL || IsA(expr, Const) || IsA(expr, Var) || IsA(expr, SortGroupClause) ||
-		IsA(expr, GroupingFunc))
+	if (expr == NULL || IsA(expr, Const) || IsA(expr, Var) || IsA(expr, SortGroupClause))
 		return expr;
 	if (IsA(expr, CaseTestExpr))
 		return evaluation->case_value;

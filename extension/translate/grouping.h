@@ -8,7 +8,7 @@
 #ifndef BWD_TRANSLATE_GROUPING_H
 #define BWD_TRANSLATE_GROUPING_H
 
-#include "translate/sets.h"
+#include "translate/value.h"
 
 typedef struct BwdGrouping
 {
@@ -22,10 +22,9 @@ typedef struct BwdGrouping
 
 /*
  * The expressions have had their constants evaluated, and the filter's conditions are in the order
- * that PostgreSQL would test them.  Calls of GROUPING are among the aggregates.  The result is of
- * no use if the translator has a refusal.
+ * that PostgreSQL would test them.  The result is of no use if the translator has a refusal.
  */
-extern BwdGrouping *bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys, BwdSets sets,
+extern BwdGrouping *bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys,
 										   List *aggregates);
 
 /* Does the group hold a row that PostgreSQL must evaluate? */

@@ -26,8 +26,7 @@ typedef struct Column
 	BwdInt base;
 	BwdInt step;
 	bool nulls;
-	bool ascending;	   /* from segment to segment, so that filters can skip some */
-	uint32_t run_rows; /* a row repeats the last but for one in so many, if not 0 */
+	bool ascending; /* from segment to segment, so that filters can skip some */
 } Column;
 
 typedef struct Segment
