@@ -1,7 +1,6 @@
 /*
  * fragment.c
- *	  Takes a query level apart into a filter, keys and aggregates, or says why it can't be
- *offloaded.
+ *	  Takes a query level apart into a filter, keys and aggregates, or says why it can't.
  */
 #include "postgres.h"
 
