@@ -120,6 +120,7 @@ keep_house(void *unused)
 		}
 		bwd_budgets_enforce();
 		bwd_cache_sweep();
+		bwd_memory_trim();
 	}
 	return unused;
 }

@@ -185,6 +185,13 @@ bwd_memory_free(void *memory)
 		free(allocation_of(memory)->start);
 }
 
+void
+bwd_memory_trim(void)
+{
+	if (bwd_active_queries == 0)
+		malloc_trim(0);
+}
+
 static void
 attach(BwdArena *arena, BwdAllocation *allocation)
 {

@@ -50,6 +50,9 @@ extern void bwd_budgets_enforce(void);
 extern void *bwd_memory_allocate(size_t bytes);
 extern void bwd_memory_free(void *memory);
 
+/* Unless a query is running, returns to the system what a burst of them left free in the heap. */
+extern void bwd_memory_trim(void);
+
 /* Host memory that is freed together.  Threads may share one; it starts as all zeros. */
 typedef struct BwdArena
 {

@@ -78,13 +78,14 @@ like(EngineServer::process_field($engine, 'Cpus_allowed_list'), qr/^\d+$/, 'it k
 $node->offloads_ok('a query with many groups', $heavy);
 $node->offloads_ok('a query with few');
 my $idle_descriptors = descriptors();
-mixed_round();
-my $warm_kb = resident_kb();
-mixed_round();
+my $idle_kb = resident_kb();
+mixed_round() for 1 .. 2;
 is($node->sql('SELECT max(refcount) FROM bwd.memory_objects'), 0, 'no column is in use');
 ok(eventually(sub { descriptors() <= $idle_descriptors }), 'descriptors are flat');
-ok(eventually(sub { resident_kb() < $warm_kb + 8192 }, 10), 'memory is flat')
-  or diag "from $warm_kb kB to " . resident_kb();
+
+# Each of malloc's four arenas may keep 4 MB at its top.
+ok(eventually(sub { resident_kb() < $idle_kb + 16384 }, 10), 'memory is flat')
+  or diag "from $idle_kb kB to " . resident_kb();
 
 my ($session, $pid) = start_endless();
 crowd_ok(4, 10);
