@@ -9,7 +9,7 @@ import duckdb
 
 from bench import options, postgres
 from bench.context import Bench
-from bench.suites import bits, busy, tpch, workload, writes
+from bench.suites import bits, busy, star, tpch, tpch22, workload, writes
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     "tpch": tpch.run,
@@ -17,6 +17,8 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "busy": busy.run,
     "bits": bits.run,
     "workload": workload.run,
+    "star": star.run,
+    "tpch22": tpch22.run,
 }
 
 

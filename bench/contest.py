@@ -1,7 +1,10 @@
 """Times one query on bwd and on its peers, and checks that their answers agree."""
 
+import re
+import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bench import answers, engine
 from bench.answers import Rows
@@ -28,6 +31,15 @@ class Result:
         return ratio(self.peers[peer].warm, self.bwd.warm) if peer in self.peers else None
 
 
+def mean_speed_up(results: Sequence[Result], peer: str) -> float | None:
+    speed_ups = [s for result in results if (s := result.speed_up(peer)) is not None]
+    return statistics.geometric_mean(speed_ups) if speed_ups else None
+
+
+def worst_slowdown(results: Sequence[Result]) -> float | None:
+    return max((1 / s for result in results if (s := result.speed_up("stock"))), default=None)
+
+
 def time_peer(query: Callable[[], Rows], repeats: int) -> Timing:
     first, first_rows = timed(query)
     warm, rows = median(query, repeats)
@@ -39,6 +51,7 @@ class Contest:
         self.bench = bench
         self.session = session
         self.duck = duck
+        self.stock_repeats = bench.options.stock_repeats
 
     def run(self, name: str, query: str, duck_query: str | None = None) -> Result:
         progress(name)
@@ -51,6 +64,12 @@ class Contest:
             peers["stock"] = self.time_stock(query)
         return self.checked(self.time_bwd(name, query, peers))
 
+    def run_file(self, path: Path) -> list[Result]:
+        """Runs the chosen ones of a file's queries, each of which follows a line with its name."""
+        chosen = self.bench.options.queries
+        queries = re.findall(r"^-- (Q\S+)\n(.*?);", path.read_text(), re.MULTILINE | re.DOTALL)
+        return [self.run(name, query) for name, query in queries if name in chosen or not chosen]
+
     def rerun(self, name: str, earlier: Result) -> Result:
         """Times bwd alone, under other settings, on data that has not changed since."""
         progress(name)
@@ -60,7 +79,7 @@ class Contest:
 
     def time_stock(self, query: str) -> Timing:
         """JIT helps some queries and hurts others, so stock gets the better of both."""
-        session, repeats = self.session, self.bench.options.stock_repeats
+        session, repeats = self.session, self.stock_repeats
         with session.setting("bwd.offload", "off"):
             with session.setting("jit", "off"):
                 timing = time_peer(lambda: session.rows(query), repeats)
@@ -70,13 +89,14 @@ class Contest:
         return timing
 
     def time_bwd(self, name: str, query: str, peers: dict[str, Timing]) -> Result:
-        """Every timed run has the default settings. The one between waits for the kernel."""
+        """Every timed run has the default settings. Those between wait for the kernel."""
         session = self.session
         first, first_rows = timed(lambda: session.rows(query))
         with session.setting("bwd.offload", "force"):
             eligible = engine.offload(session, query).ran
+            forced = [session.rows(query)] if eligible else []
         warm, rows = median(lambda: session.rows(query), self.bench.options.repeats)
-        timing = Timing(first, warm, [first_rows, rows])
+        timing = Timing(first, warm, [first_rows, *forced, rows])
         return Result(name, query, timing, engine.offload(session, query), eligible, peers)
 
     def checked(self, result: Result) -> Result:
@@ -93,6 +113,8 @@ class Contest:
                 return
 
     def tabulate(self, results: Sequence[Result]) -> None:
+        if not results:
+            return
         peers = sorted(results[0].peers, reverse=True)
         rows: list[list[str | float]] = []
         for result in results:

@@ -1,8 +1,9 @@
 """Makes a data set ready in both systems: loaded, or kept from an earlier run, and indexed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from bench import duck, engine, postgres
 from bench.contest import Contest
@@ -16,8 +17,12 @@ from bench.timing import timed
 class Dataset:
     name: str  # of its database; it tells the size, so that several sizes can be kept
     load: Callable[[Session], None]
-    load_duck: Callable[[Session, duck.Connection], None]
+    load_duck: Callable[[Session, duck.Connection], None] | None
     index: str  # the statement that builds its bwd indexes
+
+
+def decomposing(tables: Iterable[str]) -> str:
+    return "SELECT " + ", ".join(f"bwd.decompose('{table}')" for table in tables)
 
 
 def index_bytes(session: Session) -> int:
@@ -45,8 +50,8 @@ def opened(bench: Bench, dataset: Dataset) -> Iterator[Contest]:
     with ExitStack() as stack:
         session = stack.enter_context(postgres.open_database(dataset.name, dataset.load))
         peer = None
-        if "duckdb" in bench.options.peers:
-            peer = duck.Duck(bench.options, dataset.name, lambda c: dataset.load_duck(session, c))
+        if "duckdb" in bench.options.peers and dataset.load_duck is not None:
+            peer = duck.Duck(bench.options, dataset.name, partial(dataset.load_duck, session))
             stack.callback(peer.connection.close)
         build_indexes(bench, dataset, session)
         session.run("SELECT bwd.version()")

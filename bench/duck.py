@@ -71,3 +71,11 @@ def mirror(session: Session, table: str, connection: Connection) -> None:
             CREATE TABLE {table} ({definitions});
             COPY {table} FROM '{file.name}'
                 (FORMAT csv, AUTO_DETECT false, HEADER false, ALLOW_QUOTED_NULLS false)""")
+
+
+def mirroring(tables: list[str]) -> Callable[[Session, Connection], None]:
+    def load(session: Session, connection: Connection) -> None:
+        for table in tables:
+            mirror(session, table, connection)
+
+    return load

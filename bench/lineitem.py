@@ -56,18 +56,19 @@ QUERIES = {
 }
 
 
-def generator(scale: float, file_format: str, *arguments: str) -> list[str]:
+def generator(table: str, scale: float, file_format: str, *arguments: str) -> list[str]:
     # pip install --target puts programs in bin, beside the packages.
     folders = [*os.get_exec_path(), *(f"{folder}/bin" for folder in sys.path if folder)]
     program = shutil.which("tpchgen-cli", path=os.pathsep.join(folders)) or "tpchgen-cli"
-    return [program, file_format, "--quiet", "--tables=lineitem", f"-s{scale:f}", *arguments]
+    return [program, file_format, "--quiet", f"--tables={table}", f"-s{scale:f}", *arguments]
 
 
-def load_part(database: str, scale: float, parts: int, part: int) -> None:
-    source = generator(scale, "csv", "--stdout", "-n1", f"--parts={parts}", f"--part={part}")
-    copy = ["psql", "-Xqc", "COPY lineitem FROM STDIN (FORMAT csv, HEADER match)", database]
+def copy(database: str, scale: float, table: str, parts: int = 1, part: int = 1) -> None:
+    """Loads one of TPC-H's tables, or a part of it."""
+    source = generator(table, scale, "csv", "--stdout", "-n1", f"--parts={parts}", f"--part={part}")
+    target = ["psql", "-Xqc", f"COPY {table} FROM STDIN (FORMAT csv, HEADER match)", database]
     with subprocess.Popen(source, stdout=subprocess.PIPE) as process:
-        subprocess.run(copy, stdin=process.stdout, check=True)
+        subprocess.run(target, stdin=process.stdout, check=True)
     if process.returncode != 0:
         raise subprocess.CalledProcessError(process.returncode, source)
 
@@ -81,7 +82,7 @@ def load(options: Options, session: Session) -> None:
     parts = options.cores * math.ceil(10 * min(options.scale, 1) / options.cores)
     progress(f"loading lineitem at scale {options.scale:g}")
     with ThreadPoolExecutor(options.cores) as pool:
-        work = partial(load_part, session.database, options.scale, parts)
+        work = partial(copy, session.database, options.scale, "lineitem", parts)
         for done, _ in enumerate(pool.map(work, range(1, parts + 1)), 1):
             progress(f"loaded part {done} of {parts}")
     progress("vacuuming lineitem")
@@ -90,14 +91,15 @@ def load(options: Options, session: Session) -> None:
 
 def load_duck(options: Options, _: Session, connection: duck.Connection) -> None:
     with tempfile.TemporaryDirectory(dir=options.data_folder) as folder:
-        subprocess.run(generator(options.scale, "parquet", f"--output-dir={folder}"), check=True)
+        source = generator("lineitem", options.scale, "parquet", f"--output-dir={folder}")
+        subprocess.run(source, check=True)
         connection.execute(f"CREATE TABLE lineitem ({COLUMNS})")
         connection.execute("INSERT INTO lineitem FROM read_parquet(?)", [f"{folder}/*.parquet"])
 
 
 def dataset(options: Options) -> Dataset:
     return Dataset(
-        name="tpch_" + f"{options.scale:f}".rstrip("0").rstrip(".").replace(".", "_"),
+        name=options.scaled_name("tpch"),
         load=partial(load, options),
         load_duck=partial(load_duck, options),
         index=f"CREATE INDEX ON lineitem USING bwd ({Q1_COLUMNS})",

@@ -13,6 +13,7 @@ PEERS = ["stock", "duckdb"]
 class Options:
     scale: float
     suites: list[str]
+    queries: list[str]  # of the suites that name theirs; empty for all
     peers: list[str]
     repeats: int
     stock_repeats: int
@@ -25,6 +26,9 @@ class Options:
     def rows(self, at_scale_one: int) -> int:
         """The size of a table that shrinks for a quick run, but never outgrows its target's."""
         return max(1000, round(at_scale_one * min(self.scale, 1)))
+
+    def scaled_name(self, stem: str) -> str:
+        return f"{stem}_{self.scale:f}".rstrip("0").rstrip(".").replace(".", "_")
 
 
 def positive(environment: Mapping[str, str], name: str, default: float) -> float:
@@ -50,6 +54,7 @@ def read(environment: Mapping[str, str], suites: list[str]) -> Options:
     return Options(
         scale=positive(environment, "SCALE", 1),
         suites=choices(environment, "SUITES", suites),
+        queries=environment.get("QUERIES", "").upper().replace(",", " ").split(),
         peers=choices(environment, "PEERS", PEERS),
         repeats=math.ceil(positive(environment, "REPEATS", 15)),
         stock_repeats=math.ceil(positive(environment, "STOCK_REPEATS", 3)),

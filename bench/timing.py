@@ -18,7 +18,7 @@ PATIENCE_MS = 2000
 class Timing:
     first: float
     warm: float
-    answers: list[Rows]  # of the first run and the last, which may have taken different paths
+    answers: list[Rows]  # of the first run and later ones, which may have taken different paths
 
 
 def timed(work: Callable[[], Result]) -> tuple[float, Result]:

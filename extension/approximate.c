@@ -99,6 +99,8 @@ collect_aggregates(Node *expr, Approximation *approximation)
 	if (!IsA(expr, Aggref))
 		return expression_tree_walker(expr, collect_aggregates, approximation);
 
+	if (((Aggref *) expr)->aggdistinct != NIL || ((Aggref *) expr)->aggorder != NIL)
+		refuse("an aggregate has DISTINCT, ORDER BY or WITHIN GROUP", RUN_ITSELF);
 	if (!bwd_enclosure_supports((Aggref *) expr))
 		refuse(psprintf("aggregate %s has no numeric bounds",
 						format_procedure(((Aggref *) expr)->aggfnoid)),

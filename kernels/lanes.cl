@@ -2,15 +2,16 @@
  * lanes.cl
  *	  Types over a work-item's lanes, the walk over blocks, and unpacking.
  *
- * A generated kernel defines these before it includes the library:
+ * Every kernel defines these before it includes the library:
  *
  *	VECTOR		lanes to a work-item: 1 in the GPU shape, 8 or 16 in the CPU shape
  *	GROUP		work-items to a work-group
  *	DOUBLES		1 if it computes with floats
  *	CAS64		1 if it needs a 64-bit compare-and-swap
  *
- * Its "input" is an array of longs that starts with the fields below.  extension/engine/offload.c
- * writes it, and extension/segment/pack.h explains blocks, lanes and steps.
+ * A generated kernel's "input" is an array of longs that starts with the fields below.
+ * extension/engine/offload.c writes it, and extension/segment/pack.h explains blocks, lanes and
+ * steps.
  */
 #define INPUT_NSPANS 0
 #define INPUT_SPANS 1		/* where the BwdSpans start */
@@ -20,6 +21,7 @@
 #define NO_MASK 0xffffffffu
 
 #define INLINE static inline __attribute__((always_inline))
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 
@@ -54,6 +56,14 @@ typedef i32 truth;
 #define GATHER(array) LANES(vload)(0, array)
 #endif
 
+/* Cuts a range into equal shares, in the order of the work-items, and walks this one's. */
+#define SHARE_START(item, first, end)                                                              \
+	((first) + (ulong) ((end) - (first)) * (item) / get_global_size(0))
+#define EACH_IN_SHARE(at, first, end)                                                              \
+	for (uint at = SHARE_START(get_global_id(0), first, end),                                      \
+			  stop = SHARE_START(get_global_id(0) + 1, first, end);                                \
+		 at < stop; at++)
+
 /*
  * A GPU gives the lanes of a block to 32 neighbouring work-items, whose loads then coalesce.  A CPU
  * gives each work-item one long run of blocks.
@@ -63,11 +73,7 @@ typedef i32 truth;
 	for (uint at = first + get_global_id(0) / 32; at < end; at += get_global_size(0) / 32)
 #define EACH_PART(part) for (uint part = get_local_id(0) % 32, once = 1; once; once = 0)
 #else
-#define SHARE_START(item, first, end) (first + (ulong) (end - first) * (item) / get_global_size(0))
-#define EACH_BLOCK(at, first, end)                                                                 \
-	for (uint at = SHARE_START(get_global_id(0), first, end),                                      \
-			  stop = SHARE_START(get_global_id(0) + 1, first, end);                                \
-		 at < stop; at++)
+#define EACH_BLOCK EACH_IN_SHARE
 #define EACH_PART(part) for (uint part = 0; part < PARTS; part++)
 #endif
 

@@ -1,14 +1,12 @@
 """The queries that dashboards and ORMs send: how many are offloaded, and how fast they run."""
 
 import re
-import statistics
 import subprocess
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from bench import datasets, duck, engine
-from bench.contest import Result
+from bench.contest import Result, mean_speed_up, worst_slowdown
 from bench.context import Bench
 from bench.postgres import Session
 from bench.report import Target, progress
@@ -57,16 +55,6 @@ def load(rows: int, session: Session) -> None:
     subprocess.run([*command, session.database], check=True)
 
 
-def load_duck(session: Session, connection: duck.Connection) -> None:
-    for table in TABLES:
-        duck.mirror(session, table, connection)
-
-
-def mean_speed_up(results: Sequence[Result], peer: str) -> float | None:
-    speed_ups = [s for result in results if (s := result.speed_up(peer)) is not None]
-    return statistics.geometric_mean(speed_ups) if speed_ups else None
-
-
 def summarize(bench: Bench, by_tag: dict[str, list[Result]]) -> None:
     report = bench.report
     simple = by_tag["core"] + by_tag["expr"]
@@ -94,15 +82,17 @@ def summarize(bench: Bench, by_tag: dict[str, list[Result]]) -> None:
     ]:
         mean = mean_speed_up(results, peer)
         report.figure(f"Geometric mean, {label}", mean, "times", Target("at least", bound))
-    worst = max((1 / s for result in everything if (s := result.speed_up("stock"))), default=None)
+    worst = worst_slowdown(everything)
     report.figure("Worst time against stock's", worst, "times", Target("at most", 1.2))
 
 
 def run(bench: Bench) -> None:
     rows = bench.options.rows(ROWS)
     bench.report.heading(f"workload: dashboard queries on {rows:,} sales")
-    index = "SELECT " + ", ".join(f"bwd.decompose('{table}')" for table in TABLES)
-    dataset = datasets.Dataset(f"workload_{rows}", partial(load, rows), load_duck, index)
+    index = datasets.decomposing(TABLES)
+    dataset = datasets.Dataset(
+        f"workload_{rows}", partial(load, rows), duck.mirroring(TABLES), index
+    )
 
     with datasets.opened(bench, dataset) as contest:
         bench.report.figure("Indexes", datasets.index_bytes(contest.session) / rows, "bytes a sale")

@@ -6,6 +6,8 @@
  */
 #include "engine/answer.h"
 
+#include <stdlib.h>
+
 #include "segment/ordinal.h"
 
 #define WORDS_PER_VALUE ((int) (sizeof(BwdInt) / sizeof(uint64_t)))
@@ -195,9 +197,31 @@ bwd_answer_add_records(BwdAnswer *answer, const BwdBinding *binding, const BwdRe
 	}
 }
 
-void
-bwd_answer_finish(BwdAnswer *answer)
+static int
+compare_groups(const void *a, const void *b, void *nkeys)
 {
-	if (answer->repeats && !bwd_records_reduce(&answer->groups))
+	const Value *x = a;
+	const Value *y = b;
+
+	for (int i = 0; i < *(int *) nkeys; i++)
+		if (x[i] != y[i])
+			return x[i] < y[i] ? -1 : 1;
+	return 0;
+}
+
+void
+bwd_answer_finish(BwdAnswer *answer, BwdSink sink)
+{
+	BwdRecords *groups = &answer->groups;
+	int nkeys = groups->key_words / WORDS_PER_VALUE;
+
+	if (answer->repeats && !bwd_records_reduce(groups))
 		bwd_fail_memory();
+	if (groups->count > 1)
+		qsort_r(groups->words, groups->count, groups->width * sizeof(uint64_t), compare_groups,
+				&nkeys);
+	for (size_t first = 0; first < groups->count; first += BWD_BLOCK_ROWS)
+		sink.take(sink.context, (const Value *) (groups->words + first * groups->width),
+				  (size_t) bwd_least(BWD_BLOCK_ROWS, groups->count - first));
+	bwd_arena_free(groups->arena, groups->words);
 }

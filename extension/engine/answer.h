@@ -7,6 +7,7 @@
 
 #include "engine/binding.h"
 #include "engine/records.h"
+#include "engine/sink.h"
 
 typedef struct BwdAnswer
 {
@@ -27,7 +28,7 @@ extern void bwd_answer_add_table(BwdAnswer *answer, const BwdBinding *binding,
 extern void bwd_answer_add_records(BwdAnswer *answer, const BwdBinding *binding,
 								   const BwdRecords *records);
 
-extern void bwd_answer_finish(BwdAnswer *answer);
+extern void bwd_answer_finish(BwdAnswer *answer, BwdSink sink);
 
 /* A BwdCombine for a binding's words; the context is its Program. */
 extern void bwd_words_combine(const void *context, uint64_t *into, const uint64_t *from);

@@ -25,14 +25,6 @@ store(BwdRegister values, uint32_t row, BwdInt value)
 		values.high[row] = (int64_t) (value >> 64);
 }
 
-static inline BwdInt
-fetch(BwdRegister values, uint32_t row)
-{
-	if (values.high == NULL)
-		return values.low[row];
-	return (BwdInt) ((BwdUInt) values.high[row] << 64 | (uint64_t) values.low[row]);
-}
-
 BwdBatch *
 bwd_batch_create(const BwdBinding *binding)
 {
@@ -141,8 +133,8 @@ compute_narrow(const BwdBatch *batch, const BwdNode *node, int64_t *restrict res
 #define EACH_WIDE_ROW(expression)                                                                  \
 	for (uint32_t i = 0; i < count; i++)                                                           \
 	{                                                                                              \
-		BwdInt a = fetch(first, i);                                                                \
-		BwdInt b = fetch(second, i);                                                               \
+		BwdInt a = bwd_register_value(first, i);                                                   \
+		BwdInt b = bwd_register_value(second, i);                                                  \
                                                                                                    \
 		store(result, i, (expression));                                                            \
 	}                                                                                              \
@@ -169,7 +161,7 @@ compute_wide(const BwdBatch *batch, const BwdNode *node, BwdRegister result)
 		case BWD_OP_EQUAL:
 			EACH_WIDE_ROW(a == b);
 		case BWD_OP_SELECT:
-			EACH_WIDE_ROW(a ? b : fetch(third, i));
+			EACH_WIDE_ROW(a ? b : bwd_register_value(third, i));
 		default:
 			EACH_WIDE_ROW(bwd_op_apply(&batch->binding->program, node, a, b, 0));
 	}

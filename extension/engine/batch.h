@@ -14,6 +14,14 @@ typedef struct BwdRegister
 	int64_t *high;
 } BwdRegister;
 
+static inline BwdInt
+bwd_register_value(BwdRegister values, uint32_t row)
+{
+	if (values.high == NULL)
+		return values.low[row];
+	return (BwdInt) ((BwdUInt) values.high[row] << 64 | (uint64_t) values.low[row]);
+}
+
 typedef struct BwdBatch
 {
 	const BwdBinding *binding;

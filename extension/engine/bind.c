@@ -218,6 +218,22 @@ bind_nodes(BwdBinder *binder)
 	}
 }
 
+static void
+bind_scan(BwdBinder *binder)
+{
+	const BwdProgram *query = binder->request->query;
+	BwdBinding *binding = binder->binding;
+
+	for (int i = 0; i < query->nkeys; i++)
+		bwd_key(binder->program, bwd_binder_emit(binder, query->keys[i]));
+	binding->outputs =
+		bwd_arena_allocate(binder->request->arena, query->naccumulators * sizeof(BwdRef));
+	for (int i = 0; i < query->naccumulators; i++)
+		binding->outputs[i] = bwd_binder_emit(binder, query->accumulators[i].value);
+	binding->slots = 0;
+	binding->kernel_can_group = false;
+}
+
 void
 bwd_bind(BwdBinding *binding, const BwdBindRequest *request)
 {
@@ -236,11 +252,13 @@ bwd_bind(BwdBinding *binding, const BwdBindRequest *request)
 		return;
 	program->filter = bwd_binder_condition(&binder, query->filter);
 	binding->doubt = bwd_binder_condition(&binder, request->doubt);
-	bwd_words_bind(&binder);
+	(request->scan ? bind_scan : bwd_words_bind)(&binder);
 	bwd_arena_free(request->arena, binder.nodes);
 
 	bwd_mark_uses(program, BWD_USE_ALL, binding->used);
 	binding->used[binding->doubt] = true;
+	for (int i = 0; request->scan && i < query->naccumulators; i++)
+		binding->used[binding->outputs[i]] = true;
 	bwd_mark_operands(program, binding->used);
 	binding->reads_residuals = false;
 	for (BwdRef ref = 0; ref < program->nnodes; ref++)

@@ -10,6 +10,8 @@
  *	- a maximum of signed values, stored with the sign bit flipped
  *	- a sum of doubles
  *	- on the host only, a maximum of 128-bit values in two words, flipped likewise
+ *
+ * A scan has no words: its keys are the query's as they are, and it has outputs for accumulators.
  */
 #ifndef BWD_ENGINE_BINDING_H
 #define BWD_ENGINE_BINDING_H
@@ -84,6 +86,7 @@ typedef struct BwdBinding
 	bool used[BWD_MAX_NODES];
 	BwdDecoding *keys;
 	BwdDecoding *accumulators;
+	BwdRef *outputs; /* of a scan: the value of each of the query's accumulators */
 	BwdProgram program;
 } BwdBinding;
 
@@ -95,6 +98,7 @@ typedef struct BwdBindRequest
 	uint64_t max_slots;
 	uint64_t max_table_bytes;
 	BwdArena *arena; /* for the tables that it makes */
+	bool scan;
 } BwdBindRequest;
 
 /* The binding need not be zeroed.  Check its Program's problem afterwards. */

@@ -64,6 +64,9 @@ extern void bwd_buffer_destroy(BwdBuffer *buffer);
 /* Copies part of the host's bytes to the device: now, or before the next launch. */
 extern bool bwd_buffer_write(BwdBuffer *buffer, size_t offset, size_t bytes, bool now);
 
+/* Waits for the launches so far, and copies part of the device's bytes to anywhere on the host. */
+extern bool bwd_buffer_read(BwdBuffer *buffer, size_t offset, void *to, size_t bytes);
+
 /* Makes the device's bytes zeros before the next launch.  The host's must be zeros already. */
 extern bool bwd_buffer_clear(BwdBuffer *buffer);
 
@@ -75,16 +78,17 @@ extern void bwd_executable_destroy(BwdExecutable *executable);
 /* Returns malloc'd bytes for bwd_executable_load(), or NULL. */
 extern void *bwd_executable_binary(BwdExecutable *executable, size_t *length);
 
-/* The kernel's parameters are the buffers and then the two numbers. */
+/* The kernel's parameters are the buffers and then the numbers. */
 typedef struct BwdLaunchRequest
 {
 	BwdExecutable *executable;
+	const char *name;	  /* of one of its kernels */
 	uint64_t fingerprint; /* blamed if the engine dies meanwhile */
 	size_t groups;
 	int nbuffers;
 	BwdBuffer *const *buffers; /* some may be NULL */
-	uint32_t first_block;
-	uint32_t end_block;
+	int nnumbers;
+	const uint32_t *numbers;
 	BwdBuffer *results[2]; /* brought back to the host afterwards; either may be NULL */
 } BwdLaunchRequest;
 

@@ -69,15 +69,20 @@ needs_of(const BwdBinding *binding, const BwdDevice *device)
 	return needs;
 }
 
-static void
-write_heading(BwdWriter *writer, const BwdDevice *device, Needs needs)
+void
+bwd_generate_heading(FILE *text, const BwdDevice *device, bool doubles, bool compare_and_swap)
 {
-	bwd_write(writer, "#define VECTOR %d", device->vector);
-	bwd_write(writer, "#define GROUP %d", device->group_size);
-	bwd_write(writer, "#define DOUBLES %d", needs.doubles);
-	bwd_write(writer, "#define CAS64 %d", needs.compare_and_swap);
-	bwd_write(writer, "#include \"library\"\n");
-	bwd_write(writer, "__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void\nbwd(");
+	fprintf(text, "#define VECTOR %d\n", device->vector);
+	fprintf(text, "#define GROUP %d\n", device->group_size);
+	fprintf(text, "#define DOUBLES %d\n", doubles);
+	fprintf(text, "#define CAS64 %d\n", compare_and_swap);
+	fprintf(text, "#include \"library\"\n\n");
+}
+
+static void
+write_signature(BwdWriter *writer)
+{
+	bwd_write(writer, "KERNEL\nbwd(");
 	for (int plane = 0; plane < writer->binding->nplanes; plane++)
 		bwd_write(writer, "\t__global const u32 *restrict plane%d,", plane);
 	bwd_write(writer, "\t__global const long *restrict input, __global ulong *restrict tables,");
@@ -151,7 +156,8 @@ bwd_generate(const BwdBinding *binding, const BwdDevice *device)
 		grouping = bwd_grouping_choose(binding, device);
 	bwd_writer_init(&writer, text, binding);
 
-	write_heading(&writer, device, needs);
+	bwd_generate_heading(text, device, needs.doubles, needs.compare_and_swap);
+	write_signature(&writer);
 	bwd_write(&writer, "{");
 	bwd_write_arguments(&writer);
 	if (groups)

@@ -9,6 +9,8 @@
 #ifndef BWD_ENGINE_GENERATE_H
 #define BWD_ENGINE_GENERATE_H
 
+#include <stdio.h>
+
 #include "engine/binding.h"
 
 static inline bool
@@ -22,6 +24,10 @@ bwd_kernel_marks(const BwdBinding *binding)
 {
 	return binding->doubt != BWD_FALSE;
 }
+
+/* The start of any kernel's source, which configures and includes the library. */
+extern void bwd_generate_heading(FILE *text, const BwdDevice *device, bool doubles,
+								 bool compare_and_swap);
 
 /* Returns malloc'd text, or NULL if this device can't run the binding. */
 extern char *bwd_generate(const BwdBinding *binding, const BwdDevice *device);

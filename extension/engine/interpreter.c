@@ -48,6 +48,8 @@ struct BwdInterpreter
 	const BwdWork *work;
 	BwdArena *arena;
 	BwdChannel *channel;
+	BwdRowTaker take; /* NULL if the rows are grouped */
+	void *taker;
 
 	NodeList filter;
 	NodeList results;	   /* the keys' and the accumulators' */
@@ -84,6 +86,13 @@ bwd_interpreter_create(const BwdBinding *binding, const BwdWork *work, BwdArena 
 			interpreter->results_only.nodes[interpreter->results_only.count++] = ref;
 	}
 	return interpreter;
+}
+
+void
+bwd_interpreter_divert(BwdInterpreter *interpreter, BwdRowTaker take, void *context)
+{
+	interpreter->take = take;
+	interpreter->taker = context;
 }
 
 void
@@ -188,6 +197,15 @@ accumulate(Worker *worker, const uint16_t *chosen, uint32_t count)
 	return true;
 }
 
+static bool
+deliver(const BwdInterpreter *interpreter, Worker *worker, const uint16_t *chosen, uint32_t count)
+{
+	if (interpreter->take == NULL)
+		return accumulate(worker, chosen, count);
+	interpreter->take(interpreter->taker, worker->batch, chosen, count);
+	return true;
+}
+
 static void
 compute(Worker *worker, const NodeList *nodes, const RowList *rows, uint32_t block)
 {
@@ -209,7 +227,7 @@ run_passing(const BwdInterpreter *interpreter, Worker *worker)
 	worker->passing.count = 0;
 	for (uint32_t i = 0; i < count; i++)
 		all[i] = (uint16_t) i;
-	return accumulate(worker, all, count);
+	return deliver(interpreter, worker, all, count);
 }
 
 static bool
@@ -279,7 +297,7 @@ run_block(const BwdInterpreter *interpreter, Worker *worker, uint32_t block,
 	if (count >= DENSE_ROWS)
 	{
 		compute(worker, left, NULL, block);
-		return accumulate(worker, chosen, count);
+		return deliver(interpreter, worker, chosen, count);
 	}
 
 	bwd_batch_prefetch(worker->batch, block, count);

@@ -6,6 +6,7 @@
 #define BWD_ENGINE_INTERPRETER_H
 
 #include "engine/answer.h"
+#include "engine/batch.h"
 #include "engine/work.h"
 
 typedef struct BwdInterpreter BwdInterpreter;
@@ -14,6 +15,13 @@ typedef struct BwdInterpreter BwdInterpreter;
 extern BwdInterpreter *bwd_interpreter_create(const BwdBinding *binding, const BwdWork *work,
 											  BwdArena *arena, BwdChannel *channel);
 extern void bwd_interpreter_destroy(BwdInterpreter *interpreter);
+
+/* Takes some rows of a batch that pass, with their keys computed.  Any worker may call it. */
+typedef void (*BwdRowTaker)(void *context, const BwdBatch *batch, const uint16_t *chosen,
+							uint32_t count);
+
+/* Has the rows that pass taken instead of grouped.  The interpreter then needs no finishing. */
+extern void bwd_interpreter_divert(BwdInterpreter *interpreter, BwdRowTaker take, void *context);
 
 /* Returns the number of rows that it looked at. */
 extern uint64_t bwd_interpreter_run(BwdInterpreter *interpreter, BwdSlice slice);

@@ -38,6 +38,7 @@ bwd_job_destroy(BwdJob *job)
 	TAILQ_REMOVE(&job->request->jobs, job, link);
 	bwd_offload_destroy(job->offload);
 	bwd_interpreter_destroy(job->interpreter);
+	bwd_selection_destroy(job->selection);
 	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
 		if (job->pinned[stream] != NULL)
 			bwd_cache_unpin(job->pinned[stream], job->keep_residents);
@@ -126,13 +127,14 @@ bind(BwdJob *job, BwdBinding *binding, const BwdProgram *query, BwdRef doubt)
 	uint64_t rows = (uint64_t) job->work.blocks * BWD_BLOCK_ROWS;
 	uint64_t room = bwd_budget_limit(BWD_HOST) / 4 / bwd_pool_workers;
 
-	bwd_bind(binding,
-			 &(BwdBindRequest){.query = query,
-							   .doubt = doubt,
-							   .streams = job->streams,
-							   .max_slots = SLOTS_PER_ROW * rows + MIN_SLOTS,
-							   .max_table_bytes = (uint64_t) bwd_least(room, MAX_TABLE_BYTES),
-							   .arena = &job->arena});
+	bwd_bind(binding, &(BwdBindRequest){
+						  .query = query,
+						  .doubt = doubt,
+						  .streams = job->streams,
+						  .max_slots = SLOTS_PER_ROW * rows + MIN_SLOTS,
+						  .max_table_bytes = (uint64_t) bwd_least(room, MAX_TABLE_BYTES),
+						  .arena = &job->arena,
+						  .scan = job->request->begin.scan && binding == &job->programs->exact});
 	return binding->program.problem;
 }
 
@@ -308,6 +310,8 @@ bwd_job_start(BwdRequest *request, BwdShare *share)
 	}
 	list_work(job);
 	bind_exact(job);
+	if (request->begin.scan)
+		job->selection = bwd_selection_create(request, share, job->exact, &job->arena);
 	start_device(job);
 	return true;
 }
@@ -322,6 +326,8 @@ interpret(BwdJob *job, BwdSlice slice)
 	if (job->interpreter == NULL)
 		job->interpreter =
 			bwd_interpreter_create(job->exact, &job->work, &job->arena, job->request->channel);
+	if (job->selection != NULL)
+		bwd_interpreter_divert(job->interpreter, bwd_selection_mark, job->selection);
 	rows = bwd_interpreter_run(job->interpreter, slice);
 	job->request->outcome.host_ms += bwd_now_ms() - started;
 	return job->exact->reads_residuals ? rows : 0;
@@ -378,7 +384,10 @@ bwd_job_finish(BwdJob *job)
 	{
 		double started = bwd_now_ms();
 
-		bwd_interpreter_finish(job->interpreter, &request->answer);
+		if (job->selection != NULL)
+			bwd_selection_send(job->selection);
+		else
+			bwd_interpreter_finish(job->interpreter, &request->answer);
 		request->outcome.host_ms += bwd_now_ms() - started;
 	}
 	request->outcome.sorted |= job->exact->slots == 0;

@@ -9,7 +9,7 @@
 
 #include "engine/interpreter.h"
 #include "engine/offload.h"
-#include "engine/request.h"
+#include "engine/selection.h"
 
 /* That a query leaves under way while it starts the next. */
 #define BWD_JOBS_PER_DEVICE 4
@@ -33,6 +33,7 @@ typedef struct BwdJob
 	BwdOffload *offload; /* NULL if the host does it all */
 	bool marks_pass;	 /* the device evaluates the filter exactly, and only marks */
 	BwdInterpreter *interpreter;
+	BwdSelection *selection; /* of a scan */
 } BwdJob;
 
 /*
@@ -41,7 +42,7 @@ typedef struct BwdJob
  */
 extern bool bwd_job_start(BwdRequest *request, BwdShare *share);
 
-/* Does the rest, adds the groups to the answer, and destroys the job. */
+/* Does the rest, adds the groups to the answer or sends the rows, and destroys the job. */
 extern void bwd_job_finish(BwdJob *job);
 extern void bwd_job_destroy(BwdJob *job);
 

@@ -13,7 +13,8 @@
 #include "engine/clock.h"
 #include "engine/memory.h"
 
-#define KERNEL_NAME "bwd"
+#define MAX_KERNELS 8 /* in one source */
+#define KERNEL_NAME_BYTES 64
 
 struct BwdBuffer
 {
@@ -27,7 +28,9 @@ struct BwdExecutable
 {
 	BwdDevice *device;
 	cl_program program;
-	cl_kernel kernel;
+	cl_uint nkernels;
+	cl_kernel kernels[MAX_KERNELS];
+	char names[MAX_KERNELS][KERNEL_NAME_BYTES];
 };
 
 static bool
@@ -95,6 +98,16 @@ bwd_buffer_write(BwdBuffer *buffer, size_t offset, size_t bytes, bool now)
 }
 
 bool
+bwd_buffer_read(BwdBuffer *buffer, size_t offset, void *to, size_t bytes)
+{
+	BwdDevice *device = buffer->device;
+
+	return bwd_device_check(device, "clEnqueueReadBuffer",
+							clEnqueueReadBuffer(device->driver->queue, buffer->memory, CL_TRUE,
+												offset, bytes, to, 0, NULL, NULL));
+}
+
+bool
 bwd_buffer_clear(BwdBuffer *buffer)
 {
 	BwdDevice *device = buffer->device;
@@ -109,8 +122,8 @@ bwd_buffer_clear(BwdBuffer *buffer)
 void
 bwd_executable_destroy(BwdExecutable *executable)
 {
-	if (executable->kernel != NULL)
-		clReleaseKernel(executable->kernel);
+	for (cl_uint i = 0; i < executable->nkernels; i++)
+		clReleaseKernel(executable->kernels[i]);
 	if (executable->program != NULL)
 		clReleaseProgram(executable->program);
 	free(executable);
@@ -131,6 +144,21 @@ report_build(BwdDevice *device, cl_program program, cl_int status)
 	bwd_device_report(device, error);
 }
 
+static cl_int
+create_kernels(BwdExecutable *executable)
+{
+	cl_uint count = 0;
+	cl_int status =
+		clCreateKernelsInProgram(executable->program, MAX_KERNELS, executable->kernels, &count);
+
+	if (status == CL_SUCCESS)
+		executable->nkernels = count;
+	for (cl_uint i = 0; i < executable->nkernels && status == CL_SUCCESS; i++)
+		status = clGetKernelInfo(executable->kernels[i], CL_KERNEL_FUNCTION_NAME, KERNEL_NAME_BYTES,
+								 executable->names[i], NULL);
+	return status;
+}
+
 static BwdExecutable *
 build(BwdDevice *device, cl_program program, cl_int status, bool report)
 {
@@ -144,7 +172,7 @@ build(BwdDevice *device, cl_program program, cl_int status, bool report)
 		status =
 			clBuildProgram(program, 1, &device->driver->device, "-cl-std=CL1.2 -w", NULL, NULL);
 	if (status == CL_SUCCESS)
-		executable->kernel = clCreateKernel(program, KERNEL_NAME, &status);
+		status = create_kernels(executable);
 	if (status == CL_SUCCESS)
 		return executable;
 	if (report)
@@ -189,10 +217,20 @@ bwd_executable_binary(BwdExecutable *executable, size_t *length)
 	return NULL;
 }
 
+/* NULL if there is none, which the driver then reports. */
+static cl_kernel
+kernel_named(const BwdExecutable *executable, const char *name)
+{
+	for (cl_uint i = 0; i < executable->nkernels; i++)
+		if (strcmp(executable->names[i], name) == 0)
+			return executable->kernels[i];
+	return NULL;
+}
+
 static cl_int
 enqueue_kernel(const BwdLaunchRequest *request, BwdLaunch *launch)
 {
-	cl_kernel kernel = request->executable->kernel;
+	cl_kernel kernel = kernel_named(request->executable, request->name);
 	size_t local = launch->device->group_size;
 	size_t global = request->groups * local;
 	cl_int status = CL_SUCCESS;
@@ -201,10 +239,8 @@ enqueue_kernel(const BwdLaunchRequest *request, BwdLaunch *launch)
 	for (; at < request->nbuffers && status == CL_SUCCESS; at++)
 		status = clSetKernelArg(kernel, at, sizeof(cl_mem),
 								request->buffers[at] ? &request->buffers[at]->memory : NULL);
-	if (status == CL_SUCCESS)
-		status = clSetKernelArg(kernel, at, sizeof(uint32_t), &request->first_block);
-	if (status == CL_SUCCESS)
-		status = clSetKernelArg(kernel, at + 1, sizeof(uint32_t), &request->end_block);
+	for (int i = 0; i < request->nnumbers && status == CL_SUCCESS; i++)
+		status = clSetKernelArg(kernel, at + i, sizeof(uint32_t), &request->numbers[i]);
 	if (status == CL_SUCCESS)
 		status = clEnqueueNDRangeKernel(launch->device->driver->queue, kernel, 1, NULL, &global,
 										&local, 0, NULL, &launch->kernel);

@@ -11,55 +11,17 @@
 
 #include "engine/buckets.h"
 #include "engine/clock.h"
+#include "engine/expand.h"
 #include "engine/failure.h"
+#include "engine/recoding.h"
+#include "segment/runs.h"
 
 /* A loader renews its claim with each segment.  If its backend stalls, others go ahead. */
 #define CLAIM_MS 500
 
-/* The slab's code for a segment's code c is first + c * stride, or that entry of "entries". */
-typedef struct Recoding
-{
-	const BwdStream *stored;
-	BwdUInt max_code;
-	BwdUInt first;
-	BwdUInt stride;
-	const int64_t *entries;
-} Recoding;
-
-static Recoding
-recoding_of(const BwdResident *resident, uint32_t segment)
-{
-	const BwdSlab *slab = resident->slab;
-	const BwdFrame *frame = &slab->frames[resident->stream];
-	const BwdStream *stored = &slab->segments[segment].header->streams[resident->stream];
-	Recoding recoding = {.stored = stored, .max_code = bwd_stream_max_code(stored)};
-
-	if (stored->flags & BWD_STREAM_EMPTY)
-		return recoding;
-	if (stored->flags & BWD_STREAM_DICTIONARY)
-	{
-		recoding.entries = slab->strings[resident->stream / BWD_PARTS]->entries[segment];
-		recoding.first = stored->min;
-		recoding.stride = stored->step;
-		return recoding;
-	}
-	recoding.first = ((BwdUInt) bwd_slab_segment_range(slab, segment, resident->stream).min -
-					  (BwdUInt) frame->range.min) /
-					 frame->step;
-	recoding.stride =
-		stored->step * bwd_power_of_ten(frame->exponent - stored->exponent) / frame->step;
-	return recoding;
-}
-
-static uint32_t *
-block_of(const BwdPlane *plane, uint32_t block)
-{
-	return plane->words + (size_t) block * plane->width * BWD_LANES;
-}
-
 /* Both re-code one block, and return false if it has a code that is out of range. */
 static BWD_VECTORIZED bool
-recode_narrow(BwdResident *resident, const Recoding *recoding, const uint32_t *words,
+recode_narrow(BwdResident *resident, const BwdRecoding *recoding, const uint32_t *words,
 			  uint32_t block)
 {
 	uint32_t low[BWD_BLOCK_ROWS] = {0};
@@ -92,13 +54,14 @@ recode_narrow(BwdResident *resident, const Recoding *recoding, const uint32_t *w
 
 		for (int row = 0; row < BWD_BLOCK_ROWS; row++)
 			low[row] = (uint32_t) (codes[row] >> plane->shift);
-		bwd_pack_block(low, plane->width, block_of(plane, block));
+		bwd_pack_block(low, plane->width, bwd_plane_block(plane, block));
 	}
 	return true;
 }
 
 static bool
-recode_wide(BwdResident *resident, const Recoding *recoding, const uint32_t *words, uint32_t block)
+recode_wide(BwdResident *resident, const BwdRecoding *recoding, const uint32_t *words,
+			uint32_t block)
 {
 	uint32_t planes[BWD_MAX_PLANES + 1][BWD_BLOCK_ROWS];
 
@@ -113,29 +76,45 @@ recode_wide(BwdResident *resident, const Recoding *recoding, const uint32_t *wor
 			planes[i][row] = (uint32_t) (code >> resident->planes[i].shift);
 	}
 	for (int i = 0; i < resident->nplanes; i++)
-		bwd_pack_block(planes[i], resident->planes[i].width, block_of(&resident->planes[i], block));
+		bwd_pack_block(planes[i], resident->planes[i].width,
+					   bwd_plane_block(&resident->planes[i], block));
 	return true;
 }
 
-static bool
-fill_segment(BwdResident *resident, uint32_t segment, const uint32_t *words)
+static const char *
+recode_blocks(BwdResident *resident, uint32_t segment, const uint32_t *words)
 {
 	const BwdSlabSegment *place = &resident->slab->segments[segment];
-	Recoding recoding = recoding_of(resident, segment);
+	BwdRecoding recoding = bwd_recoding_of(resident->slab, resident->stream, segment);
 	bool wide = resident->slab->frames[resident->stream].width > 64;
-	bool valid = true;
+
+	for (uint32_t block = 0; block < bwd_blocks(place->header->rows); block++)
+		if (!(wide ? recode_wide : recode_narrow)(
+				resident, &recoding, words + (size_t) block * recoding.stored->width * BWD_LANES,
+				place->first_block + block))
+			return "a segment has a code beyond its maximum";
+	return NULL;
+}
+
+/* Returns what is wrong with the stream's bytes, or NULL.  The scratch is for runs. */
+static const char *
+fill_segment(BwdResident *resident, uint32_t segment, const uint32_t *words, uint32_t *scratch)
+{
+	const BwdSegmentHeader *header = resident->slab->segments[segment].header;
+	const BwdStream *stored = &header->streams[resident->stream];
+	const char *problem = bwd_runs_check(stored, words, header->rows);
 
 	pthread_mutex_lock(&resident->lock);
-	if (!resident->loaded[segment])
+	if (!resident->loaded[segment] && problem == NULL)
 	{
-		for (uint32_t block = 0; valid && block < bwd_blocks(place->header->rows); block++)
-			valid = (wide ? recode_wide : recode_narrow)(
-				resident, &recoding, words + (size_t) block * recoding.stored->width * BWD_LANES,
-				place->first_block + block);
-		resident->loaded[segment] = valid;
+		if (stored->encoding == BWD_ENCODING_RUNS)
+			bwd_expand_segment(resident, segment, words, scratch);
+		else
+			problem = recode_blocks(resident, segment, words);
+		resident->loaded[segment] = problem == NULL;
 	}
 	pthread_mutex_unlock(&resident->lock);
-	return valid;
+	return problem;
 }
 
 /* Quantiles come from every segment, so a bucketed resident skips none. */
@@ -161,32 +140,38 @@ fetch_missing(BwdResident *resident, const bool *skipped, const BwdSupply *suppl
 	BwdFetch *fetches = bwd_arena_allocate(supply->scratch, slab->nsegments * sizeof(BwdFetch));
 	size_t count = 0;
 	size_t longest = 0;
-	bool valid = true;
+	size_t most_runs = 0;
+	const char *problem = NULL;
 	uint32_t *words;
+	uint32_t *scratch;
 
 	for (uint32_t segment = 0; segment < slab->nsegments; segment++)
 	{
-		BwdExtent codes = slab->segments[segment].header->streams[resident->stream].codes;
+		const BwdStream *stored = &slab->segments[segment].header->streams[resident->stream];
 
 		if (!is_missing(resident, skipped, segment))
 			continue;
-		if (codes.length == 0)
-			fill_segment(resident, segment, &(uint32_t){0});
+		if (stored->codes.length == 0)
+			fill_segment(resident, segment, &(uint32_t){0}, NULL);
 		else
-			fetches[count++] = bwd_supply_extent(supply, segment, codes);
-		longest = (size_t) bwd_greatest(longest, codes.length);
+			fetches[count++] = bwd_supply_extent(supply, segment, stored->codes);
+		longest = (size_t) bwd_greatest(longest, stored->codes.length);
+		most_runs = (size_t) bwd_greatest(most_runs, stored->runs);
 	}
 
 	words = bwd_arena_allocate(supply->scratch, longest);
+	scratch = bwd_arena_allocate(supply->scratch, 2 * most_runs * sizeof(uint32_t));
 	bwd_supply_request(supply, fetches, count);
 	for (size_t i = 0; i < count; i++)
 	{
 		resident->claimed_until = bwd_now_ms() + CLAIM_MS;
 		bwd_supply_take(supply, fetches[i], words);
-		valid &= fill_segment(resident, fetches[i].segment - supply->first, words);
+		if (problem == NULL)
+			problem = fill_segment(resident, fetches[i].segment - supply->first, words, scratch);
 	}
-	if (!valid)
-		bwd_fail_damaged(slab->index, "a segment has a code beyond its maximum");
+	if (problem != NULL)
+		bwd_fail_damaged(slab->index, problem);
+	bwd_arena_free(supply->scratch, scratch);
 	bwd_arena_free(supply->scratch, words);
 	bwd_arena_free(supply->scratch, fetches);
 }

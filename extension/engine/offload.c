@@ -8,6 +8,7 @@
 
 #include "engine/expression.h"
 #include "engine/generate.h"
+#include "engine/scratch.h"
 #include "program/operation.h"
 
 /* The fields of kernels/lanes.cl. */
@@ -32,14 +33,6 @@ enum
 #define CPU_SHARES 8
 #define GPU_GROUPS_PER_UNIT 4
 
-/* Memory of the host and the device that mirror each other, charged to both unless shared. */
-typedef struct Scratch
-{
-	void *host;
-	size_t bytes;
-	BwdBuffer *buffer;
-} Scratch;
-
 struct BwdOffload
 {
 	BwdDevice *device;
@@ -54,40 +47,11 @@ struct BwdOffload
 	uint32_t finished;
 	double kernel_ms;
 	BwdLaunch *launches[DEPTH];
-	Scratch input;
-	Scratch tables;
-	Scratch marks[DEPTH];
+	BwdScratch input;
+	BwdScratch tables;
+	BwdScratch marks[DEPTH];
 	BwdBuffer *buffers[BWD_MAX_INPUT_PLANES + 3]; /* the kernel's parameters */
 };
-
-_Atomic size_t bwd_offload_bytes;
-
-static bool
-create_scratch(BwdDevice *device, Scratch *scratch, size_t bytes)
-{
-	if (!bwd_budget_charge(device->id, bytes))
-		return false;
-	if (!device->shares_memory && !bwd_budget_charge(BWD_HOST, bytes))
-	{
-		bwd_budget_release(device->id, bytes);
-		return false;
-	}
-	bwd_offload_bytes += bytes;
-	scratch->bytes = bytes;
-	return (scratch->host = bwd_memory_allocate(bytes)) != NULL &&
-		   (scratch->buffer = bwd_buffer_create(device, scratch->host, bytes)) != NULL;
-}
-
-static void
-destroy_scratch(const BwdDevice *device, Scratch *scratch)
-{
-	bwd_buffer_destroy(scratch->buffer);
-	bwd_memory_free(scratch->host);
-	bwd_budget_release(device->id, scratch->bytes);
-	if (!device->shares_memory)
-		bwd_budget_release(BWD_HOST, scratch->bytes);
-	bwd_offload_bytes -= scratch->bytes;
-}
 
 /* Appends bytes to the input, aligned for any vector, and returns where in longs. */
 static int64_t
@@ -180,14 +144,15 @@ prepare(BwdOffload *offload, uint64_t mark_bytes)
 	BwdDevice *device = offload->device;
 
 	size_launches(offload, mark_bytes);
-	if (!create_scratch(device, &offload->input, write_input(offload, NULL)) ||
+	if (!bwd_scratch_mirror(&offload->input, device, write_input(offload, NULL)) ||
 		(offload->ntables > 0 &&
-		 !create_scratch(device, &offload->tables, offload->ntables * table_bytes(binding))))
+		 !bwd_scratch_mirror(&offload->tables, device, offload->ntables * table_bytes(binding))))
 		return false;
 	for (uint32_t i = 0; bwd_kernel_marks(binding) && i < DEPTH &&
 						 i * offload->slice_blocks < offload->work->blocks;
 		 i++)
-		if (!create_scratch(device, &offload->marks[i], bwd_packed_bytes(offload->slice_blocks, 1)))
+		if (!bwd_scratch_mirror(&offload->marks[i], device,
+								bwd_packed_bytes(offload->slice_blocks, 1)))
 			return false;
 
 	/* Lending a CPU device the host's bytes costs nothing, and tells it that they may be new. */
@@ -228,12 +193,13 @@ start_slices(BwdOffload *offload)
 		BwdBuffer *marks = offload->marks[offload->started % DEPTH].buffer;
 		BwdLaunchRequest request = {
 			.executable = offload->kernel->executable,
+			.name = "bwd",
 			.fingerprint = offload->kernel->fingerprint,
 			.groups = offload->groups,
 			.nbuffers = offload->binding->nplanes + 3,
 			.buffers = offload->buffers,
-			.first_block = slice.first,
-			.end_block = slice.end,
+			.nnumbers = 2,
+			.numbers = (uint32_t[]){slice.first, slice.end},
 			.results = {marks, slice.end == offload->work->blocks ? offload->tables.buffer : NULL}};
 		BwdLaunch *launch;
 
@@ -327,10 +293,10 @@ bwd_offload_destroy(BwdOffload *offload)
 
 	for (int i = 0; offload->device->shares_memory && i < offload->binding->nplanes; i++)
 		bwd_buffer_destroy(offload->buffers[i]);
-	destroy_scratch(offload->device, &offload->input);
-	destroy_scratch(offload->device, &offload->tables);
+	bwd_scratch_destroy(&offload->input);
+	bwd_scratch_destroy(&offload->tables);
 	for (int i = 0; i < DEPTH; i++)
-		destroy_scratch(offload->device, &offload->marks[i]);
+		bwd_scratch_destroy(&offload->marks[i]);
 	bwd_kernel_release(offload->kernel);
 	free(offload);
 }

@@ -34,7 +34,4 @@ extern bool bwd_offload_finish(BwdOffload *offload, BwdAnswer *answer);
 /* Waits for whatever is still running. */
 extern void bwd_offload_destroy(BwdOffload *offload);
 
-/* Scratch on all devices, for bwd.memory_objects. */
-extern _Atomic size_t bwd_offload_bytes;
-
 #endif

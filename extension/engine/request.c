@@ -11,10 +11,11 @@
 #define HEAP_PAGE_BYTES 8192
 #define MAX_SLAB_PAGES (1 << 18)
 
-/* A SOURCE message, or all of a query's TRANSIENT ones. */
+/* A SOURCE message, or all of a relation's TRANSIENT ones. */
 typedef struct BwdSourceMessage
 {
 	struct BwdSourceMessage *next;
+	int relation;
 	uint32_t number;
 	BwdSource *source;
 	BwdSegmentRef *segments;
@@ -28,13 +29,37 @@ malformed(void)
 	bwd_fail(BWD_FAILURE_PROTOCOL, "a message about segments is malformed");
 }
 
+static uint32_t
+count_columns(const BwdRequest *request, int relation)
+{
+	uint32_t count = 0;
+
+	for (uint32_t column = 0; column < request->begin.columns; column++)
+		count += request->begin.relation_of[column] == relation;
+	return count;
+}
+
+/* Moves what a source says of its relation's columns to their places in the query. */
 static void
-check_source(const BwdRequest *request, const BwdSource *source, size_t length)
+renumber_columns(const BwdRequest *request, int relation, BwdSource *source)
+{
+	uint32_t left = count_columns(request, relation);
+
+	for (uint32_t column = request->begin.columns; column-- > 0;)
+		if (request->begin.relation_of[column] == relation)
+		{
+			source->columns[column] = source->columns[--left];
+			source->bits[column] = source->bits[left];
+		}
+}
+
+static void
+check_source(const BwdSource *source, size_t length, uint32_t columns)
 {
 	if (length < sizeof(BwdSource) || source->index_columns > BWD_MAX_COLUMNS ||
 		source->segments > (length - sizeof(BwdSource)) / sizeof(BwdSegmentRef))
 		malformed();
-	for (uint32_t column = 0; column < request->begin.columns; column++)
+	for (uint32_t column = 0; column < columns; column++)
 		if (source->columns[column] >= source->index_columns)
 			malformed();
 }
@@ -45,7 +70,8 @@ parse_source(BwdRequest *request, BwdSourceMessage *message, char *payload, size
 	BwdSource *source = (BwdSource *) payload;
 	size_t at;
 
-	check_source(request, source, length);
+	check_source(source, length, count_columns(request, message->relation));
+	renumber_columns(request, message->relation, source);
 	message->source = source;
 	message->segments = (BwdSegmentRef *) (source + 1);
 	message->masks = bwd_arena_allocate(&request->arena, source->segments * sizeof(uint32_t *));
@@ -87,7 +113,7 @@ static void
 add_transient(BwdRequest *request, BwdSourceMessage *message, char *payload, size_t length)
 {
 	const BwdSegmentHeader *header = (const BwdSegmentHeader *) payload;
-	uint32_t columns = request->begin.columns;
+	uint32_t columns = count_columns(request, message->relation);
 	uint32_t count;
 
 	if (length < bwd_segment_header_size((int) columns) || header->length != length ||
@@ -99,6 +125,7 @@ add_transient(BwdRequest *request, BwdSourceMessage *message, char *payload, siz
 		message->source->index_columns = columns;
 		for (uint32_t column = 0; column < columns; column++)
 			message->source->columns[column] = (uint8_t) column;
+		renumber_columns(request, message->relation, message->source);
 	}
 	count = message->source->segments++;
 	message->segments = enlarge(&request->arena, message->segments, count, sizeof(BwdSegmentRef));
@@ -107,15 +134,15 @@ add_transient(BwdRequest *request, BwdSourceMessage *message, char *payload, siz
 	message->transient[count] = payload;
 }
 
-/* Returns the sources in the order sent, and then the transient one. */
+/* Returns a relation's sources in the order sent, and then the transient one. */
 static BwdSourceMessage *
-read_sources(BwdRequest *request)
+read_sources(BwdRequest *request, int relation, uint32_t *count)
 {
 	BwdSourceMessage *transient = bwd_arena_allocate(&request->arena, sizeof(BwdSourceMessage));
 	BwdSourceMessage *first = transient;
 	BwdSourceMessage **link = &first;
-	uint32_t count = 0;
 
+	transient->relation = relation;
 	for (;;)
 	{
 		BwdMessageHeader header = bwd_channel_next(request->channel);
@@ -133,7 +160,8 @@ read_sources(BwdRequest *request)
 		else
 		{
 			*link = bwd_arena_allocate(&request->arena, sizeof(BwdSourceMessage));
-			**link = (BwdSourceMessage){.next = transient, .number = count++};
+			**link =
+				(BwdSourceMessage){.next = transient, .relation = relation, .number = (*count)++};
 			parse_source(request, *link, payload, header.length);
 			link = &(*link)->next;
 		}
@@ -196,6 +224,7 @@ add_share(BwdRequest *request, const BwdSourceMessage *message, uint32_t first, 
 	share = &request->shares[request->nshares];
 	*share = (BwdShare){
 		.source = message->source,
+		.segments = segments,
 		.supply = {request->channel, &request->arena, message->number, first, message->transient},
 		.masks = message->masks != NULL ? message->masks + first : NULL};
 
@@ -205,16 +234,13 @@ add_share(BwdRequest *request, const BwdSourceMessage *message, uint32_t first, 
 			bwd_slab_create(&request->building, message->source, segments, count, &share->supply),
 			shared, segments);
 	request->nshares++;
+	request->relations[message->relation].nshares++;
+	request->relations[message->relation].rows += share->slab->rows;
 }
 
-void
-bwd_request_receive(BwdRequest *request)
+static void
+add_shares(BwdRequest *request, const BwdSourceMessage *message)
 {
-	const BwdSourceMessage *message = read_sources(request);
-
-	while (request->begin.wait_for_device && !bwd_devices_are_open(true))
-		bwd_channel_check(request->channel);
-
 	for (; message != NULL; message = message->next)
 	{
 		uint32_t segments = message->source != NULL ? message->source->segments : 0;
@@ -226,4 +252,29 @@ bwd_request_receive(BwdRequest *request)
 			add_share(request, message, first, end - first);
 		}
 	}
+}
+
+void
+bwd_request_receive(BwdRequest *request)
+{
+	const BwdSourceMessage *messages[BWD_MAX_RELATIONS];
+	uint32_t last = request->begin.inner_relations;
+	uint32_t sources = 0;
+
+	if (last >= BWD_MAX_RELATIONS)
+		bwd_fail(BWD_FAILURE_PROTOCOL, "a query has too many relations");
+	for (uint32_t column = 0; column < request->begin.columns; column++)
+		if (request->begin.relation_of[column] > last)
+			bwd_fail(BWD_FAILURE_PROTOCOL, "a column belongs to no relation");
+	for (uint32_t i = 0; i <= last; i++)
+		messages[i] = read_sources(request, (int) i, &sources);
+
+	while (request->begin.wait_for_device && !bwd_devices_are_open(true))
+		bwd_channel_check(request->channel);
+
+	for (uint32_t i = 0; i <= last; i++)
+		add_shares(request, messages[i]);
+	for (size_t i = 0, first = 0; i <= last; first += request->relations[i++].nshares)
+		if (request->relations[i].nshares > 0)
+			request->relations[i].shares = request->shares + first;
 }

@@ -9,12 +9,14 @@
 
 #include "engine/answer.h"
 #include "engine/cache.h"
+#include "engine/top.h"
 
 /* A slab as one query sees it. */
 typedef struct BwdShare
 {
-	BwdSlab *slab; /* pinned */
-	const BwdSource *source;
+	BwdSlab *slab;			 /* pinned */
+	const BwdSource *source; /* only its relation's columns mean anything */
+	const BwdSegmentRef *segments;
 	BwdSupply supply;
 	const uint32_t *const *masks;		  /* for each segment, or NULL */
 	const int64_t *maps[BWD_MAX_COLUMNS]; /* from the slab's dictionary to the query's, or NULL */
@@ -25,6 +27,14 @@ typedef struct BwdShare
 	BwdDevice *device; /* NULL for the host */
 } BwdShare;
 
+/* A run of the request's shares, the stored ones first. */
+typedef struct BwdRelation
+{
+	BwdShare *shares;
+	size_t nshares;
+	uint64_t rows; /* hidden ones too */
+} BwdRelation;
+
 typedef struct BwdRequest
 {
 	BwdChannel *channel;
@@ -33,15 +43,17 @@ typedef struct BwdRequest
 	BwdArena building; /* holds something for the cache until it is complete */
 
 	size_t nshares;
-	BwdShare *shares; /* the stored ones first */
+	BwdShare *shares; /* of all the relations */
+	BwdRelation relations[BWD_MAX_RELATIONS];
 	BwdSummary *summary;
 	BwdDictionary dictionaries[BWD_MAX_COLUMNS];
 
-	BwdProgram *program;
+	const BwdProgram *program; /* being run */
 	bool reads[BWD_MAX_STREAMS];
 	uint8_t device_bits[BWD_MAX_STREAMS]; /* at most; see placement.h */
 	TAILQ_HEAD(, BwdJob) jobs;			  /* started and not finished, oldest first */
 	BwdAnswer answer;
+	BwdTop top; /* of a scan that has a limit */
 	BwdOutcome outcome;
 } BwdRequest;
 
@@ -49,6 +61,12 @@ static inline int
 bwd_request_streams(const BwdRequest *request)
 {
 	return (int) request->begin.columns * BWD_PARTS;
+}
+
+static inline int
+bwd_stream_relation(const BwdRequest *request, int stream)
+{
+	return request->begin.relation_of[stream / BWD_PARTS];
 }
 
 static inline bool
@@ -70,7 +88,7 @@ bwd_share_frame(const BwdShare *share, int stream)
 	return &share->slab->frames[bwd_share_stream(share, stream)];
 }
 
-/* Reads everything up to DESCRIBE, and finds or makes the slabs. */
+/* Reads everything up to the last DESCRIBE, and finds or makes the slabs. */
 extern void bwd_request_receive(BwdRequest *request);
 
 #endif

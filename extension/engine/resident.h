@@ -29,6 +29,12 @@ typedef struct BwdPlane
 	BwdBuffer *buffer; /* on a device that does not share memory */
 } BwdPlane;
 
+static inline uint32_t *
+bwd_plane_block(const BwdPlane *plane, uint32_t block)
+{
+	return plane->words + (size_t) block * plane->width * BWD_LANES;
+}
+
 typedef struct BwdBuckets
 {
 	uint32_t count; /* 0 until they are made */

@@ -10,9 +10,11 @@
 #include <unistd.h>
 
 #include "engine/clock.h"
+#include "engine/failure.h"
 #include "engine/job.h"
 #include "engine/placement.h"
 #include "engine/summary.h"
+#include "program/bounds.h"
 
 #define MEMORY_WAIT_MS 10000
 #define RETRY_MS 2
@@ -168,16 +170,45 @@ skip_segments(BwdRequest *request)
 	BwdRange *scratch = bwd_arena_allocate(&request->arena, program->nnodes * sizeof(BwdRange));
 	bool used[BWD_MAX_NODES];
 
+	memset(request->reads, 0, sizeof(request->reads));
+	request->outcome.segments_skipped = request->outcome.packed_rows = 0;
 	bwd_mark_uses(program, BWD_USE_ALL, used);
 	for (BwdRef ref = 0; ref < program->nnodes; ref++)
 		if (used[ref] && program->nodes[ref].op == BWD_OP_INPUT)
 			request->reads[program->nodes[ref].detail] = true;
 	for (size_t i = 0; i < request->nshares; i++)
 		bwd_share_skip(request, &request->shares[i], scratch);
+	bwd_arena_free(&request->arena, scratch);
+}
+
+/* A query for bounds has other accumulators than its Program. */
+static const BwdProgram *
+answer_shape(BwdRequest *request)
+{
+	BwdProgram *outline;
+
+	if (!request->begin.bounds)
+		return request->program;
+	outline = bwd_arena_allocate(&request->arena, sizeof(BwdProgram));
+	bwd_bounds_outline(request->program, outline);
+	bwd_fail_on_problem(outline->problem);
+	return outline;
+}
+
+/* A scan may read only part of its table, and under a limit it does not count what passes. */
+static void
+learn_selectivity(const BwdRequest *request, uint64_t kind)
+{
+	const BwdBegin *begin = &request->begin;
+	uint64_t passed = begin->scan ? request->outcome.groups : request->answer.rows;
+	uint64_t rows = begin->scan ? request->outcome.packed_rows : request->summary->rows;
+
+	if (rows > 0 && !begin->bounds && !begin->load_only && begin->scan_limit == 0)
+		bwd_placement_learn(kind, (double) passed / (double) rows);
 }
 
 void
-bwd_schedule_run(BwdRequest *request)
+bwd_schedule_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 {
 	size_t count = request->nshares;
 	double turn_began = bwd_now_ms();
@@ -185,12 +216,14 @@ bwd_schedule_run(BwdRequest *request)
 	int window;
 	bool backwards;
 
+	request->program = program;
+	bwd_answer_init(&request->answer, &request->arena, answer_shape(request));
 	skip_segments(request);
 	kind = bwd_placement_choose(request);
 	window = BWD_JOBS_PER_DEVICE * choose_devices(request);
 
 	/* What a scan that did not fit leaves in the cache is its end, so the next starts there. */
-	backwards = count > 0 && bwd_cache_is_cold(request->shares[0].slab);
+	backwards = count > 0 && !request->begin.scan && bwd_cache_is_cold(request->shares[0].slab);
 	for (size_t i = 0; i < count; i++)
 	{
 		BwdShare *share = &request->shares[backwards ? count - 1 - i : i];
@@ -205,8 +238,7 @@ bwd_schedule_run(BwdRequest *request)
 	}
 	while (!TAILQ_EMPTY(&request->jobs))
 		bwd_job_finish(TAILQ_FIRST(&request->jobs));
-	bwd_answer_finish(&request->answer);
+	bwd_answer_finish(&request->answer, sink);
 
-	if (request->summary->rows > 0 && !request->begin.bounds && !request->begin.load_only)
-		bwd_placement_learn(kind, (double) request->answer.rows / (double) request->summary->rows);
+	learn_selectivity(request, kind);
 }

@@ -15,17 +15,16 @@
 #include "engine/job.h"
 #include "engine/pool.h"
 #include "engine/schedule.h"
+#include "engine/scratch.h"
 #include "engine/summary.h"
 #include "program/bounds.h"
-
-#define GROUPS_MESSAGE_BYTES (1 << 20)
 
 typedef struct Connection
 {
 	BwdChannel channel;
 	BwdRequest request;
 	bool in_query;
-	BwdProgram *folds; /* of a query for bounds, which has other accumulators than its Program */
+	BwdProgram *program;
 	BwdObjectRow *objects;
 } Connection;
 
@@ -40,26 +39,15 @@ end_query(Connection *connection)
 		bwd_cache_unpin_slab(request->shares[i].slab);
 	bwd_arena_clear(&request->building);
 	bwd_arena_clear(&request->arena);
-	free(request->program);
-	free(connection->folds);
+	free(connection->program);
 	free(connection->objects);
 	bwd_active_queries -= connection->in_query;
 
 	*request = (BwdRequest){.channel = &connection->channel};
 	TAILQ_INIT(&request->jobs);
 	connection->in_query = false;
-	connection->folds = NULL;
+	connection->program = NULL;
 	connection->objects = NULL;
-}
-
-static BwdProgram *
-new_program(void)
-{
-	BwdProgram *program = malloc(sizeof(BwdProgram));
-
-	if (program == NULL)
-		bwd_fail_memory();
-	return program;
 }
 
 static void
@@ -77,7 +65,23 @@ check_sums(const BwdProgram *program, uint64_t rows)
 }
 
 static void
-receive_program(BwdRequest *request)
+check_scan(const BwdRequest *request, const BwdProgram *program)
+{
+	const BwdBegin *begin = &request->begin;
+	bool valid = !begin->bounds && program->njoins == 0 && begin->scan_limit <= BWD_MAX_LIMIT &&
+				 (begin->scan_limit > 0 ? program->nkeys >= 2 : program->nkeys == 0);
+
+	for (int i = 0; i < program->naccumulators; i++)
+		valid &= program->accumulators[i].condition == BWD_TRUE;
+	for (size_t i = 0; i < request->nshares; i++)
+		valid &=
+			!bwd_share_is_transient(&request->shares[i]) && request->shares[i].supply.source == 0;
+	if (!valid)
+		bwd_fail(BWD_FAILURE_PROTOCOL, "a scan is malformed");
+}
+
+static void
+receive_program(BwdRequest *request, BwdProgram *program)
 {
 	BwdMessageHeader header = bwd_channel_next(request->channel);
 	BwdRange inputs[BWD_MAX_STREAMS];
@@ -90,26 +94,31 @@ receive_program(BwdRequest *request)
 
 	for (int stream = 0; stream < bwd_request_streams(request); stream++)
 		inputs[stream] = request->summary->streams[stream].range;
-	request->program = new_program();
-	if (!bwd_program_read(request->program, payload, header.length, inputs,
-						  bwd_request_streams(request)))
+	if (!bwd_program_read(program, payload, header.length, inputs, bwd_request_streams(request)))
 		bwd_fail(BWD_FAILURE_PROTOCOL, "the Program is malformed");
-	bwd_fail_on_problem(request->program->problem);
-	check_sums(request->program, request->summary->rows);
+	bwd_fail_on_problem(program->problem);
+	if (program->njoins != (int) request->begin.inner_relations)
+		bwd_fail(BWD_FAILURE_PROTOCOL, "the Program does not join the query's relations");
+	if (program->njoins > 0)
+		bwd_fail(BWD_FAILURE_LIMIT, "the engine runs no joins");
+	check_sums(program, request->summary->rows);
+	if (request->begin.scan)
+		check_scan(request, program);
 }
 
 static void
-send_groups(BwdRequest *request)
+send_groups(void *context, const BwdInt *groups, size_t count)
 {
-	const BwdRecords *groups = &request->answer.groups;
-	size_t size = groups->width * sizeof(uint64_t);
-	size_t batch = GROUPS_MESSAGE_BYTES / (size + 1);
+	Connection *connection = context;
+	BwdRequest *request = &connection->request;
+	const BwdProgram *program = connection->program;
+	size_t width = program->nkeys + program->naccumulators *
+										(request->begin.bounds ? BWD_BOUNDS_PER_ACCUMULATOR : 1);
 
-	for (size_t first = 0; size > 0 && first < groups->count; first += batch)
-		bwd_channel_send(request->channel, BWD_MESSAGE_GROUPS,
-						 groups->words + first * groups->width,
-						 (size_t) bwd_least(batch, groups->count - first) * size);
-	request->outcome.groups = groups->count;
+	if (width > 0)
+		bwd_channel_send(request->channel, BWD_MESSAGE_GROUPS, groups,
+						 count * width * sizeof(BwdInt));
+	request->outcome.groups += count;
 }
 
 static void
@@ -129,17 +138,10 @@ serve_query(Connection *connection)
 
 	bwd_request_receive(request);
 	bwd_summary_send(request);
-	receive_program(request);
-	if (request->begin.bounds)
-	{
-		connection->folds = new_program();
-		bwd_bounds_outline(request->program, connection->folds);
-		bwd_fail_on_problem(connection->folds->problem);
-	}
-	bwd_answer_init(&request->answer, &request->arena,
-					request->begin.bounds ? connection->folds : request->program);
-	bwd_schedule_run(request);
-	send_groups(request);
+	if ((connection->program = malloc(sizeof(BwdProgram))) == NULL)
+		bwd_fail_memory();
+	receive_program(request, connection->program);
+	bwd_schedule_run(request, connection->program, (BwdSink){send_groups, connection});
 
 	outcome = request->outcome;
 	load_only = request->begin.load_only;
@@ -175,7 +177,7 @@ send_objects(Connection *connection)
 	if ((connection->objects = rows = calloc(room + 1, sizeof(BwdObjectRow))) == NULL)
 		bwd_fail_memory();
 	count = (size_t) bwd_least(bwd_cache_describe(rows, room, &scratch.host_bytes), room);
-	scratch.device_bytes = bwd_offload_bytes;
+	scratch.device_bytes = bwd_scratch_bytes;
 	if (scratch.host_bytes + scratch.device_bytes > 0)
 		rows[count++] = scratch;
 	bwd_channel_send(&connection->channel, BWD_MESSAGE_OBJECTS, rows, count * sizeof(BwdObjectRow));

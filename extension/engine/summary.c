@@ -11,14 +11,15 @@ static void
 unify_dictionaries(BwdRequest *request, int column)
 {
 	int stream = bwd_stream_number(column, BWD_PART_VALUE);
+	const BwdRelation *relation = &request->relations[bwd_stream_relation(request, stream)];
 	BwdDictionary *sources =
-		bwd_arena_allocate(&request->arena, request->nshares * sizeof(BwdDictionary));
+		bwd_arena_allocate(&request->arena, relation->nshares * sizeof(BwdDictionary));
 	const BwdMergedDictionary *merged;
 	size_t found = 0;
 
-	for (size_t i = 0; i < request->nshares; i++)
+	for (size_t i = 0; i < relation->nshares; i++)
 	{
-		BwdShare *share = &request->shares[i];
+		BwdShare *share = &relation->shares[i];
 
 		if (!(bwd_share_frame(share, stream)->flags & BWD_STREAM_DICTIONARY))
 			continue;
@@ -30,11 +31,11 @@ unify_dictionaries(BwdRequest *request, int column)
 	}
 	if (found > 1)
 	{
-		merged = bwd_dictionaries_merge(&request->arena, sources, request->nshares);
+		merged = bwd_dictionaries_merge(&request->arena, sources, relation->nshares);
 		request->dictionaries[column] = merged->dictionary;
-		for (size_t i = 0; i < request->nshares; i++)
+		for (size_t i = 0; i < relation->nshares; i++)
 			if (sources[i].entries > 0 && sources[i].entries < merged->dictionary.entries)
-				request->shares[i].maps[column] = merged->entries[i];
+				relation->shares[i].maps[column] = merged->entries[i];
 	}
 	bwd_arena_free(&request->arena, sources);
 }
@@ -62,22 +63,23 @@ static void
 summarize_stream(BwdRequest *request, int stream)
 {
 	BwdStreamSummary *summary = &request->summary->streams[stream];
+	const BwdRelation *relation = &request->relations[bwd_stream_relation(request, stream)];
 	bool first = true;
 
-	for (size_t i = 0; i < request->nshares; i++)
+	for (size_t i = 0; i < relation->nshares; i++)
 		summary->exponent = (uint32_t) bwd_greatest(
-			summary->exponent, bwd_share_frame(&request->shares[i], stream)->exponent);
-	for (size_t i = 0; i < request->nshares; i++)
+			summary->exponent, bwd_share_frame(&relation->shares[i], stream)->exponent);
+	for (size_t i = 0; i < relation->nshares; i++)
 	{
-		const BwdFrame *frame = bwd_share_frame(&request->shares[i], stream);
+		const BwdFrame *frame = bwd_share_frame(&relation->shares[i], stream);
 		BwdRange range = frame->range;
 
 		if (frame->flags & BWD_STREAM_EMPTY)
 			continue;
 		if (summary->entries > 0 && !(frame->flags & BWD_STREAM_DICTIONARY))
-			bwd_fail_damaged(request->shares[i].slab->index,
+			bwd_fail_damaged(relation->shares[i].slab->index,
 							 "a column of strings has no dictionary");
-		if (frame->overflow || !convert(request, &request->shares[i], stream, &range))
+		if (frame->overflow || !convert(request, &relation->shares[i], stream, &range))
 			bwd_fail(BWD_FAILURE_LIMIT, "a numeric column needs more than 38 digits at one scale");
 		summary->range = first ? range
 							   : (BwdRange){bwd_least(summary->range.min, range.min),
@@ -93,8 +95,7 @@ bwd_summary_send(BwdRequest *request)
 	int columns = (int) request->begin.columns;
 
 	request->summary = bwd_arena_allocate(&request->arena, size);
-	for (size_t i = 0; i < request->nshares; i++)
-		request->summary->rows += request->shares[i].slab->rows;
+	request->summary->rows = request->relations[0].rows;
 	for (int column = 0; column < columns; column++)
 	{
 		unify_dictionaries(request, column);
@@ -169,11 +170,15 @@ bwd_share_skip(BwdRequest *request, BwdShare *share, BwdRange *scratch)
 	bwd_mark_uses(request->program, BWD_USE_FILTER, filters);
 	all_may = may_pass(request, share, -1, filters, scratch);
 
+	bwd_arena_free(&request->arena, share->skipped);
+	share->blocks = 0;
 	share->skipped = bwd_arena_allocate(&request->arena, slab->nsegments * sizeof(bool));
 	for (uint32_t segment = 0; segment < slab->nsegments; segment++)
 	{
 		uint32_t rows = slab->segments[segment].header->rows;
 
+		if ((share->skipped[segment] = share->segments[segment].omitted))
+			continue;
 		share->skipped[segment] =
 			rows == 0 || (!all_may && !may_pass(request, share, segment, filters, scratch));
 		share->blocks += share->skipped[segment] ? 0 : bwd_blocks(rows);

@@ -62,6 +62,8 @@ begin_agg(CustomScanState *node, EState *estate, int eflags)
 
 		*list = lappend(*list, list_nth_node(TargetEntry, plan->custom_scan_tlist, i)->expr);
 	}
+	state->sets.keys = linitial(bwd_agg_private(state, BWD_AGG_SETS));
+	state->sets.sets = lsecond(bwd_agg_private(state, BWD_AGG_SETS));
 	state->memory = AllocSetContextCreate(CurrentMemoryContext, "BwdAgg", ALLOCSET_DEFAULT_SIZES);
 	bwd_agg_open_tables(state);
 	state->evaluator.context = node->ss.ps.ps_ExprContext;
@@ -93,7 +95,7 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 								.max_steps = Min(steps, MOST_ENTRIES)};
 
 	state->grouping = bwd_grouping_translate(&translator, execution->filter, execution->keys,
-											 execution->aggregates);
+											 state->sets, execution->aggregates);
 	close_groups(state);
 	state->groups = bwd_groups_create(state->grouping->nslots);
 	execution->ngroups = 0;

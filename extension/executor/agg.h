@@ -23,6 +23,7 @@ typedef enum BwdAggPrivate
 {
 	BWD_AGG_KEY_COUNT,
 	BWD_AGG_AGGREGATE_COUNT,
+	BWD_AGG_SETS,		  /* the two members of a BwdSets */
 	BWD_AGG_COLUMNS,	  /* attribute numbers in the table that the query names */
 	BWD_AGG_HEAPS,		  /* OIDs of the tables that hold its rows */
 	BWD_AGG_INDEXES,	  /* for each of those an OID, which may be invalid */
@@ -54,6 +55,7 @@ typedef struct BwdAggState
 	List *filter; /* these three in terms of the table's columns */
 	List *keys;
 	List *aggregates;
+	BwdSets sets;
 	BwdEvaluator evaluator;
 
 	List *tables; /* the BwdQueryTables that pruning at start-up left */

@@ -50,7 +50,7 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 		MOST_ENTRIES, MOST_ENTRIES};
 
 	state->grouping = bwd_grouping_translate(&translator, execution->filter, execution->keys,
-											 execution->aggregates);
+											 state->sets, execution->aggregates);
 	if (translator.refusal != NULL || program->problem != BWD_PROBLEM_NONE)
 		return translator.refusal;
 	if (state->grouping->error >= 0 && !execution->exact)

@@ -36,6 +36,27 @@ explain_tables(const BwdAggState *state, ExplainState *es)
 }
 
 static void
+explain_sets(BwdSets sets, List *key_names, ExplainState *es)
+{
+	List *names = NIL;
+	ListCell *set;
+	ListCell *key;
+
+	foreach(set, sets.sets)
+	{
+		StringInfoData name;
+
+		initStringInfo(&name);
+		foreach(key, sets.keys)
+			if (list_member_int(lfirst(set), lfirst_int(key)))
+				appendStringInfo(&name, "%s%s", name.len > 0 ? ", " : "",
+								 (char *) list_nth(key_names, foreach_current_index(key)));
+		names = lappend(names, psprintf("(%s)", name.data));
+	}
+	ExplainPropertyList("Group Key Sets", names, es);
+}
+
+static void
 explain_query(const BwdAggState *state, List *ancestors, ExplainState *es)
 {
 	List *context = set_deparse_context_plan(es->deparse_cxt, state->node.ss.ps.plan, ancestors);
@@ -49,7 +70,9 @@ explain_query(const BwdAggState *state, List *ancestors, ExplainState *es)
 			es);
 	foreach(cell, state->keys)
 		keys = lappend(keys, deparse_expression(lfirst(cell), context, false, true));
-	if (keys != NIL)
+	if (state->sets.sets != NIL)
+		explain_sets(state->sets, keys, es);
+	else if (keys != NIL)
 		ExplainPropertyList("Group Key", keys, es);
 }
 

@@ -84,6 +84,16 @@ send_source(Exchange *exchange, Relation index, const BwdVisibleRows *rows)
 	return BWD_ENDING_DONE;
 }
 
+static int
+count_columns(const BwdQuery *query, int relation)
+{
+	int count = 0;
+
+	for (int i = 0; i < query->ncolumns; i++)
+		count += query->relation_of[i] == relation;
+	return count;
+}
+
 static BwdEnding
 send_table(Exchange *exchange, const BwdQueryTable *table)
 {
@@ -91,7 +101,7 @@ send_table(Exchange *exchange, const BwdQueryTable *table)
 		.heap = table->heap,
 		.index = table->index,
 		.snapshot = exchange->query->snapshot,
-		.ncolumns = exchange->query->ncolumns,
+		.ncolumns = count_columns(exchange->query, table->relation),
 		.columns = table->columns,
 		.sink = send_transient,
 		.stored_only = exchange->query->load_only,
@@ -110,6 +120,28 @@ send_table(Exchange *exchange, const BwdQueryTable *table)
 }
 
 static BwdEnding
+send_relation(Exchange *exchange, int relation)
+{
+	const BwdQuery *query = exchange->query;
+	BwdEnding ending = BWD_ENDING_DONE;
+
+	for (int i = 0; i < query->ntables && ending == BWD_ENDING_DONE; i++)
+	{
+		const BwdQueryTable *table = &query->tables[i];
+		ListCell *cell;
+
+		if (table->relation != relation)
+			continue;
+		if (table->heap != NULL)
+			ending = send_table(exchange, table);
+		foreach(cell, table->packed)
+			send_transient(lfirst(cell), NULL);
+	}
+	bwd_client_send(BWD_MESSAGE_DESCRIBE, NULL, 0);
+	return ending;
+}
+
+static BwdEnding
 send_rows(Exchange *exchange)
 {
 	const BwdQuery *query = exchange->query;
@@ -120,15 +152,16 @@ send_rows(Exchange *exchange)
 		.wait_for_device = query->wait,
 		.bounds = query->bounds,
 		.load_only = query->load_only,
+		.inner_relations = query->inner_relations,
 	};
 	BwdEnding ending = BWD_ENDING_DONE;
 	instr_time start;
 
 	INSTR_TIME_SET_CURRENT(start);
+	memcpy(begin.relation_of, query->relation_of, sizeof(begin.relation_of));
 	bwd_client_send(BWD_MESSAGE_BEGIN, &begin, sizeof(begin));
-	for (int i = 0; i < query->ntables && ending == BWD_ENDING_DONE; i++)
-		ending = send_table(exchange, &query->tables[i]);
-	bwd_client_send(BWD_MESSAGE_DESCRIBE, NULL, 0);
+	for (int i = 0; i <= query->inner_relations && ending == BWD_ENDING_DONE; i++)
+		ending = send_relation(exchange, i);
 	exchange->report->visibility_ms = milliseconds_since(start);
 	return ending;
 }
@@ -371,6 +404,11 @@ receive_groups(Exchange *exchange)
 		return BWD_ENDING_LOST;
 	memcpy(outcome, message.payload, sizeof(BwdOutcome));
 	outcome->device[sizeof(outcome->device) - 1] = '\0';
+	for (int i = 0; i < exchange->program->njoins; i++)
+	{
+		if (outcome->joins[i].strategy >= BWD_JOIN_STRATEGIES)
+			return BWD_ENDING_LOST;
+	}
 
 	/* A group with neither keys nor accumulators takes no bytes: only the count tells of it. */
 	if (exchange->program->nkeys + exchange->program->naccumulators == 0 && outcome->groups == 1)

@@ -10,18 +10,21 @@
 #define BWD_EXECUTOR_QUERY_H
 
 #include "access/attnum.h"
+#include "nodes/pg_list.h"
 #include "utils/relcache.h"
 #include "utils/snapshot.h"
 
 #include "program/protocol.h"
 #include "segment/dictionary.h"
 
-/* A table or a partition. */
+/* Rows of one of the query's relations: a table, a partition, or the output of a plan. */
 typedef struct BwdQueryTable
 {
-	Relation heap;
-	Relation index; /* NULL if it has none with these columns */
-	AttrNumber columns[BWD_MAX_COLUMNS];
+	int relation;
+	Relation heap;						 /* NULL if the rows are packed already */
+	Relation index;						 /* NULL if it has none with these columns */
+	AttrNumber columns[BWD_MAX_COLUMNS]; /* the relation's, in the query's order */
+	List *packed; /* BwdSegmentHeaders with the relation's columns, none of them uncoded */
 } BwdQueryTable;
 
 /* What the engine found in the columns, from which the Program is built. */
@@ -34,6 +37,8 @@ typedef struct BwdQueryData
 typedef struct BwdQuery
 {
 	int ncolumns;
+	int inner_relations; /* besides relation 0 */
+	uint8 relation_of[BWD_MAX_COLUMNS];
 	int ntables;
 	const BwdQueryTable *tables;
 	Snapshot snapshot;

@@ -16,6 +16,7 @@
 #include "index/builder.h"
 #include "index/codec.h"
 #include "index/interner.h"
+#include "segment/runs.h"
 
 /*
  * With these limits the largest stored segment is under the 4 GB that an extent can address, and
@@ -317,8 +318,15 @@ pack_stream(BwdBuilder *builder, int number, BwdStream stream, const BwdValues *
 {
 	CHECK_FOR_INTERRUPTS();
 	bwd_stream_measure(&stream, values);
+
+	/* A transient segment is read once, which would not repay the search for runs. */
+	if (builder->use == BWD_BUILD_STORED)
+		bwd_runs_measure(&stream, values);
 	stream.codes = reserve(builder, stream.codes.length);
-	bwd_stream_encode(&stream, values, extent_bytes(builder, stream.codes));
+	if (stream.encoding == BWD_ENCODING_RUNS)
+		bwd_runs_encode(&stream, values, extent_bytes(builder, stream.codes));
+	else
+		bwd_stream_encode(&stream, values, extent_bytes(builder, stream.codes));
 	builder->segment->streams[number] = stream;
 }
 

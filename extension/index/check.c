@@ -41,6 +41,7 @@ typedef struct Checker
 	const BwdSegmentHeader *segment;
 	const BwdTidMap *tids;
 	const uint32 *dead;
+	BwdStreamReader *readers; /* one for each stream */
 } Checker;
 
 static const void *
@@ -52,9 +53,7 @@ segment_bytes(const Checker *checker, BwdExtent extent)
 static BwdInt
 packed_value(const Checker *checker, int column, BwdPart part, uint32 row)
 {
-	const BwdStream *stream = &checker->segment->streams[bwd_stream_number(column, part)];
-
-	return bwd_stream_value(stream, segment_bytes(checker, stream->codes), row);
+	return bwd_stream_read(&checker->readers[bwd_stream_number(column, part)], row);
 }
 
 /* Goes through the server's own numeric code, so that it tests the codec too. */
@@ -164,12 +163,17 @@ check_page(const Checker *checker, uint32 page)
 }
 
 static void
-check_dictionaries(const Checker *checker)
+open_streams(Checker *checker)
 {
-	for (int number = 0; number < checker->segment->columns * BWD_PARTS; number++)
+	int streams = checker->segment->columns * BWD_PARTS;
+
+	checker->readers = palloc(streams * sizeof(BwdStreamReader));
+	for (int number = 0; number < streams; number++)
 	{
 		const BwdStream *stream = &checker->segment->streams[number];
 
+		checker->readers[number] = bwd_store_reader(checker->survey.index, &checker->survey.place,
+													stream, segment_bytes(checker, stream->codes));
 		if (!bwd_dictionary_is_valid(segment_bytes(checker, stream->dictionary),
 									 stream->dictionary.length, stream->entries))
 			bwd_report_damage(
@@ -198,7 +202,7 @@ load_segment(Checker *checker)
 	place.segment.dead_rows = place.segment.rows;
 	if (bwd_store_load_dead(index, &place) == NULL)
 		return false;
-	check_dictionaries(checker);
+	open_streams(checker);
 	return true;
 }
 

@@ -145,18 +145,32 @@ bwd_store_load(Relation index, const BwdSegmentPlace *place, BwdExtent extent)
 	return bwd_store_read(index, place, extent, bytes) ? bytes : NULL;
 }
 
+static void
+report_problem(Relation index, const BwdSegmentPlace *place, const char *problem)
+{
+	if (problem != NULL)
+		bwd_report_damage(
+			index, psprintf("The segment of range %u is malformed: %s.", place->range, problem));
+}
+
 BwdSegmentHeader *
 bwd_store_load_header(Relation index, const BwdSegmentPlace *place)
 {
 	int columns = IndexRelationGetNumberOfKeyAttributes(index);
 	BwdSegmentHeader *header =
 		bwd_store_load(index, place, (BwdExtent){0, bwd_segment_header_size(columns)});
-	const char *problem = header ? bwd_segment_check(header, columns, place->segment.rows) : NULL;
 
-	if (problem != NULL)
-		bwd_report_damage(
-			index, psprintf("The segment of range %u is malformed: %s.", place->range, problem));
+	if (header != NULL)
+		report_problem(index, place, bwd_segment_check(header, columns, place->segment.rows));
 	return header;
+}
+
+BwdStreamReader
+bwd_store_reader(Relation index, const BwdSegmentPlace *place, const BwdStream *stream,
+				 const uint32 *codes)
+{
+	report_problem(index, place, bwd_runs_check(stream, codes, place->segment.rows));
+	return (BwdStreamReader){.stream = stream, .words = codes};
 }
 
 uint32 *

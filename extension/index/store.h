@@ -9,6 +9,7 @@
 #define BWD_INDEX_STORE_H
 
 #include "index/range.h"
+#include "segment/runs.h"
 
 /* Writes the segment, with no dead rows, to pages that nothing lists yet.  Sets place->maps. */
 extern void bwd_store_write(Relation index, BwdSpace *space, BwdSegmentPlace *place,
@@ -21,6 +22,10 @@ extern bool bwd_store_read(Relation index, const BwdSegmentPlace *place, BwdExte
 extern void *bwd_store_load(Relation index, const BwdSegmentPlace *place, BwdExtent extent);
 extern BwdSegmentHeader *bwd_store_load_header(Relation index, const BwdSegmentPlace *place);
 extern uint32 *bwd_store_load_dead(Relation index, const BwdSegmentPlace *place);
+
+/* Checks the loaded codes of one of the segment's streams. */
+extern BwdStreamReader bwd_store_reader(Relation index, const BwdSegmentPlace *place,
+										const BwdStream *stream, const uint32 *codes);
 
 /* For VACUUM: saves a mask of dead rows that includes the stored one. */
 extern void bwd_store_save_dead(Relation index, const BwdSegmentPlace *place, const uint32 *dead);

@@ -146,14 +146,15 @@ hide_uncoded(Scan *scan, const BwdStream *stream)
 	BwdSurvey *survey = &scan->survey;
 	const uint32 *first_rows = scan->tids->first_rows;
 	const uint32 *codes = bwd_store_load(survey->index, &survey->place, stream->codes);
+	BwdStreamReader reader;
 
 	if (codes == NULL)
 		return false;
 
-	/* A stream of one bit a row is laid out as a mask; without bits, it is 1 throughout. */
+	reader = bwd_store_reader(survey->index, &survey->place, stream, codes);
 	for (uint32 page = 0; page < Min(scan->tids->pages, survey->pages); page++)
 		for (uint32 row = first_rows[page]; row < first_rows[page + 1]; row++)
-			if (stream->width == 0 || bwd_mask_has(codes, row))
+			if (bwd_stream_read(&reader, row) != 0)
 			{
 				hide_row(scan, row);
 				survey->suspect.words[page / 64] |= UINT64CONST(1) << page % 64;

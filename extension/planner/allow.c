@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -14,6 +15,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
+#include "utils/typcache.h"
 
 #include "planner/fragment.h"
 #include "translate/constants.h"
@@ -242,6 +244,26 @@ bwd_allow_expression(BwdFragment *fragment, Node *expr)
 	return allow_type(fragment, exprType(expr));
 }
 
+static bool
+allow_picking(BwdFragment *fragment, const Aggref *aggref)
+{
+	Node *arg = (Node *) linitial_node(TargetEntry, aggref->args)->expr;
+	const SortGroupClause *order =
+		linitial(aggref->aggorder != NIL ? aggref->aggorder : aggref->aggdistinct);
+	const TypeCacheEntry *type =
+		lookup_type_cache(exprType(arg), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+	Node *fractions = (Node *) aggref->aggdirectargs;
+
+	if (order->sortop != type->lt_opr && order->sortop != type->gt_opr)
+		return bwd_fragment_refuse(fragment,
+								   "an aggregate's input is not sorted by its type's own order");
+	if (!bwd_is_constant(fractions) || contain_subplans(fractions) ||
+		contain_volatile_functions(fractions))
+		return bwd_fragment_refuse(fragment, "the fraction of a percentile is not constant");
+	fragment->picked = list_append_unique(fragment->picked, arg);
+	return true;
+}
+
 bool
 bwd_allow_aggregate(BwdFragment *fragment, const Aggref *aggref)
 {
@@ -250,6 +272,10 @@ bwd_allow_aggregate(BwdFragment *fragment, const Aggref *aggref)
 													  format_procedure(aggref->aggfnoid)));
 	if (aggref->aggdistinct != NIL || aggref->aggorder != NIL)
 		return bwd_fragment_refuse(fragment, "an aggregate has DISTINCT or ORDER BY");
+	if (aggref->aggorder != NIL && aggref->aggkind == AGGKIND_NORMAL)
+		return bwd_fragment_refuse(fragment, "an aggregate has ORDER BY");
+	if (bwd_aggregate_picks(aggref) && !allow_picking(fragment, aggref))
+		return false;
 
 	fragment->operations++;
 	if (aggref->aggfilter != NULL && !bwd_allow_expression(fragment, (Node *) aggref->aggfilter))

@@ -25,6 +25,7 @@
 #define PACKING_OPERATORS 2	 /* to pack one column of one row */
 #define STRING_OPERATORS 4	 /* to call a function on one entry of a dictionary */
 #define DIRECT_GROUPS 100000 /* beyond which the engine is likely to sort */
+#define FOLDS_PER_OPERATOR 2 /* of one group into another, in the engine */
 #define ROWS_PER_ENTRY 2
 #define STALE_SHARE 0.1
 
@@ -80,8 +81,8 @@ cost_member(const BwdFragment *fragment, BwdMember *member)
 	cost +=
 		unpacked * rows *
 		(cpu_tuple_cost / 2 + list_length(member->columns) * PACKING_OPERATORS * cpu_operator_cost);
-	cost += Max(rows, estimate.packed_rows) * (fragment->operations + 1) * cpu_operator_cost /
-			PACKED_SPEEDUP;
+	cost += Max(rows, estimate.packed_rows) * (fragment->operations + 1) *
+			(list_length(fragment->picked) + 1) * cpu_operator_cost / PACKED_SPEEDUP;
 
 	/* A value that has no code is likely to send the query to PostgreSQL after all. */
 	if (member->index != NULL && reads_any(member, estimate.uncoded_columns))
@@ -115,6 +116,34 @@ cost_strings(const BwdFragment *fragment, const Path *stock)
 	return entries * (cpu_operator_cost + (calls > 0 ? Max(calls, ROWS_PER_ENTRY * row) : 0));
 }
 
+/*
+ * PostgreSQL sorts the rows for each DISTINCT or WITHIN GROUP, and leaves that out of its own
+ * price. So the engine's passes are priced only by the classes that they fold, at a fraction of
+ * that sort.
+ */
+static Cost
+cost_picks(const BwdFragment *fragment)
+{
+	double classes = 0;
+	ListCell *cell;
+
+	foreach(cell, fragment->picked)
+		classes +=
+			estimate_num_groups(fragment->root, lappend(list_copy(fragment->keys), lfirst(cell)),
+								fragment->input->rows, NULL, NULL);
+	return classes * Max(list_length(fragment->sets), 1) * cpu_operator_cost / FOLDS_PER_OPERATOR;
+}
+
+/* Each of the finest groups goes into one group of every set. */
+static Cost
+cost_sets(const BwdFragment *fragment)
+{
+	if (fragment->sets == NIL)
+		return 0;
+	return estimate_num_groups(fragment->root, fragment->keys, fragment->input->rows, NULL, NULL) *
+		   list_length(fragment->sets) * cpu_operator_cost / FOLDS_PER_OPERATOR;
+}
+
 void
 bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
 {
@@ -133,6 +162,7 @@ bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
 						 having.startup + path->pathtarget->cost.startup;
 	foreach(cell, fragment->members)
 		path->startup_cost += cost_member(fragment, lfirst(cell));
+	path->startup_cost += cost_picks(fragment) + cost_sets(fragment);
 	if (groups > DIRECT_GROUPS)
 		path->startup_cost += fragment->input->rows * cpu_operator_cost;
 	path->total_cost = path->startup_cost +

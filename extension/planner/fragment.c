@@ -12,6 +12,7 @@
 
 #include "planner/verdict.h"
 #include "program/program.h"
+#include "translate/constants.h"
 
 /* PostgreSQL lets a leakproof condition that is cheaper than this go before row security. */
 #define CHEAP_OPERATORS 10
@@ -34,7 +35,7 @@ allow_input(BwdFragment *fragment)
 	table = planner_rt_fetch(fragment->input->relid, fragment->root);
 	if (table->rtekind != RTE_RELATION && !table->inh)
 		return bwd_fragment_refuse(fragment, "the query aggregates the result of a subquery");
-	if (fragment->root->parse->groupingSets != NIL)
+	if (fragment->sets != NIL)
 		return bwd_fragment_refuse(fragment, "GROUPING SETS, ROLLUP and CUBE are not supported");
 	return true;
 }
@@ -111,8 +112,13 @@ take_keys(BwdFragment *fragment, List *group_clauses)
 		SortGroupClause *clause = lfirst(cell);
 		Node *key = get_sortgroupclause_expr(clause, fragment->root->processed_tlist);
 
+		/* The plan finds a key by its expression, so it could not tell which one is NULL. */
+		if (fragment->sets != NIL && (bwd_is_constant(key) || list_member(fragment->keys, key)))
+			return bwd_fragment_refuse(fragment,
+									   "a key of a grouping set is constant, or equal to another");
 		if (!take_key(fragment, key))
 			return false;
+		fragment->key_refs = lappend_int(fragment->key_refs, (int) clause->tleSortGroupRef);
 		if (clause->eqop != lookup_type_cache(exprType(key), TYPECACHE_EQ_OPR)->eq_opr)
 			return bwd_fragment_refuse(fragment, "a key is not grouped by its type's own equality");
 	}
@@ -126,15 +132,15 @@ take_outputs(Node *expr, BwdFragment *fragment)
 	if (expr == NULL || list_member(fragment->keys, expr) ||
 		list_member(fragment->aggregates, expr))
 		return false;
+	if ((IsA(expr, Var) || IsA(expr, PlaceHolderVar)) && fragment->sets != NIL)
+		return !bwd_fragment_refuse(fragment, "a column is in none of the grouping sets");
 	if (IsA(expr, Var) || IsA(expr, PlaceHolderVar))
 		return !take_key(fragment, expr);
-	if (IsA(expr, GroupingFunc))
-		return !bwd_fragment_refuse(fragment, "GROUPING is not supported");
-	if (!IsA(expr, Aggref))
+	if (!IsA(expr, Aggref) && !IsA(expr, GroupingFunc))
 		return expression_tree_walker(expr, take_outputs, fragment);
 
 	fragment->aggregates = lappend(fragment->aggregates, expr);
-	return !bwd_allow_aggregate(fragment, (Aggref *) expr);
+	return IsA(expr, Aggref) && !bwd_allow_aggregate(fragment, (Aggref *) expr);
 }
 
 BwdFragment *
@@ -146,6 +152,7 @@ bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 	fragment->root = root;
 	fragment->input = input;
 	fragment->wants_reason = bwd_verdict_is_wanted();
+	fragment->sets = root->parse->groupingSets;
 	fragment->having = (List *) root->parse->havingQual;
 	if (allow_input(fragment) && take_filter(fragment) && take_keys(fragment, group_clauses) &&
 		!take_outputs((Node *) target->exprs, fragment) &&

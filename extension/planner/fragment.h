@@ -24,7 +24,10 @@ typedef struct BwdFragment
 	RelOptInfo *input;
 	List *filter; /* conditions, in the order that a sequential scan tests them */
 	List *keys;
-	List *aggregates;
+	List *key_refs;	  /* the sort-group reference of each key that GROUP BY names */
+	List *sets;		  /* of lists of those, or NIL */
+	List *aggregates; /* and calls of GROUPING */
+	List *picked;	  /* the arguments under DISTINCT or WITHIN GROUP, each once */
 	List *having;
 	List *columns; /* a Var for each column read */
 	List *members;

@@ -28,6 +28,8 @@ path_size(const Path *path)
 	{
 		case T_AggPath:
 			return sizeof(AggPath);
+		case T_GroupingSetsPath:
+			return sizeof(GroupingSetsPath);
 		case T_GroupPath:
 			return sizeof(GroupPath);
 		case T_UpperUniquePath:
@@ -63,7 +65,7 @@ stock_path(const BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	}
 	if (best != NULL)
 		return memcpy(palloc(path_size(best)), best, path_size(best));
-	if (fragment->keys != NIL)
+	if (fragment->keys != NIL || fragment->sets != NIL)
 		return NULL;
 
 	get_agg_clause_costs(fragment->root, AGGSPLIT_SIMPLE, &costs);
@@ -126,8 +128,9 @@ make_private(const BwdFragment *fragment)
 		indexes = lappend_oid(indexes, member->index ? member->index->indexoid : InvalidOid);
 		heap_columns = lappend(heap_columns, member->columns);
 	}
-	return list_concat(list_make3(makeInteger(list_length(fragment->keys)),
-								  makeInteger(list_length(fragment->aggregates)), columns),
+	return list_concat(list_make4(makeInteger(list_length(fragment->keys)),
+								  makeInteger(list_length(fragment->aggregates)),
+								  list_make2(fragment->key_refs, fragment->sets), columns),
 					   list_make5(heaps, indexes, heap_columns, pruning, partitioned));
 }
 

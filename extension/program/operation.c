@@ -14,7 +14,10 @@ bwd_op_arity(BwdOp op)
 		case BWD_OP_CONSTANT:
 		case BWD_OP_ARGUMENT:
 		case BWD_OP_INPUT:
+		case BWD_OP_MATCHED:
 			return 0;
+		case BWD_OP_ANY:
+		case BWD_OP_SETS:
 		case BWD_OP_SHIFT:
 		case BWD_OP_LOW_BITS:
 		case BWD_OP_NOT:
@@ -27,6 +30,7 @@ bwd_op_arity(BwdOp op)
 		case BWD_OP_FLOAT_WIDEN:
 		case BWD_OP_FLOAT_NARROW:
 			return 1;
+		case BWD_OP_PICK:
 		case BWD_OP_SELECT:
 			return 3;
 		default:
@@ -209,7 +213,9 @@ bwd_op_range(const BwdProgram *program, const BwdNode *node, const BwdRange oper
 		*range = a.min ? b : c;
 	else if (op == BWD_OP_BIT_TEST && (a.min != a.max || b.min != b.max))
 		*range = (BwdRange){0, 1};
-	else if (op == BWD_OP_LOOKUP && a.min != a.max)
+	else if (op == BWD_OP_PICK)
+		*range = (BwdRange){0, b.max};
+	else if (op == BWD_OP_SETS || (op == BWD_OP_LOOKUP && a.min != a.max))
 		*range = program->tables[node->detail].range;
 	else
 		*range = corner_range(program, node, a, b);

@@ -14,7 +14,7 @@ extern int bwd_op_arity(BwdOp op);
 static inline bool
 bwd_op_has_table(BwdOp op)
 {
-	return op == BWD_OP_LOOKUP || op == BWD_OP_SEARCH;
+	return op == BWD_OP_LOOKUP || op == BWD_OP_SEARCH || op == BWD_OP_SETS;
 }
 
 static inline bool

@@ -60,6 +60,7 @@ bwd_program_init(BwdProgram *program)
 	program->problem = BWD_PROBLEM_NONE;
 	program->filter = BWD_TRUE;
 	program->nnodes = program->ntables = program->nkeys = program->naccumulators = 0;
+	program->njoins = 0;
 	memset(program->sharing, NO_NODE, sizeof(program->sharing));
 	bwd_constant(program, 0);
 	bwd_constant(program, 1);
@@ -289,6 +290,31 @@ BwdRef
 bwd_search(BwdProgram *program, int table, BwdRef a)
 {
 	return bwd_operation(program, BWD_OP_SEARCH, table, (BwdRef[3]){a});
+}
+
+BwdRef
+bwd_matched(BwdProgram *program, int relation)
+{
+	return share(program, &(BwdNode){.op = BWD_OP_MATCHED, .detail = relation, .range = {0, 1}});
+}
+
+BwdRef
+bwd_any(BwdProgram *program, int relation, BwdRef condition)
+{
+	if (condition == BWD_FALSE)
+		return BWD_FALSE;
+	return share(
+		program,
+		&(BwdNode){.op = BWD_OP_ANY, .detail = relation, .operands = {condition}, .range = {0, 1}});
+}
+
+void
+bwd_join(BwdProgram *program, const BwdJoin *join)
+{
+	if (program->njoins == BWD_MAX_RELATIONS - 1 || join->nkeys > BWD_MAX_JOIN_KEYS)
+		give_up(program, BWD_PROBLEM_TOO_LARGE);
+	else
+		program->joins[program->njoins++] = *join;
 }
 
 void

@@ -20,6 +20,8 @@
 #define BWD_MAX_TABLES 128
 #define BWD_MAX_KEYS 32
 #define BWD_MAX_ACCUMULATORS 256
+#define BWD_MAX_RELATIONS 12
+#define BWD_MAX_JOIN_KEYS 4
 
 /* A node's position in its Program.  The first two are always the constants 0 and 1. */
 typedef int32_t BwdRef;
@@ -33,6 +35,14 @@ typedef enum BwdOp
 	BWD_OP_CONSTANT, /* part of the Program's shape: another value is another kernel */
 	BWD_OP_ARGUMENT, /* passed to the kernel: use it for whatever the user or the data chose */
 	BWD_OP_INPUT,	 /* the row's value in input number "detail" */
+
+	/* Only in a Program with joins: see BwdJoin. */
+	BWD_OP_MATCHED, /* the row has a part from relation "detail" */
+	BWD_OP_ANY,		/* a holds for some row that passes the filter of relation "detail" */
+
+	/* These two are operands of nothing. */
+	BWD_OP_PICK, /* only as an accumulator's condition: see pick.h */
+	BWD_OP_SETS, /* only as the first key: see bwd_sets() */
 
 	BWD_OP_ADD,
 	BWD_OP_SUBTRACT,
@@ -112,6 +122,42 @@ typedef struct BwdAccumulator
 	BwdRef condition;
 } BwdAccumulator;
 
+/*
+ * A query has one or more relations, and each of its columns belongs to one.  Relation 0 drives,
+ * and each of the others is joined to a parent, so they form a tree.  The rows of a relation are
+ * its own, extended by each join that has it as parent, in the order listed.  The Program's filter,
+ * keys and accumulators see the rows of relation 0.
+ *
+ * Every join is a left join.  A row is repeated for each inner row that passes "filter", has equal
+ * keys and meets "condition".  If there is none it stays, once: BWD_OP_MATCHED is then 0 for the
+ * inner relation and for all below it, and their inputs hold anything within their ranges.  So an
+ * inner join has BWD_OP_MATCHED in a filter, and an anti-join its negation.
+ *
+ * The inner keys, "filter", "error" and the operand of BWD_OP_ANY may read the inner relation and
+ * those below it.  The outer keys may read the parent, and what its earlier joins have added.
+ * "condition" may read both.  Nothing else may read a semi-join's relations, except through
+ * BWD_OP_MATCHED and BWD_OP_ANY of the topmost.
+ */
+typedef struct BwdJoin
+{
+	int32_t parent; /* a lower number than the inner relation's */
+	int32_t semi;	/* a row is not repeated, however many match it */
+
+	/*
+	 * The inner rows that pass "filter" and that nothing matched are rows of the query too.  In
+	 * them BWD_OP_MATCHED is 1 for this relation, and 0 for the driver and its other joins.  At
+	 * most one join is preserved, its parent is 0, and it is no semi-join.
+	 */
+	int32_t preserved;
+
+	BwdRef filter;
+	BwdRef condition; /* includes that neither side's keys are NULL */
+	BwdRef error;	  /* if it holds for any inner row, passing or not, PostgreSQL must answer */
+	int32_t nkeys;	  /* with none, every pair has equal keys */
+	BwdRef outer_keys[BWD_MAX_JOIN_KEYS];
+	BwdRef inner_keys[BWD_MAX_JOIN_KEYS];
+} BwdJoin;
+
 typedef enum BwdProblem
 {
 	BWD_PROBLEM_NONE,
@@ -129,8 +175,10 @@ typedef struct BwdProgram
 	int ntables;
 	int nkeys;
 	int naccumulators;
+	int njoins;
 	BwdRef keys[BWD_MAX_KEYS];
 	BwdAccumulator accumulators[BWD_MAX_ACCUMULATORS];
+	BwdJoin joins[BWD_MAX_RELATIONS - 1]; /* join i has the inner relation i + 1 */
 	BwdTable tables[BWD_MAX_TABLES];
 	int16_t sharing[BWD_SHARING_SLOTS]; /* finds an equal node */
 	BwdNode nodes[BWD_MAX_NODES];
@@ -166,6 +214,34 @@ extern int bwd_table(BwdProgram *program, const int64_t *entries, uint32_t lengt
 /* An index outside the table reads the nearer end. */
 extern BwdRef bwd_lookup(BwdProgram *program, int table, BwdRef index);
 extern BwdRef bwd_search(BwdProgram *program, int table, BwdRef a);
+
+/*
+ * A key that makes the Program group its rows once for each of these sets.  A set is a mask, by
+ * position, of the other keys that it leaves out.  Its groups have that mask for this key, and the
+ * least value of its range for each key left out.  A set that leaves out all has a group even if
+ * there are no rows.
+ */
+static inline BwdRef
+bwd_sets(BwdProgram *program, const int64_t *masks, uint32_t count)
+{
+	return bwd_operation(program, BWD_OP_SETS, bwd_table(program, masks, count),
+						 (BwdRef[3]){BWD_FALSE});
+}
+
+static inline bool
+bwd_has_sets(const BwdProgram *program)
+{
+	return program->nkeys > 0 && program->nodes[program->keys[0]].op == BWD_OP_SETS;
+}
+
+/* Outside the rows that a preserved join adds, the driver is always matched. */
+extern BwdRef bwd_matched(BwdProgram *program, int relation);
+
+/* One value for the whole query, which any node outside that relation's own rows may use. */
+extern BwdRef bwd_any(BwdProgram *program, int relation, BwdRef condition);
+
+/* Joins the next relation, starting from 1.  Its nodes may be built in any order beforehand. */
+extern void bwd_join(BwdProgram *program, const BwdJoin *join);
 
 /* Tightens a node's bounds with what the caller knows of every row. */
 extern void bwd_narrow(BwdProgram *program, BwdRef node, BwdRange range);

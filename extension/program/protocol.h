@@ -6,10 +6,12 @@
  * the backend keeps between queries.  A query goes:
  *
  *		backend									engine
- *		BEGIN, any SOURCE and TRANSIENT, DESCRIBE
+ *		BEGIN
+ *		for each relation:
+ *		  any SOURCE and TRANSIENT, DESCRIBE
  *												SUMMARY, a DICTIONARY for each that it announces
  *		RUN
- *												any GROUPS, DONE
+ *												any GROUPS or, for a scan, any ROWS; DONE
  *
  * The engine never speaks while the backend is sending these.  Before SUMMARY and before DONE it
  * may send FETCH, which the backend answers with one BYTES for each extent named.  In place of any
@@ -27,12 +29,13 @@
 #define BWD_MAX_MESSAGE_BYTES 0x3fffff00
 #define BWD_NAME_BYTES 128
 #define BWD_REASON_BYTES 256
+#define BWD_MAX_LIMIT (1 << 18) /* rows or groups that the engine picks from the top of an order */
 
 typedef enum BwdMessageType
 {
 	BWD_MESSAGE_BEGIN = 1,	/* BwdBegin */
 	BWD_MESSAGE_SOURCE,		/* BwdSource, its BwdSegmentRefs, their masks in order */
-	BWD_MESSAGE_TRANSIENT,	/* a segment with the query's columns, none of them uncoded */
+	BWD_MESSAGE_TRANSIENT,	/* a segment with the relation's columns, none of them uncoded */
 	BWD_MESSAGE_DESCRIBE,	/* empty */
 	BWD_MESSAGE_SUMMARY,	/* BwdSummary */
 	BWD_MESSAGE_DICTIONARY, /* in stored form; sent in column order where entries > 0 */
@@ -43,7 +46,8 @@ typedef enum BwdMessageType
 	BWD_MESSAGE_BYTES,		/* one extent of a segment */
 	BWD_MESSAGE_FAILURE,	/* BwdFailure */
 	BWD_MESSAGE_DEVICES,	/* BwdDeviceRow[] */
-	BWD_MESSAGE_OBJECTS		/* BwdObjectRow[] */
+	BWD_MESSAGE_OBJECTS,	/* BwdObjectRow[] */
+	BWD_MESSAGE_ROWS		/* see program/rows.h */
 } BwdMessageType;
 
 typedef struct BwdMessageHeader
@@ -60,19 +64,23 @@ typedef struct BwdBegin
 	uint32_t wait_for_device; /* rather than answer on the host while a kernel compiles */
 	uint32_t bounds;		  /* answer from approximations, as bwd_bounds_enclose() describes */
 	uint32_t load_only;		  /* load what the Program reads, and answer with no groups */
+	uint32_t inner_relations; /* besides relation 0 */
+	uint8_t relation_of[BWD_MAX_COLUMNS];
+	uint32_t scan;		 /* answer with the rows that pass, as program/rows.h describes */
+	uint32_t scan_limit; /* if not 0, with no more than those that an order puts first */
 } BwdBegin;
 
 #define BWD_BITS_AUTOMATIC 255
 
-/* The stored segments of one index. */
+/* The stored segments of one index.  A relation's columns are in the query's order. */
 typedef struct BwdSource
 {
 	uint32_t database;
 	uint32_t index;
 	uint32_t index_columns;
 	uint32_t segments;
-	uint8_t columns[BWD_MAX_COLUMNS]; /* the index's column for each of the query's */
-	uint8_t bits[BWD_MAX_COLUMNS];	  /* the "bits" option of each of the query's columns */
+	uint8_t columns[BWD_MAX_COLUMNS]; /* the index's column for each of the relation's */
+	uint8_t bits[BWD_MAX_COLUMNS];	  /* the "bits" option of each of the relation's columns */
 	char path[BWD_NAME_BYTES];		  /* the index's file: when it goes, so does the cache */
 } BwdSource;
 
@@ -82,8 +90,8 @@ typedef struct BwdSegmentRef
 	BwdSegmentId id;
 	uint32_t first_page; /* in the heap */
 	uint32_t rows;
-	uint32_t masked; /* has a mask of bwd_mask_bytes(rows), set for the rows to leave out */
-	uint32_t unused;
+	uint32_t masked;  /* has a mask of bwd_mask_bytes(rows), set for the rows to leave out */
+	uint32_t omitted; /* lies outside the part of the table that this query reads */
 } BwdSegmentRef;
 
 /*
@@ -100,16 +108,30 @@ typedef struct BwdStreamSummary
 
 typedef struct BwdSummary
 {
-	uint64_t rows;
+	uint64_t rows;				/* of relation 0 */
 	BwdStreamSummary streams[]; /* BWD_PARTS for each column; BWD_PART_UNCODED is always 0 */
 } BwdSummary;
 
 typedef struct BwdFetch
 {
-	uint32_t source;  /* in the order sent */
+	uint32_t source;  /* in the order sent, counting on from one relation to the next */
 	uint32_t segment; /* within the source */
 	BwdExtent extent;
 } BwdFetch;
+
+typedef enum BwdJoinStrategy
+{
+	BWD_JOIN_DIRECT, /* the key is a subscript */
+	BWD_JOIN_SEARCH, /* in a sorted list of the keys */
+	BWD_JOIN_STRATEGIES
+} BwdJoinStrategy;
+
+typedef struct BwdJoinOutcome
+{
+	uint64_t keys;	   /* distinct ones, among the inner rows that could match */
+	uint32_t strategy; /* a BwdJoinStrategy */
+	uint32_t passes;   /* over the outer rows: more than one if inner keys repeat */
+} BwdJoinOutcome;
 
 /* Only groups that have a row are sent, in no order; without keys that is one group or none. */
 typedef struct BwdOutcome
@@ -125,6 +147,7 @@ typedef struct BwdOutcome
 	double device_ms;
 	double host_ms;
 	char device[BWD_NAME_BYTES]; /* "host" if no kernel ran */
+	BwdJoinOutcome joins[BWD_MAX_RELATIONS - 1];
 } BwdOutcome;
 
 typedef enum BwdFailureKind

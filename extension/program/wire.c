@@ -2,11 +2,13 @@
  * wire.c
  *	  A Program as the payload of a message.
  *
- * The payload is a WireHeader, the nodes, the keys, the accumulators, the tables' lengths, padding
- * to 8 bytes, and the tables' entries.  The reader trusts none of it.
+ * The payload is a WireHeader, the nodes, the keys, the accumulators, the joins, the tables'
+ * lengths, padding to 8 bytes, and the tables' entries.  The reader trusts none of it.
  */
 #include "program/operation.h"
+#include "program/pick.h"
 #include "program/protocol.h"
+#include "segment/ordinal.h"
 
 #include <string.h>
 
@@ -17,7 +19,7 @@ typedef struct WireHeader
 	uint32_t accumulators;
 	uint32_t tables;
 	BwdRef filter;
-	uint32_t unused;
+	uint32_t joins;
 } WireHeader;
 
 /* Where each array starts. */
@@ -26,6 +28,7 @@ typedef struct WireLayout
 	size_t nodes;
 	size_t keys;
 	size_t accumulators;
+	size_t joins;
 	size_t lengths;
 	size_t entries;
 } WireLayout;
@@ -35,6 +38,7 @@ typedef struct Reader
 	BwdProgram *program;
 	uint32_t known; /* nodes of the message that have been rebuilt */
 	BwdRef nodes[BWD_MAX_NODES];
+	uint32_t njoins;
 	uint32_t ntables;
 	int tables[BWD_MAX_TABLES];
 } Reader;
@@ -43,7 +47,7 @@ static WireHeader
 header_of(const BwdProgram *program)
 {
 	return (WireHeader){program->nnodes,  program->nkeys,  program->naccumulators,
-						program->ntables, program->filter, 0};
+						program->ntables, program->filter, program->njoins};
 }
 
 static WireLayout
@@ -53,7 +57,8 @@ layout_of(WireHeader header)
 
 	at.keys = at.nodes + header.nodes * sizeof(BwdNode);
 	at.accumulators = at.keys + header.keys * sizeof(BwdRef);
-	at.lengths = at.accumulators + header.accumulators * sizeof(BwdAccumulator);
+	at.joins = at.accumulators + header.accumulators * sizeof(BwdAccumulator);
+	at.lengths = at.joins + header.joins * sizeof(BwdJoin);
 	at.entries = (at.lengths + header.tables * sizeof(uint32_t) + 7) / 8 * 8;
 	return at;
 }
@@ -78,7 +83,8 @@ bwd_program_write(const BwdProgram *program, void *message)
 	memcpy(bytes, &header, sizeof(header));
 	memcpy(bytes + at.nodes, program->nodes, at.keys - at.nodes);
 	memcpy(bytes + at.keys, program->keys, at.accumulators - at.keys);
-	memcpy(bytes + at.accumulators, program->accumulators, at.lengths - at.accumulators);
+	memcpy(bytes + at.accumulators, program->accumulators, at.joins - at.accumulators);
+	memcpy(bytes + at.joins, program->joins, at.lengths - at.joins);
 	memset(bytes + at.lengths, 0, at.entries - at.lengths);
 	for (int i = 0; i < program->ntables; i++)
 	{
@@ -90,14 +96,38 @@ bwd_program_write(const BwdProgram *program, void *message)
 	}
 }
 
-/* Turns a position in the message into one in the rebuilt Program. */
+/*
+ * Turns a position in the message into one in the rebuilt Program.  Of the operations that have no
+ * value in a row, it may be "allowed" only.
+ */
 static bool
-resolve(const Reader *reader, BwdRef *ref, bool truth)
+resolve_allowing(const Reader *reader, BwdRef *ref, bool truth, BwdOp allowed)
 {
+	BwdOp op;
+
 	if (*ref < 0 || (uint32_t) *ref >= reader->known)
 		return false;
 	*ref = reader->nodes[*ref];
+	op = reader->program->nodes[*ref].op;
+	if ((op == BWD_OP_PICK || op == BWD_OP_SETS) && op != allowed)
+		return false;
 	return !truth || bwd_range_within(bwd_range(reader->program, *ref), 0, 1);
+}
+
+static bool
+resolve(const Reader *reader, BwdRef *ref, bool truth)
+{
+	return resolve_allowing(reader, ref, truth, BWD_OPS);
+}
+
+static bool
+is_valid_pick(const BwdProgram *program, const BwdNode *pick)
+{
+	BwdInt fraction = program->nodes[pick->operands[2]].value;
+
+	return bwd_pick_rule(pick) < BWD_PICK_RULES &&
+		   bwd_range_within(bwd_range(program, pick->operands[1]), 0, 1) &&
+		   fraction >= BWD_NEGATIVE_ZERO && fraction <= bwd_double_ordinal(1);
 }
 
 static bool
@@ -108,12 +138,29 @@ resolve_operation(const Reader *reader, BwdNode *node)
 	for (int i = 0; i < bwd_op_arity(node->op); i++)
 		if (!resolve(reader, &node->operands[i], logical || (node->op == BWD_OP_SELECT && i == 0)))
 			return false;
+	if (node->op == BWD_OP_PICK)
+		return is_valid_pick(reader->program, node);
 	if (!bwd_op_has_table(node->op))
 		return node->detail < 128;
 	if ((uint32_t) node->detail >= reader->ntables)
 		return false;
 	node->detail = reader->tables[node->detail];
-	return node->op == BWD_OP_LOOKUP || bwd_table_is_sorted(&reader->program->tables[node->detail]);
+	return node->op != BWD_OP_SEARCH || bwd_table_is_sorted(&reader->program->tables[node->detail]);
+}
+
+static bool
+read_join_node(Reader *reader, BwdNode node)
+{
+	if (reader->njoins == 0 || (uint32_t) node.detail > reader->njoins)
+		return false;
+	if (node.op == BWD_OP_MATCHED)
+		reader->nodes[reader->known] = bwd_matched(reader->program, node.detail);
+	else if (node.detail > 0 && resolve(reader, &node.operands[0], true))
+		reader->nodes[reader->known] = bwd_any(reader->program, node.detail, node.operands[0]);
+	else
+		return false;
+	reader->known++;
+	return true;
 }
 
 static bool
@@ -123,6 +170,8 @@ read_node(Reader *reader, BwdNode node, const BwdRange *inputs, int ninputs)
 
 	if (node.op < 0 || node.op >= BWD_OPS || node.detail < 0)
 		return false;
+	if (node.op == BWD_OP_MATCHED || node.op == BWD_OP_ANY)
+		return read_join_node(reader, node);
 	if (node.op == BWD_OP_CONSTANT)
 		ref = bwd_constant(reader->program, node.value);
 	else if (node.op == BWD_OP_ARGUMENT)
@@ -137,6 +186,22 @@ read_node(Reader *reader, BwdNode node, const BwdRange *inputs, int ninputs)
 	return true;
 }
 
+/* Which relations each node reads is checked where the joins are run. */
+static bool
+read_join(const Reader *reader, BwdJoin join)
+{
+	if (join.parent < 0 || join.parent > reader->program->njoins || join.nkeys < 0 ||
+		join.nkeys > BWD_MAX_JOIN_KEYS || !resolve(reader, &join.filter, true) ||
+		!resolve(reader, &join.condition, true) || !resolve(reader, &join.error, true))
+		return false;
+	for (int i = 0; i < join.nkeys; i++)
+		if (!resolve(reader, &join.outer_keys[i], false) ||
+			!resolve(reader, &join.inner_keys[i], false))
+			return false;
+	bwd_join(reader->program, &join);
+	return true;
+}
+
 static bool
 read_results(const Reader *reader, const char *bytes, WireHeader header)
 {
@@ -146,7 +211,7 @@ read_results(const Reader *reader, const char *bytes, WireHeader header)
 	{
 		BwdRef key = ((const BwdRef *) (bytes + at.keys))[i];
 
-		if (!resolve(reader, &key, false))
+		if (!resolve_allowing(reader, &key, false, i == 0 ? BWD_OP_SETS : BWD_OPS))
 			return false;
 		bwd_key(reader->program, key);
 	}
@@ -157,11 +222,15 @@ read_results(const Reader *reader, const char *bytes, WireHeader header)
 
 		if (accumulator.fold < 0 || accumulator.fold >= BWD_FOLDS ||
 			!resolve(reader, &accumulator.value, false) ||
-			!resolve(reader, &accumulator.condition, true))
+			!resolve_allowing(reader, &accumulator.condition, true, BWD_OP_PICK))
 			return false;
 		bwd_accumulator_append(reader->program, accumulator.fold, accumulator.value,
 							   accumulator.condition);
 	}
+
+	for (uint32_t i = 0; i < header.joins; i++)
+		if (!read_join(reader, ((const BwdJoin *) (bytes + at.joins))[i]))
+			return false;
 	reader->program->filter = header.filter;
 	return resolve(reader, &reader->program->filter, true);
 }
@@ -181,10 +250,11 @@ bwd_program_read(BwdProgram *program, const void *message, size_t length, const 
 	at = layout_of(header);
 	if (header.nodes > BWD_MAX_NODES || header.keys > BWD_MAX_KEYS ||
 		header.accumulators > BWD_MAX_ACCUMULATORS || header.tables > BWD_MAX_TABLES ||
-		at.entries > length)
+		header.joins >= BWD_MAX_RELATIONS || at.entries > length)
 		return false;
 
 	bwd_program_init(program);
+	reader.njoins = header.joins;
 	for (; reader.ntables < header.tables; reader.ntables++)
 	{
 		uint32_t entries = ((const uint32_t *) (bytes + at.lengths))[reader.ntables];

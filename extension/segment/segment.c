@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(BwdStream) == 72 && sizeof(BwdSegmentHeader) == 24,
+_Static_assert(sizeof(BwdStream) == 80 && sizeof(BwdSegmentHeader) == 24,
 			   "these are stored on disk");
 
 /*
@@ -42,20 +42,6 @@ divide_exactly(uint64_t value, Divisor divisor)
 	return product >> divisor.shift | product << (-divisor.shift & 63);
 }
 
-static inline bool
-has_value(const BwdValues *values, uint32_t row)
-{
-	return values->absent == NULL || !values->absent[row];
-}
-
-static inline BwdInt
-value_at(const BwdValues *values, uint32_t row)
-{
-	if (values->high == NULL)
-		return values->low[row];
-	return (BwdInt) ((BwdUInt) values->high[row] << 64 | (uint64_t) values->low[row]);
-}
-
 static void
 measure_narrow(BwdStream *stream, const BwdValues *values)
 {
@@ -65,7 +51,7 @@ measure_narrow(BwdStream *stream, const BwdValues *values)
 	Divisor divisor;
 
 	for (uint32_t row = 0; row < values->rows; row++)
-		if (has_value(values, row))
+		if (bwd_values_has(values, row))
 		{
 			min = values->low[row] < min ? values->low[row] : min;
 			max = values->low[row] > max ? values->low[row] : max;
@@ -81,7 +67,7 @@ measure_narrow(BwdStream *stream, const BwdValues *values)
 	{
 		uint64_t distance = (uint64_t) values->low[row] - (uint64_t) min;
 
-		if (has_value(values, row) && divide_exactly(distance, divisor) > divisor.max_quotient)
+		if (bwd_values_has(values, row) && divide_exactly(distance, divisor) > divisor.max_quotient)
 		{
 			step = (uint64_t) bwd_gcd(step, distance);
 			divisor = make_divisor(step);
@@ -96,15 +82,15 @@ measure_wide(BwdStream *stream, const BwdValues *values)
 	stream->min = BWD_INT_MAX;
 	stream->max = BWD_INT_MIN;
 	for (uint32_t row = 0; row < values->rows; row++)
-		if (has_value(values, row))
+		if (bwd_values_has(values, row))
 		{
-			stream->min = bwd_least(stream->min, value_at(values, row));
-			stream->max = bwd_greatest(stream->max, value_at(values, row));
+			stream->min = bwd_least(stream->min, bwd_values_at(values, row));
+			stream->max = bwd_greatest(stream->max, bwd_values_at(values, row));
 		}
 	for (uint32_t row = 0; row < values->rows && stream->step != 1; row++)
-		if (has_value(values, row))
+		if (bwd_values_has(values, row))
 			stream->step =
-				bwd_gcd((BwdUInt) value_at(values, row) - (BwdUInt) stream->min, stream->step);
+				bwd_gcd((BwdUInt) bwd_values_at(values, row) - (BwdUInt) stream->min, stream->step);
 }
 
 void
@@ -141,7 +127,7 @@ split_block(const BwdStream *stream, const BwdValues *values, uint32_t first,
 
 		for (uint32_t row = 0; row < rows; row++)
 		{
-			uint64_t code = has_value(values, first + row)
+			uint64_t code = bwd_values_has(values, first + row)
 								? divide_exactly((uint64_t) values->low[first + row] - min, divisor)
 								: 0;
 
@@ -154,8 +140,8 @@ split_block(const BwdStream *stream, const BwdValues *values, uint32_t first,
 		{
 			BwdUInt code = 0;
 
-			if (has_value(values, first + row))
-				code = ((BwdUInt) value_at(values, first + row) - stream->min) / stream->step;
+			if (bwd_values_has(values, first + row))
+				code = ((BwdUInt) bwd_values_at(values, first + row) - stream->min) / stream->step;
 			for (int plane = 0; plane < BWD_MAX_PLANES; plane++)
 				planes[plane][row] = (uint32_t) (code >> plane * BWD_PLANE_BITS);
 		}
@@ -195,12 +181,6 @@ bwd_stream_code(const BwdStream *stream, const uint32_t *codes, uint32_t row)
 	return code;
 }
 
-BwdInt
-bwd_stream_value(const BwdStream *stream, const uint32_t *codes, uint32_t row)
-{
-	return (BwdInt) ((BwdUInt) stream->min + bwd_stream_code(stream, codes, row) * stream->step);
-}
-
 static bool
 extent_is_inside(BwdExtent extent, const BwdSegmentHeader *header)
 {
@@ -208,19 +188,33 @@ extent_is_inside(BwdExtent extent, const BwdSegmentHeader *header)
 		   (extent.offset % 8 == 0 && (uint64_t) extent.offset + extent.length <= header->length);
 }
 
+static bool
+size_matches(const BwdStream *stream, uint32_t rows)
+{
+	if (stream->encoding == BWD_ENCODING_PACKED)
+		return stream->runs == 0 && stream->length_width == 0 &&
+			   stream->codes.length == bwd_packed_bytes(bwd_blocks(rows), stream->width);
+	return stream->width > 0 && stream->runs > 0 && stream->runs <= rows &&
+		   stream->length_width > 0 &&
+		   stream->length_width <= bwd_bit_width(BWD_MAX_SEGMENT_ROWS - 1) &&
+		   stream->codes.length ==
+			   bwd_runs_bytes(stream->runs, stream->length_width, stream->width);
+}
+
 static const char *
 check_stream(const BwdStream *stream, const BwdSegmentHeader *header)
 {
 	BwdUInt span = (BwdUInt) stream->max - (BwdUInt) stream->min;
 
-	if (stream->encoding != BWD_ENCODING_PACKED)
+	if (stream->encoding > BWD_ENCODING_RUNS ||
+		(stream->unused[0] | stream->unused[1] | stream->unused[2]) != 0)
 		return "a stream has an unknown encoding";
 	if (stream->min > stream->max || (span == 0) != (stream->step == 0) ||
 		(span != 0 && span % stream->step != 0) || stream->exponent > BWD_MAX_DIGITS ||
 		((stream->flags & BWD_STREAM_EMPTY) && span != 0))
 		return "a stream's bounds contradict each other";
 	if (stream->width != bwd_bit_width(bwd_stream_max_code(stream)) ||
-		stream->codes.length != bwd_packed_bytes(bwd_blocks(header->rows), stream->width))
+		!size_matches(stream, header->rows))
 		return "a stream's size does not match its bounds";
 	if (!extent_is_inside(stream->codes, header) || !extent_is_inside(stream->dictionary, header))
 		return "a stream lies outside its segment";

@@ -7,9 +7,9 @@
  *
  *		value = min + code * step
  *
- * so codes keep the values' order and a constant stream takes no space.  A block of codes is its
- * planes one after another, lowest 32 bits first.  Rows that have no value, and the rows that pad
- * the last block, have code 0.
+ * so codes keep the values' order and a constant stream takes no space.  A block of packed codes is
+ * its planes one after another, lowest 32 bits first.  Rows that have no value, and the rows that
+ * pad the last block, have code 0.  A stream may instead be stored as runs, which runs.h describes.
  *
  * Nothing here allocates, and nothing here knows an SQL type.
  */
@@ -57,7 +57,8 @@ typedef struct BwdExtent
 
 typedef enum BwdEncoding
 {
-	BWD_ENCODING_PACKED
+	BWD_ENCODING_PACKED,
+	BWD_ENCODING_RUNS
 } BwdEncoding;
 
 #define BWD_STREAM_EMPTY 0x01	   /* no row has a value; min and max are 0 */
@@ -76,6 +77,9 @@ typedef struct BwdStream
 	uint8_t width;	  /* bits of the largest code, 0 to 128 */
 	uint8_t exponent; /* a value stands for value / 10^exponent */
 	uint8_t flags;
+	uint32_t runs;		  /* 0 in a packed stream */
+	uint8_t length_width; /* bits of a run's length, 1 to 25; 0 in a packed stream */
+	uint8_t unused[3];	  /* zeros */
 } BwdStream;
 
 typedef struct BwdSegmentHeader
@@ -101,6 +105,12 @@ bwd_stream_max_code(const BwdStream *stream)
 	return stream->step ? ((BwdUInt) stream->max - (BwdUInt) stream->min) / stream->step : 0;
 }
 
+static inline uint64_t
+bwd_runs_bytes(uint32_t runs, int length_width, int width)
+{
+	return ((uint64_t) runs * (length_width + width) + 31) / 32 * sizeof(uint32_t);
+}
+
 /* The values of a stream before they are packed. */
 typedef struct BwdValues
 {
@@ -110,18 +120,31 @@ typedef struct BwdValues
 	const uint8_t *absent; /* nonzero where a row has no value, or NULL if all have one */
 } BwdValues;
 
+static inline bool
+bwd_values_has(const BwdValues *values, uint32_t row)
+{
+	return values->absent == NULL || !values->absent[row];
+}
+
+static inline BwdInt
+bwd_values_at(const BwdValues *values, uint32_t row)
+{
+	if (values->high == NULL)
+		return values->low[row];
+	return (BwdInt) ((BwdUInt) values->high[row] << 64 | (uint64_t) values->low[row]);
+}
+
 /*
- * Sets min, max, step, width, encoding and codes.length, and BWD_STREAM_EMPTY where it applies.
- * The other fields and flags are the caller's.
+ * Makes the stream a packed one: sets min, max, step, width, encoding and codes.length, and
+ * BWD_STREAM_EMPTY where it applies.  The other fields and flags are the caller's.
  */
 extern void bwd_stream_measure(BwdStream *stream, const BwdValues *values);
 
-/* Writes the codes.length bytes of a measured stream. */
+/* Writes the codes.length bytes of a measured, packed stream. */
 extern void bwd_stream_encode(const BwdStream *stream, const BwdValues *values, uint32_t *codes);
 
-/* The code and the value of one row. */
+/* The code of one row of a packed stream. */
 extern BwdUInt bwd_stream_code(const BwdStream *stream, const uint32_t *codes, uint32_t row);
-extern BwdInt bwd_stream_value(const BwdStream *stream, const uint32_t *codes, uint32_t row);
 
 /*
  * Checks the header of a segment that should have these columns and rows, given in its first

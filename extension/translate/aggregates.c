@@ -8,6 +8,7 @@
 #include "utils/fmgroids.h"
 
 #include "translate/compare.h"
+#include "translate/float.h"
 #include "translate/nodes.h"
 #include "translate/output.h"
 
@@ -26,47 +27,62 @@ accumulate_count(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid coll
 	output->finish = finish_count;
 }
 
-static Datum
-finish_extreme(const BwdOutput *output, const BwdGroup *group, bool *isnull)
-{
-	BwdInt number = group->accumulators[output->main];
-	BwdInt code = output->scales > 1 ? bwd_floor_divide(number, output->scales) : number;
-
-	*isnull = number == BWD_INT_MAX || number == BWD_INT_MIN;
-	if (*isnull)
-		return (Datum) 0;
-	if (output->list != NULL)
-		return bwd_list_entry(output->list, output->members[code]);
-	return bwd_value_decode(output->value, code,
-							output->least_scale + (int) (number - code * output->scales));
-}
-
-/* A numeric's scale rides below its digits, so that the one shown is the extreme's own. */
-static void
-accumulate_extreme(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid collation,
-				   BwdRef *error)
+/* A numeric's scale rides below its digits, so that the one shown is the chosen row's own. */
+BwdRef
+bwd_order_encode(BwdTranslator *t, BwdOutput *output, Oid collation, BwdRef *class)
 {
 	const BwdValue *arg = output->value;
 	BwdRange scales = bwd_bounds(t, arg->scale);
-	BwdRef operand = arg->value;
 
 	output->least_scale = (int) scales.min;
 	output->scales = (int) (scales.max - scales.min) + 1;
+	if (class != NULL)
+		*class = arg->codec->kind == BWD_CODEC_FLOAT ? bwd_float_class(t, arg->value) : arg->value;
 	if (output->scales > 1)
-		operand = bwd_add(t, bwd_multiply(t, operand, bwd_fixed(t, output->scales)),
-						  bwd_subtract(t, arg->scale, bwd_fixed(t, scales.min)));
-	else if ((arg->codec->kind == BWD_CODEC_STRING || arg->codec->kind == BWD_CODEC_ENUM) &&
-			 bwd_require_collation(t, arg, collation))
+		return bwd_add(t, bwd_multiply(t, arg->value, bwd_fixed(t, output->scales)),
+					   bwd_subtract(t, arg->scale, bwd_fixed(t, scales.min)));
+	if ((arg->codec->kind == BWD_CODEC_STRING || arg->codec->kind == BWD_CODEC_ENUM) &&
+		bwd_require_collation(t, arg, collation))
 	{
 		const BwdList *list = bwd_list_of_value(t, arg);
 		BwdRanking ranking = bwd_list_rank(list, arg->type, collation);
 
 		output->list = list;
 		output->members = ranking.order;
-		operand = bwd_list_lookup(t, list, ranking.places);
+		if (class != NULL)
+			*class = bwd_list_lookup(t, list, ranking.classes);
+		return bwd_list_lookup(t, list, ranking.places);
 	}
+	return arg->value;
+}
 
-	output->main = bwd_accumulator(t->program, output->aggregate->detail, operand, condition);
+Datum
+bwd_order_decode(const BwdOutput *output, BwdInt number)
+{
+	BwdInt code = output->scales > 1 ? bwd_floor_divide(number, output->scales) : number;
+
+	if (output->list != NULL)
+		return bwd_list_entry(output->list, output->members[code]);
+	return bwd_value_decode(output->value, code,
+							output->least_scale + (int) (number - code * output->scales));
+}
+
+static Datum
+finish_extreme(const BwdOutput *output, const BwdGroup *group, bool *isnull)
+{
+	BwdInt number = group->accumulators[output->main];
+
+	*isnull = number == BWD_INT_MAX || number == BWD_INT_MIN;
+	return *isnull ? (Datum) 0 : bwd_order_decode(output, number);
+}
+
+static void
+accumulate_extreme(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid collation,
+				   BwdRef *error)
+{
+	BwdRef code = bwd_order_encode(t, output, collation, NULL);
+
+	output->main = bwd_accumulator(t->program, output->aggregate->detail, code, condition);
 	output->finish = finish_extreme;
 }
 
@@ -82,6 +98,9 @@ accumulate_extreme(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid co
 	{F_STDDEV_POP_##type, bwd_accumulate_##kind##_variance, BWD_DEVIATION}, \
 	{F_STDDEV_SAMP_##type, bwd_accumulate_##kind##_variance, BWD_DEVIATION | BWD_OF_SAMPLE}, \
 	{F_STDDEV_##type, bwd_accumulate_##kind##_variance, BWD_DEVIATION | BWD_OF_SAMPLE}
+#define PERCENTILES(kind, type, detail) \
+	{F_PERCENTILE_##kind##_FLOAT8_##type, bwd_accumulate_percentile, detail}, \
+	{F_PERCENTILE_##kind##__FLOAT8_##type, bwd_accumulate_percentile, detail}
 #define NUMBER(type, kind) SUMS(type, kind), EXTREMES(type), VARIANCES(type, kind)
 
 static const BwdAggregate aggregates[] = {
@@ -93,6 +112,8 @@ static const BwdAggregate aggregates[] = {
 	EXTREMES(TEXT), EXTREMES(BPCHAR), EXTREMES(ANYENUM), EXTREMES(MONEY), EXTREMES(OID),
 	{F_BOOL_AND, accumulate_extreme, BWD_FOLD_MIN}, {F_EVERY, accumulate_extreme, BWD_FOLD_MIN},
 	{F_BOOL_OR, accumulate_extreme, BWD_FOLD_MAX},
+	PERCENTILES(CONT, FLOAT8, BWD_CONTINUOUS), PERCENTILES(CONT, INTERVAL, BWD_CONTINUOUS),
+	PERCENTILES(DISC, ANYELEMENT, 0), {F_MODE, bwd_accumulate_mode},
 };
 /* clang-format on */
 
@@ -103,4 +124,12 @@ bwd_aggregate_find(Oid oid)
 		if (aggregates[i].oid == oid)
 			return &aggregates[i];
 	return NULL;
+}
+
+bool
+bwd_aggregate_picks(const Aggref *aggref)
+{
+	return aggref->aggorder != NIL ||
+		   (aggref->aggdistinct != NIL &&
+			bwd_aggregate_find(aggref->aggfnoid)->accumulate != accumulate_extreme);
 }

@@ -50,6 +50,7 @@ reads_row(Node *expr, void *bound)
 		case T_Var:
 		case T_PlaceHolderVar:
 		case T_Aggref:
+		case T_GroupingFunc:
 		case T_CurrentOfExpr:
 		case T_SetToDefault:
 			return true;
@@ -290,7 +291,8 @@ evaluate_constant(Node *expr, Evaluation *evaluation)
 static Node *
 evaluate_parts(Node *expr, Evaluation *evaluation)
 {
-	if (expr == NULL || IsA(expr, Const) || IsA(expr, Var) || IsA(expr, SortGroupClause))
+	if (expr == NULL || IsA(expr, Const) || IsA(expr, Var) || IsA(expr, SortGroupClause) ||
+		IsA(expr, GroupingFunc))
 		return expr;
 	if (IsA(expr, CaseTestExpr))
 		return evaluation->case_value;

@@ -10,6 +10,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 
+#include "program/pick.h"
 #include "translate/expression.h"
 #include "translate/grouping.h"
 #include "translate/nodes.h"
@@ -44,20 +45,34 @@ make_output(const Node *expr, const BwdValue *value)
 					   .null = BWD_NO_SLOT};
 }
 
+static const BwdValue *
+lower_argument(BwdTranslator *t, const Aggref *aggref)
+{
+	if (aggref->aggorder != NIL)
+		return bwd_lower(t, bwd_ordered_argument(aggref));
+	if (aggref->args != NIL)
+		return bwd_lower(t, linitial_node(TargetEntry, aggref->args)->expr);
+	return bwd_value_make(BOOLOID, BWD_TRUE);
+}
+
 /* Returns the rows in error. */
 static BwdRef
 add_aggregate(BwdTranslator *t, const Aggref *aggref, BwdOutput *output)
 {
 	const BwdValue *always = bwd_value_make(BOOLOID, BWD_TRUE);
 	const BwdValue *filter = aggref->aggfilter ? bwd_lower(t, aggref->aggfilter) : always;
-	const BwdValue *arg =
-		aggref->args ? bwd_lower(t, linitial_node(TargetEntry, aggref->args)->expr) : always;
+	const BwdValue *arg = lower_argument(t, aggref);
 	BwdRef counts = bwd_and_not(t, filter->value, arg->null);
+	BwdRef condition = counts;
 	BwdRef error = BWD_FALSE;
 
+	if (aggref->aggdistinct != NIL && bwd_aggregate_picks(aggref))
+		condition = bwd_pick(t->program, BWD_PICK_EVERY, bwd_key_class(t, arg, aggref->inputcollid),
+							 counts, BWD_FALSE);
 	*output = make_output((const Node *) aggref, arg);
+	output->call = aggref;
 	output->aggregate = bwd_aggregate_find(aggref->aggfnoid);
-	output->aggregate->accumulate(t, output, counts, aggref->inputcollid, &error);
+	output->aggregate->accumulate(t, output, condition, aggref->inputcollid, &error);
 	error = bwd_or(t, bwd_and(t, counts, error), bwd_and(t, filter->value, arg->error));
 	return bwd_or(t, filter->error, error);
 }
@@ -78,7 +93,7 @@ make_empty_group(const BwdProgram *program)
 }
 
 BwdGrouping *
-bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys, List *aggregates)
+bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys, BwdSets sets, List *aggregates)
 {
 	BwdGrouping *grouping = palloc0(sizeof(BwdGrouping));
 	BwdProgram *program = t->program;
@@ -88,6 +103,7 @@ bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys, List *aggrega
 
 	program->filter = bwd_or(t, passes, error);
 	grouping->outputs = palloc(sizeof(BwdOutput) * (list_length(keys) + list_length(aggregates)));
+	bwd_sets_begin(t, sets);
 	foreach(cell, keys)
 	{
 		BwdOutput *output = &grouping->outputs[grouping->noutputs++];
@@ -96,9 +112,19 @@ bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys, List *aggrega
 		bwd_key_add(t, output, exprCollation(lfirst(cell)));
 		error = bwd_or(t, error, output->value->error);
 	}
+	bwd_sets_end(t, sets, grouping->outputs);
 	foreach(cell, aggregates)
-		error = bwd_or(t, error,
-					   add_aggregate(t, lfirst(cell), &grouping->outputs[grouping->noutputs++]));
+	{
+		BwdOutput *output = &grouping->outputs[grouping->noutputs++];
+
+		if (IsA(lfirst(cell), Aggref))
+			error = bwd_or(t, error, add_aggregate(t, lfirst(cell), output));
+		else
+		{
+			*output = make_output(lfirst(cell), NULL);
+			bwd_sets_add_function(sets, grouping->outputs, lfirst(cell), output);
+		}
+	}
 
 	grouping->error =
 		error == BWD_FALSE ? BWD_NO_SLOT : bwd_accumulator(program, BWD_FOLD_MAX, error, BWD_TRUE);

@@ -8,7 +8,7 @@
 #ifndef BWD_TRANSLATE_GROUPING_H
 #define BWD_TRANSLATE_GROUPING_H
 
-#include "translate/value.h"
+#include "translate/sets.h"
 
 typedef struct BwdGrouping
 {
@@ -22,9 +22,10 @@ typedef struct BwdGrouping
 
 /*
  * The expressions have had their constants evaluated, and the filter's conditions are in the order
- * that PostgreSQL would test them.  The result is of no use if the translator has a refusal.
+ * that PostgreSQL would test them.  Calls of GROUPING are among the aggregates.  The result is of
+ * no use if the translator has a refusal.
  */
-extern BwdGrouping *bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys,
+extern BwdGrouping *bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys, BwdSets sets,
 										   List *aggregates);
 
 /* Does the group hold a row that PostgreSQL must evaluate? */

@@ -27,7 +27,9 @@ finish_key(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 	const BwdValue *value = output->value;
 	bool has_form = output->form != BWD_NO_SLOT;
 
-	if (output->null != BWD_NO_SLOT)
+	if (bwd_key_is_left_out(output, group))
+		*isnull = true;
+	else if (output->null != BWD_NO_SLOT)
 		*isnull = group->keys[output->null] != 0;
 	else
 		*isnull = value->null != BWD_FALSE && code == output->null_code;
@@ -52,7 +54,7 @@ finish_key(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 }
 
 static BwdRef
-class_of_entry(BwdTranslator *t, BwdOutput *output, Oid collation)
+class_of_entry(BwdTranslator *t, BwdOutput *output, Oid collation, BwdRef *form)
 {
 	const BwdValue *value = output->value;
 	const BwdList *list = bwd_list_of_value(t, value);
@@ -73,26 +75,24 @@ class_of_entry(BwdTranslator *t, BwdOutput *output, Oid collation)
 
 	output->members = ranking.members;
 	if (!ranking.uniform)
-		output->form = bwd_accumulator(t->program, BWD_FOLD_MIN, list->index, BWD_TRUE);
+		*form = list->index;
 	return bwd_list_lookup(t, list, ranking.classes);
 }
 
+/* Where equal values may differ in more than their scale, sets "form" to a node that tells how. */
 static BwdRef
-class_of_value(BwdTranslator *t, BwdOutput *output, Oid collation)
+class_of_value(BwdTranslator *t, BwdOutput *output, Oid collation, BwdRef *form)
 {
 	const BwdValue *value = output->value;
 	BwdRange range = bwd_bounds(t, value->value);
 
 	if (value->list != NULL ||
 		(value->codec->kind == BWD_CODEC_ENUM && range.max - range.min >= DENSE_LABELS))
-		return class_of_entry(t, output, collation);
+		return class_of_entry(t, output, collation, form);
 
 	if (value->codec->kind == BWD_CODEC_FLOAT)
 	{
-		BwdRef negative_zero = bwd_is(t, value->value, BWD_NEGATIVE_ZERO);
-
-		if (negative_zero != BWD_FALSE)
-			output->form = bwd_accumulator(t->program, BWD_FOLD_MIN, negative_zero, BWD_TRUE);
+		*form = bwd_is(t, value->value, BWD_NEGATIVE_ZERO);
 
 		/* The ordinals of whole numbers lie too far apart for direct addressing. */
 		output->as_integer =
@@ -101,8 +101,15 @@ class_of_value(BwdTranslator *t, BwdOutput *output, Oid collation)
 			return bwd_unary(t->program, BWD_OP_FLOAT_TO_INT, value->value);
 		return bwd_float_class(t, value->value);
 	}
-	bwd_scale_add(t, output, BWD_FOLD_MIN, BWD_TRUE);
 	return value->value;
+}
+
+BwdRef
+bwd_key_class(BwdTranslator *t, const BwdValue *value, Oid collation)
+{
+	BwdRef form;
+
+	return class_of_value(t, &(BwdOutput){.value = value}, collation, &form);
 }
 
 /* NULL gets the code after the last, or a key of its own where that would need a wider type. */
@@ -110,8 +117,13 @@ void
 bwd_key_add(BwdTranslator *t, BwdOutput *output, Oid collation)
 {
 	BwdRef null = output->value->null;
-	BwdRef key = class_of_value(t, output, collation);
+	BwdRef form = BWD_FALSE;
+	BwdRef key = class_of_value(t, output, collation, &form);
 
+	if (form != BWD_FALSE)
+		output->form = bwd_accumulator(t->program, BWD_FOLD_MIN, form, BWD_TRUE);
+	else if (output->list == NULL)
+		bwd_scale_add(t, output, BWD_FOLD_MIN, BWD_TRUE);
 	if (null != BWD_FALSE)
 	{
 		output->null_code = bwd_bounds(t, key).max;

@@ -34,9 +34,10 @@ struct BwdOutput
 	/* If set, and false for any group, PostgreSQL must answer. */
 	bool (*is_precise)(const BwdOutput *output, const BwdGroup *group);
 
-	const BwdAggregate *aggregate; /* NULL for a key */
-	const BwdValue *value;		   /* the key, or the aggregate's argument */
-	Oid type;					   /* of the result */
+	const Aggref *call; /* these two are NULL for a key, and for GROUPING */
+	const BwdAggregate *aggregate;
+	const BwdValue *value; /* the key, or the aggregate's argument */
+	Oid type;			   /* of the result */
 
 	/* Positions among a group's keys or accumulators, each BWD_NO_SLOT unless needed. */
 	int main;
@@ -54,7 +55,17 @@ struct BwdOutput
 	int binary_places;	   /* of floats that are summed as integers */
 	const BwdList *list;   /* if "main" is an entry or the rank of one */
 	const uint32 *members; /* if "main" is a rank, the entry for each */
+
+	bool in_sets;							  /* a key that a grouping set may leave out */
+	List *tested_keys;						  /* the outputs that GROUPING asks about */
+	const struct BwdPercentiles *percentiles; /* NULL if the fraction is */
 };
+
+static inline bool
+bwd_key_is_left_out(const BwdOutput *key, const BwdGroup *group)
+{
+	return key->in_sets && (group->keys[0] >> key->main & 1);
+}
 
 /* The rows that count are those where "condition" holds.  Adds to "error" as need be. */
 typedef void BwdAccumulate(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid collation,
@@ -67,13 +78,31 @@ struct BwdAggregate
 	int detail; /* tells the routine which of its aggregates this is */
 };
 
-/* The detail of a sum, and the flags in the detail of a variance. */
+/* The details of a sum and of a percentile, and the flags in the detail of a variance. */
 #define BWD_AVERAGE 1
+#define BWD_CONTINUOUS 1
 #define BWD_OF_SAMPLE 1
 #define BWD_DEVIATION 2
 
 /* aggregates.c: NULL if it can't be offloaded. */
 extern const BwdAggregate *bwd_aggregate_find(Oid oid);
+
+/* aggregates.c: does its result depend on DISTINCT or WITHIN GROUP, and so on a BWD_OP_PICK? */
+extern bool bwd_aggregate_picks(const Aggref *aggref);
+
+/*
+ * aggregates.c: a code that sorts as the output's value does and tells its form too, and the value
+ * of one.  Unless it is NULL, "class" gets a code that sorts likewise and is one for equal values.
+ */
+extern BwdRef bwd_order_encode(BwdTranslator *t, BwdOutput *output, Oid collation, BwdRef *class);
+extern Datum bwd_order_decode(const BwdOutput *output, BwdInt number);
+
+/* ordered.c */
+extern BwdAccumulate bwd_accumulate_percentile;
+extern BwdAccumulate bwd_accumulate_mode;
+
+/* ordered.c: the expression to lower for an aggregate that has WITHIN GROUP. */
+extern Expr *bwd_ordered_argument(const Aggref *aggref);
 
 /* sum.c */
 extern BwdAccumulate bwd_accumulate_exact_sum;
@@ -91,5 +120,8 @@ extern BwdAccumulate bwd_accumulate_float_variance;
 
 /* key.c */
 extern void bwd_key_add(BwdTranslator *t, BwdOutput *output, Oid collation);
+
+/* key.c: a number that is the same for two rows just if their values are equal. */
+extern BwdRef bwd_key_class(BwdTranslator *t, const BwdValue *value, Oid collation);
 
 #endif

@@ -54,6 +54,25 @@ backend_start(BwdDeviceChoice choice, uint32_t device_ids)
 	bwd_devices_open();
 }
 
+BwdDevice *
+backend_start_device(int argc, char **argv)
+{
+	BwdDevice *devices[BWD_MAX_DEVICES];
+
+	backend_start(BWD_DEVICE_AUTO, 0);
+	if (!ok(bwd_devices_in_use(devices) > 0, "there is a device"))
+		return NULL;
+	printf("# %s\n", devices[0]->identity);
+	if (argc > 1 && strcmp(argv[1], "--gpu-shape") == 0)
+	{
+		devices[0]->gpu_shape = true;
+		devices[0]->shares_memory = false;
+		devices[0]->vector = 1;
+		devices[0]->group_size = 2 * BWD_LANES;
+	}
+	return devices[0];
+}
+
 static void
 send_message(const Query *query, BwdMessageType type, const void *payload, size_t length)
 {

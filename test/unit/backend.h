@@ -38,6 +38,13 @@ typedef struct Query
 /* Works in a temporary folder that is removed at exit. */
 extern void backend_start(BwdDeviceChoice choice, uint32_t device_ids);
 
+/*
+ * The same, returning the device that bwd.device = auto would choose, or NULL after a failed test.
+ * With --gpu-shape the device is treated as a GPU with its own memory whatever it is, which is how
+ * oclgrind gets to check those kernels for races and stray accesses.
+ */
+extern BwdDevice *backend_start_device(int argc, char **argv);
+
 /* Waits for the device.  False if the engine answers with a failure. */
 extern bool backend_run(Query *query);
 extern void backend_release(Query *query);

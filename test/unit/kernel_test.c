@@ -1,9 +1,6 @@
 /*
  * kernel_test.c
  *	  Kernels against a plain loop, on the device that bwd.device = auto would choose.
- *
- * With --gpu-shape the device is treated as a GPU with its own memory whatever it is, which is how
- * oclgrind gets to check those kernels for races and stray accesses.
  */
 #include <stdio.h>
 #include <string.h>
@@ -215,20 +212,8 @@ test_random_programs(const char *what, Family family, int cases)
 int
 main(int argc, char **argv)
 {
-	BwdDevice *devices[BWD_MAX_DEVICES];
-
-	backend_start(BWD_DEVICE_AUTO, 0);
-	if (!ok(bwd_devices_in_use(devices) > 0, "there is a device"))
+	if ((device = backend_start_device(argc, argv)) == NULL)
 		return done_testing();
-	device = devices[0];
-	printf("# %s\n", device->identity);
-	if (argc > 1 && strcmp(argv[1], "--gpu-shape") == 0)
-	{
-		device->gpu_shape = true;
-		device->shares_memory = false;
-		device->vector = 1;
-		device->group_size = 2 * BWD_LANES;
-	}
 
 	random_seed(1);
 	test_widths();

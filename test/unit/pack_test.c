@@ -7,6 +7,7 @@
 
 #include "segment/dictionary.h"
 #include "segment/ordinal.h"
+#include "segment/runs.h"
 #include "table.h"
 #include "tap.h"
 
@@ -31,25 +32,28 @@ block_round_trips(int width)
 }
 
 static bool
-stream_round_trips(int width, BwdInt step, uint32_t rows)
+stream_round_trips(int width, BwdInt step, uint32_t rows, uint32_t run_rows)
 {
 	static Table table;
 	const Segment *segment = table.segments;
 	const BwdStream *stream;
+	BwdStreamReader reader;
 	bool same;
 
 	table.ncolumns = 1;
-	table.columns[0] = (Column){.width = width, .step = step, .nulls = rows % 2 == 1};
+	table.columns[0] =
+		(Column){.width = width, .step = step, .nulls = rows % 2 == 1, .run_rows = run_rows};
 	table.columns[0].base = width > 0 ? (BwdInt) - ((BwdUInt) step << (width - 1)) : 7;
 	table_add_segment(&table, rows, false, false);
 	stream = segment->packed->streams;
+	reader = (BwdStreamReader){
+		.stream = stream, .words = (uint32_t *) ((char *) segment->packed + stream->codes.offset)};
 
-	same = bwd_segment_check(segment->packed, 1, rows) == NULL && stream->width <= width;
+	same = bwd_segment_check(segment->packed, 1, rows) == NULL && stream->width <= width &&
+		   bwd_runs_check(stream, reader.words, rows) == NULL &&
+		   stream->codes.length <= bwd_packed_bytes(bwd_blocks(rows), stream->width);
 	for (uint32_t row = 0; row < rows; row++)
-		same &=
-			segment->nulls[0][row] ||
-			bwd_stream_value(stream, (uint32_t *) ((char *) segment->packed + stream->codes.offset),
-							 row) == segment->values[0][row];
+		same &= segment->nulls[0][row] || bwd_stream_read(&reader, row) == segment->values[0][row];
 	table_free(&table);
 	return same;
 }
@@ -60,15 +64,20 @@ test_streams(void)
 	static const uint32_t rows[] = {1, 2, 31, 32, 33, 1023, 1024, 1025, 2047, 2048, 2049};
 	bool plain = true;
 	bool stepped = true;
+	bool runs = true;
 
 	for (int width = 0; width <= 128; width++)
 		for (size_t i = 0; i < sizeof(rows) / sizeof(rows[0]); i++)
 		{
-			plain &= stream_round_trips(width, 1, rows[i]);
-			stepped &= width > 100 || stream_round_trips(width, 2 + random_below(1000000), rows[i]);
+			plain &= stream_round_trips(width, 1, rows[i], 0);
+			stepped &=
+				width > 100 || stream_round_trips(width, 2 + random_below(1000000), rows[i], 0);
+			runs &= stream_round_trips(width, width > 100 ? 1 : 1 + random_below(3), rows[i],
+									   2 << random_below(8));
 		}
 	ok(plain, "streams of 0 to 128 bits round-trip at the edges of lanes and blocks");
 	ok(stepped, "a common factor takes no bits");
+	ok(runs, "streams with runs round-trip, and are never larger for them");
 }
 
 static void

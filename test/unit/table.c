@@ -9,6 +9,7 @@
 
 #include "segment/dictionary.h"
 #include "segment/ordinal.h"
+#include "segment/runs.h"
 #include "tap.h"
 
 /* Multiples of a quarter, so that their sums are exact in any order; wide columns have oddities. */
@@ -61,7 +62,9 @@ pack_stream(Segment *segment, BwdStream *stream, const BwdInt *values, const uin
 			source.high = low + rows;
 	}
 	bwd_stream_measure(stream, &source);
-	bwd_stream_encode(stream, &source, append(segment, &stream->codes, stream->codes.length));
+	bwd_runs_measure(stream, &source);
+	(stream->encoding == BWD_ENCODING_RUNS ? bwd_runs_encode : bwd_stream_encode)(
+		stream, &source, append(segment, &stream->codes, stream->codes.length));
 	free(low);
 }
 
@@ -114,8 +117,11 @@ add_column(const Table *table, Segment *segment, int number)
 
 	for (uint32_t row = 0; row < rows; row++)
 	{
-		values[row] = draw_value(column, table->nsegments, row);
-		scratch[row] = nulls[row] = column->nulls && random_below(null_odds) == 0;
+		bool repeats = row > 1 && column->run_rows > 0 && random_below(column->run_rows) > 0;
+
+		values[row] = repeats ? values[row - 1] : draw_value(column, table->nsegments, row);
+		scratch[row] = nulls[row] =
+			repeats ? nulls[row - 1] : column->nulls && random_below(null_odds) == 0;
 	}
 	pack_stream(segment, &streams[BWD_PART_NULL], scratch, NULL);
 
@@ -193,6 +199,7 @@ random_column(void)
 		column.step += random_below(100);
 	column.nulls = random_below(3) == 0;
 	column.ascending = random_below(4) == 0;
+	column.run_rows = random_below(4) == 0 ? 2 << random_below(10) : 0;
 	return column;
 }
 

@@ -26,7 +26,8 @@ typedef struct Column
 	BwdInt base;
 	BwdInt step;
 	bool nulls;
-	bool ascending; /* from segment to segment, so that filters can skip some */
+	bool ascending;	   /* from segment to segment, so that filters can skip some */
+	uint32_t run_rows; /* a row repeats the last but for one in so many, if not 0 */
 } Column;
 
 typedef struct Segment

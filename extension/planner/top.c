@@ -1,0 +1,61 @@
+/*
+ * top.c
+ *	  Recognizes a query level that keeps only the first rows of an order.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "utils/typcache.h"
+
+#include "planner/top.h"
+#include "translate/order.h"
+
+/* Can it be evaluated a second time, with the same result? */
+static bool
+is_repeatable(Node *expr)
+{
+	return !contain_volatile_functions(expr) && !contain_subplans(expr);
+}
+
+/* False unless the clause sorts by its type's own order, or by the reverse of that. */
+static bool
+take_clause(PlannerInfo *root, SortGroupClause *clause, BwdTopClause *top)
+{
+	Node *expr = get_sortgroupclause_expr(clause, root->processed_tlist);
+	TypeCacheEntry *type = lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+
+	if (clause->sortop != type->lt_opr && clause->sortop != type->gt_opr)
+		return false;
+	top->exprs = lappend(top->exprs, expr);
+	top->flags = lappend_int(top->flags, (clause->sortop == type->gt_opr ? BWD_ORDER_DESC : 0) |
+											 (clause->nulls_first ? BWD_ORDER_NULLS_FIRST : 0));
+	return true;
+}
+
+bool
+bwd_top_recognize(PlannerInfo *root, BwdTopClause *top)
+{
+	const Query *query = root->parse;
+	ListCell *cell;
+
+	/* All of these look at rows, or drop or add some, before LIMIT counts them. */
+	if (query->distinctClause != NIL || query->hasWindowFuncs || query->hasTargetSRFs ||
+		query->rowMarks != NIL)
+		return false;
+	if (query->limitCount == NULL || root->sort_pathkeys == NIL ||
+		!is_repeatable(query->limitCount) || !is_repeatable(query->limitOffset))
+		return false;
+
+	*top =
+		(BwdTopClause){.count = (Expr *) query->limitCount, .offset = (Expr *) query->limitOffset};
+	if (top->offset == NULL)
+		top->offset = (Expr *) makeNullConst(INT8OID, -1, InvalidOid);
+	foreach(cell, query->sortClause)
+		if (list_length(top->exprs) == BWD_MAX_ORDER || !take_clause(root, lfirst(cell), top))
+			break;
+	return top->exprs != NIL;
+}

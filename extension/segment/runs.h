@@ -1,0 +1,52 @@
+/*
+ * runs.h
+ *	  Streams that are stored as runs of equal codes.
+ *
+ * The stream's bytes are 32-bit words, read as one string of bits from the lowest of the first word
+ * on.  Each run in turn has "length_width" bits for its rows less one, then "width" bits for its
+ * code.  Zeros fill the last word.  A row that has no value belongs to the run before it, or to the
+ * first, so NULLs break no run.
+ */
+#ifndef BWD_SEGMENT_RUNS_H
+#define BWD_SEGMENT_RUNS_H
+
+#include "segment/segment.h"
+
+typedef struct BwdRun
+{
+	uint32_t rows;
+	BwdUInt code;
+} BwdRun;
+
+/* Makes a measured stream one of runs, if they take less room. */
+extern void bwd_runs_measure(BwdStream *stream, const BwdValues *values);
+
+/* Writes the codes.length bytes of a stream of runs. */
+extern void bwd_runs_encode(const BwdStream *stream, const BwdValues *values, uint32_t *words);
+
+extern BwdRun bwd_runs_get(const BwdStream *stream, const uint32_t *words, uint32_t number);
+
+/* Checks the bytes of a stream whose header has been checked.  Returns what is wrong, or NULL. */
+extern const char *bwd_runs_check(const BwdStream *stream, const uint32_t *words, uint32_t rows);
+
+/* Reads a checked stream of either encoding.  Set the first two fields and zero the others. */
+typedef struct BwdStreamReader
+{
+	const BwdStream *stream;
+	const uint32_t *words;
+	uint32_t next_run;
+	uint32_t end_row; /* of the run before that */
+	BwdUInt code;
+} BwdStreamReader;
+
+/* The value of a row that is not before the one last read. */
+extern BwdInt bwd_stream_read(BwdStreamReader *reader, uint32_t row);
+
+/*
+ * Packs rows that are given as runs into blocks of 1 to 32 bits, as kernels/expand.cl does.  Run i
+ * ends before row ends[i], and the last run fills the last block.
+ */
+extern void bwd_runs_expand(const uint32_t *ends, const uint32_t *codes, uint32_t runs, int width,
+							uint32_t *words);
+
+#endif

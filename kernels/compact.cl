@@ -1,0 +1,67 @@
+/*
+ * compact.cl
+ *	  From a mask to the ascending list of its rows, and from that to their records.
+ *
+ * The marks of each block are counted, and the prefix sums of the counts say where each block's
+ *rows go.  extension/segment/pack.h explains the mask's lanes and steps.
+ */
+INLINE uint
+lowest_bit(uint bits)
+{
+	return popcount(~bits & (bits - 1));
+}
+
+KERNEL
+count_marks(__global const uint *marks, __global uint *counts, uint blocks)
+{
+	EACH_IN_SHARE(block, 0, blocks)
+	{
+		uint count = 0;
+
+		for (uint lane = 0; lane < 32; lane++)
+			count += popcount(marks[block * 32 + lane]);
+		counts[block] = count;
+	}
+}
+
+/* Lists nothing if there are more rows than room. */
+KERNEL
+list_marks(__global const uint *restrict marks, __global const uint *restrict starts,
+		   __global uint *restrict rows, uint blocks, uint room)
+{
+	if (starts[blocks] > room)
+		return;
+	EACH_IN_SHARE(block, 0, blocks)
+	{
+		__global const uint *words = marks + block * 32;
+		uint place = starts[block];
+		uint steps = 0;
+
+		for (uint lane = 0; lane < 32; lane++)
+			steps |= words[lane];
+		for (; steps != 0; steps &= steps - 1)
+		{
+			const uint step = lowest_bit(steps);
+			uint lanes = 0;
+
+			for (uint lane = 0; lane < 32; lane++)
+				lanes |= (words[lane] >> step & 1) << lane;
+			for (; lanes != 0; lanes &= lanes - 1)
+				rows[place++] = block * 1024 + step * 32 + lowest_bit(lanes);
+		}
+	}
+}
+
+/* Each block of "columns" has 1024 words for each word of a record. */
+KERNEL
+gather_records(__global const ulong *restrict columns, __global const uint *restrict rows,
+			   __global ulong *restrict records, uint count, uint width)
+{
+	EACH_IN_SHARE(at, 0, count)
+	{
+		__global const ulong *from = columns + rows[at] / 1024 * 1024 * width + rows[at] % 1024;
+
+		for (uint word = 0; word < width; word++)
+			records[at * width + word] = from[word * 1024];
+	}
+}

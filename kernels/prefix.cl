@@ -1,0 +1,68 @@
+/*
+ * prefix.cl
+ *	  Exclusive prefix sums of 32-bit numbers, in place.
+ *
+ * Each work-item adds up a share.  The first kernel leaves each work-group's total, from which the
+ * second finds where each share starts.  Both run in the same number of work-groups.
+ */
+
+/* The sum of the values of the work-items up to and including this one.  All must call it. */
+INLINE uint
+group_sum(__local uint *sums, uint value)
+{
+#if GROUP > 1
+	const uint item = get_local_id(0);
+
+	for (uint distance = 1; distance < GROUP; distance *= 2)
+	{
+		sums[item] = value;
+		barrier(CLK_LOCAL_MEM_FENCE);
+		value += item >= distance ? sums[item - distance] : 0;
+		barrier(CLK_LOCAL_MEM_FENCE);
+	}
+#endif
+	return value;
+}
+
+INLINE uint
+share_sum(__global const uint *values, uint count)
+{
+	uint sum = 0;
+
+	EACH_IN_SHARE(at, 0, count)
+		sum += values[at];
+	return sum;
+}
+
+KERNEL
+total_groups(__global const uint *values, __global uint *totals, uint count)
+{
+	__local uint sums[GROUP];
+	const uint total = group_sum(sums, share_sum(values, count));
+
+	if (get_local_id(0) == GROUP - 1)
+		totals[get_group_id(0)] = total;
+}
+
+/* Leaves the sum of all in values[count]. */
+KERNEL
+prefix_sum(__global uint *values, __global const uint *totals, uint count)
+{
+	__local uint sums[GROUP];
+	const uint own = share_sum(values, count);
+	uint sum = 0;
+
+	for (uint group = 0; group < get_group_id(0); group++)
+		sum += totals[group];
+	sum += group_sum(sums, own) - own;
+
+	EACH_IN_SHARE(at, 0, count)
+	{
+		const uint value = values[at];
+
+		values[at] = sum;
+		sum += value;
+	}
+	if (get_global_id(0) == get_global_size(0) - 1)
+		values[count] = sum;
+}
