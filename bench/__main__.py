@@ -9,13 +9,15 @@ import duckdb
 
 from bench import options, postgres
 from bench.context import Bench
-from bench.suites import bits, busy, star, tpch, tpch22, workload, writes
+from bench.suites import bits, busy, many, serving, star, tpch, tpch22, workload, writes
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     "tpch": tpch.run,
     "writes": writes.run,
     "busy": busy.run,
     "bits": bits.run,
+    "serving": serving.run,
+    "many": many.run,
     "workload": workload.run,
     "star": star.run,
     "tpch22": tpch22.run,

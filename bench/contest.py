@@ -24,7 +24,6 @@ class Result:
     query: str
     bwd: Timing
     offload: engine.Offload  # in the timed runs
-    eligible: bool  # for the offload, whatever its cost
     peers: dict[str, Timing]
 
     def speed_up(self, peer: str) -> float | None:
@@ -97,7 +96,7 @@ class Contest:
             forced = [session.rows(query)] if eligible else []
         warm, rows = median(lambda: session.rows(query), self.bench.options.repeats)
         timing = Timing(first, warm, [first_rows, *forced, rows])
-        return Result(name, query, timing, engine.offload(session, query), eligible, peers)
+        return Result(name, query, timing, engine.offload(session, query), peers)
 
     def checked(self, result: Result) -> Result:
         for peer, timing in result.peers.items():

@@ -35,11 +35,15 @@ def index_bytes(session: Session) -> int:
 
 def build_indexes(bench: Bench, dataset: Dataset, session: Session) -> None:
     """What an earlier run left may be another build's, so it all goes unless asked for."""
-    if dataset.name in bench.indexed or (bench.options.keep_index and index_bytes(session)):
+    built = session.value("SELECT obj_description('loaded'::regclass, 'pg_class')")
+    if built == dataset.index and (dataset.name in bench.indexed or bench.options.keep_index):
         return
     progress(f"indexing {dataset.name}")
-    session.run("DROP EXTENSION bwd CASCADE", "CREATE EXTENSION bwd")
+    session.run(
+        "COMMENT ON TABLE loaded IS NULL", "DROP EXTENSION bwd CASCADE", "CREATE EXTENSION bwd"
+    )
     elapsed, _ = timed(lambda: session.run(dataset.index))
+    session.run(f"COMMENT ON TABLE loaded IS $${dataset.index}$$")
     bench.indexed.add(dataset.name)
     bench.report.figure("Index build", elapsed / 1000, "s")
 

@@ -24,6 +24,16 @@ class Offload:
     def ran(self) -> bool:
         return any("Device" in node and "Fallback" not in node for node in self.nodes)
 
+    def ran_as(self, provider: str, joins: bool) -> bool:
+        """Did such a node answer and, if asked for, join tables?"""
+        return Offload(
+            [
+                n
+                for n in self.nodes
+                if n["Custom Plan Provider"] == provider and joins <= ("Joins" in n)
+            ]
+        ).ran
+
     @property
     def device(self) -> str:
         places = [

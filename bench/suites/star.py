@@ -37,7 +37,7 @@ def run(bench: Bench) -> None:
         results = contest.run_file(FOLDER / "queries.sql")
         contest.tabulate(results)
 
-    offloaded = sum(result.offload.ran for result in results)
+    offloaded = sum(result.offload.ran_as("BwdAgg", joins=True) for result in results)
     report.figure("Offloaded on cost", offloaded, "", Target("at least", len(results)))
     report.figure("Geometric mean against stock", mean_speed_up(results, "stock"), "times")
     mean = mean_speed_up(results, "duckdb")

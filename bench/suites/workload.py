@@ -55,25 +55,30 @@ def load(rows: int, session: Session) -> None:
     subprocess.run([*command, session.database], check=True)
 
 
+def count_offloaded(tag: str, results: list[Result]) -> int:
+    """A scan that feeds PostgreSQL's own join or aggregate does not count."""
+    node = "BwdScan" if tag == "rows" else "BwdAgg"
+    return sum(result.offload.ran_as(node, joins=tag == "join") for result in results)
+
+
 def summarize(bench: Bench, by_tag: dict[str, list[Result]]) -> None:
     report = bench.report
     simple = by_tag["core"] + by_tag["expr"]
     everything = [result for results in by_tag.values() for result in results]
     report.table(
-        ["tag", "eligible", "chosen on cost", "times stock", "times DuckDB"],
+        ["tag", "offloaded", "times stock", "times DuckDB"],
         [
             (
                 tag,
-                f"{sum(result.eligible for result in results)} of {len(results)}",
-                f"{sum(result.offload.ran for result in results)} of {len(results)}",
+                f"{count_offloaded(tag, results)} of {len(results)}",
                 mean_speed_up(results, "stock"),
                 mean_speed_up(results, "duckdb"),
             )
-            for tag, results in [*by_tag.items(), ("all", everything)]
+            for tag, results in by_tag.items()
         ],
     )
     for tag, results in by_tag.items():
-        share = 100 * sum(result.offload.ran for result in results) / len(results)
+        share = 100 * count_offloaded(tag, results) / len(results)
         report.figure(f"Offloaded, {tag}", share, "%", Target("at least", SHARES[tag]))
     for label, results, peer, bound in [
         ("core and expr against DuckDB", simple, "duckdb", 3),
@@ -98,8 +103,10 @@ def run(bench: Bench) -> None:
         bench.report.figure("Indexes", datasets.index_bytes(contest.session) / rows, "bytes a sale")
         by_tag: dict[str, list[Result]] = {tag: [] for tag in SHARES}
         for line, (query, tag) in enumerate(read_queries(), 1):
-            by_tag[tag].append(contest.run(f"line {line}, {tag}", query, for_duckdb(query)))
+            if str(line) in bench.options.queries or not bench.options.queries:
+                by_tag[tag].append(contest.run(f"line {line}, {tag}", query, for_duckdb(query)))
         resident = engine.memory(contest.session).resident
         bench.report.figure("Engine's resident memory", resident / 1e6, "MB")
         contest.tabulate([result for results in by_tag.values() for result in results])
-    summarize(bench, by_tag)
+    if not bench.options.queries:
+        summarize(bench, by_tag)

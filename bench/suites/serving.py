@@ -1,0 +1,92 @@
+"""What a server's users wait for apart from the scan: a query's fixed cost, each other, a start."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from bench import answers, datasets, engine, lineitem
+from bench.context import Bench
+from bench.postgres import Session
+from bench.report import Target, progress, ratio
+from bench.timing import median, timed
+
+SMALL_QUERY = "SELECT sum(n) FROM small WHERE n < 500"
+SMALL_REPEATS = 1000
+CLIENTS = 16
+CLIENT_SECONDS = 4
+UNPRIVILEGED = Path(__file__).parents[2] / "scripts" / "unprivileged.sh"
+
+
+def fixed_cost(bench: Bench, session: Session) -> None:
+    session.run(
+        "CREATE TEMPORARY TABLE small AS SELECT generate_series(1, 1000) AS n",
+        "CREATE INDEX ON small USING bwd (n)",
+        "VACUUM (FREEZE, ANALYZE) small",
+    )
+    with session.setting("bwd.offload", "require"):
+        small, _ = median(lambda: session.rows(SMALL_QUERY), SMALL_REPEATS)
+    empty, _ = median(lambda: session.rows("SELECT 1"), SMALL_REPEATS)
+    session.run("DROP TABLE small")
+    bench.report.figure("A sum over 1,000 rows, offloaded", small, "ms", Target("under", 0.5))
+    bench.report.figure("  SELECT 1", empty, "ms")
+
+
+def throughput(bench: Bench, session: Session, query: str, clients: int) -> float:
+    """Queries a second. pgbench sends them, since Python's threads would wait for each other."""
+    threads = min(clients, bench.options.cores)
+    options = ["-nf-", f"-c{clients}", f"-j{threads}", f"-T{CLIENT_SECONDS}"]
+    printed = subprocess.check_output(
+        ["pgbench", *options, session.database], input=query, text=True
+    )
+    return float(re.findall(r"tps = ([\d.]+)", printed)[0])
+
+
+def many_clients(bench: Bench, session: Session) -> None:
+    target = Target("at least", 3 if engine.on_gpu(session) else 1)
+    for name, query in lineitem.QUERIES.items():
+        progress(f"{name} from {CLIENTS} clients")
+        with session.setting("bwd.offload", "require"):
+            session.rows(query)
+        one, many = (throughput(bench, session, query, clients) for clients in (1, CLIENTS))
+        bench.report.figure(f"{name}, one client", one, "a second")
+        bench.report.figure(f"  {CLIENTS} clients", many, "a second")
+        bench.report.figure("  against one", many / one, "times", target)
+
+
+def control_server(action: str) -> None:
+    script = '. "$0"; unprivileged "$PGHOST" pg_ctl "$1" --silent --log="$BWD_SERVER_LOG"'
+    subprocess.run(["bash", "-c", script, UNPRIVILEGED, action], check=True)
+
+
+def first_after_restart(database: str, *settings: str) -> tuple[float, answers.Rows]:
+    """Q1 with no engine, no compiled kernel and empty shared buffers. The OS's cache stays."""
+    control_server("stop")
+    shutil.rmtree(Path(os.environ["PGDATA"], "base/pgsql_tmp.bwd"), ignore_errors=True)
+    control_server("start")
+    with Session(database) as session:
+        session.run(*settings)
+        return timed(lambda: session.rows(lineitem.q1()))
+
+
+def cold_start(bench: Bench, database: str) -> None:
+    progress("restarting the server")
+    report, stock, expected = bench.report, None, None
+    if "stock" in bench.options.peers:
+        stock, expected = first_after_restart(database, "SET bwd.offload = off")
+    first, rows = first_after_restart(database)
+    if expected and (difference := answers.difference(expected, rows, answers.same_as_postgres)):
+        report.fault(f"the first Q1: bwd differs from stock: {difference}")
+    report.figure("First Q1 after a restart", first, "ms")
+    report.figure("  stock's", stock, "ms")
+    report.figure("  against stock", ratio(stock, first), "times", Target("at least", 3))
+
+
+def run(bench: Bench) -> None:
+    bench.report.heading("serving: fixed cost, many clients and a cold start")
+    dataset = lineitem.dataset(bench.options)
+    with datasets.opened(bench, dataset) as contest:
+        fixed_cost(bench, contest.session)
+        many_clients(bench, contest.session)
+    cold_start(bench, dataset.name)
