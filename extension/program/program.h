@@ -150,6 +150,9 @@ typedef struct BwdJoin
 	 */
 	int32_t preserved;
 
+	/* Advice, which changes no row: keys repeat on both sides, so try engine/multiway.h first. */
+	int32_t intersect;
+
 	BwdRef filter;
 	BwdRef condition; /* includes that neither side's keys are NULL */
 	BwdRef error;	  /* if it holds for any inner row, passing or not, PostgreSQL must answer */

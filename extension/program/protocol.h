@@ -29,7 +29,8 @@
 #define BWD_MAX_MESSAGE_BYTES 0x3fffff00
 #define BWD_NAME_BYTES 128
 #define BWD_REASON_BYTES 256
-#define BWD_MAX_LIMIT (1 << 18) /* rows or groups that the engine picks from the top of an order */
+#define BWD_MAX_LIMIT (1 << 18) /* rows or groups that the engine picks from the top of an order   \
+								 */
 
 typedef enum BwdMessageType
 {
@@ -121,8 +122,9 @@ typedef struct BwdFetch
 
 typedef enum BwdJoinStrategy
 {
-	BWD_JOIN_DIRECT, /* the key is a subscript */
-	BWD_JOIN_SEARCH, /* in a sorted list of the keys */
+	BWD_JOIN_DIRECT,	/* the key is a subscript */
+	BWD_JOIN_SEARCH,	/* in a sorted list of the keys */
+	BWD_JOIN_INTERSECT, /* of sorted lists, for all the joins at once */
 	BWD_JOIN_STRATEGIES
 } BwdJoinStrategy;
 
