@@ -1,227 +1,287 @@
 /*
  * answer.c
- *	  Decodes words into the query's own values, and merges groups across slabs and devices.
- *
- * Sums are put together modulo 2^128, which is exact since the query was checked to fit.
+ *	  Makes runs of the workers' records, keeps them within the budget, and decodes the result.
  */
 #include "engine/answer.h"
 
-#include <stdlib.h>
+#include "engine/drain.h"
+#include "engine/failure.h"
+#include "engine/pool.h"
 
-#include "segment/ordinal.h"
+/*
+ * Jobs may pin half of the budget.  While a pile is merged there is half as much again in the new
+ * one, and about as much in scratch.
+ */
+#define BUDGET_SHARE 6
 
-#define WORDS_PER_VALUE ((int) (sizeof(BwdInt) / sizeof(uint64_t)))
+/* With their spares, a run being sorted and a part being merged stay in a core's own cache. */
+#define SORTED_BYTES (384 << 10)
 
-/* Records are words to the sort and BwdInts here. */
-typedef BwdInt Value __attribute__((may_alias));
+/* Every part has a slice of every run, so a large query makes longer runs rather than more. */
+#define RUNS_WANTED 512
+#define MAX_RUN_BYTES (16 << 20)
 
-static double
-word_double(uint64_t word)
+#define MAX_BLOCK_BYTES (16 << 20)
+#define DECODED_BYTES (32 << 10)
+
+/* A pass costs about a hundredth of PostgreSQL's own grouping. */
+#define MAX_PASSES 128
+
+typedef struct Delivery
 {
-	double value;
+	const BwdLayout *layout;
+	BwdSink sink;
+	BwdInt *groups;
+	size_t capacity;
+} Delivery;
 
-	memcpy(&value, &word, sizeof(value));
-	return value;
+static void
+open_pass(BwdAnswer *answer)
+{
+	answer->passes++;
+	answer->rows = 0;
+	answer->is_cut = false;
+	answer->high[0] = UINT64_MAX;
 }
 
 void
-bwd_words_combine(const void *context, uint64_t *into, const uint64_t *from)
+bwd_answer_init(BwdAnswer *answer, BwdChannel *channel, const BwdProgram *program, uint64_t rows,
+				bool bounds)
 {
-	const BwdProgram *program = context;
+	BwdInt share = bwd_budget_limit(BWD_HOST) / BUDGET_SHARE / bwd_greatest(bwd_active_queries, 1);
+	BwdInt each = share / 16 / bwd_pool_workers;
+	BwdInt size;
 
-	for (int i = 0; i < program->naccumulators; i++)
-		if (program->accumulators[i].fold == BWD_FOLD_SUM)
-			into[i] += from[i];
-		else if (program->accumulators[i].fold == BWD_FOLD_MAX)
-			into[i] = from[i] > into[i] ? from[i] : into[i];
-		else if (program->accumulators[i].fold == BWD_FOLD_WIDE_MAX)
-			bwd_wide_max(into + i, from[i], from[i + 1]);
-		else if (program->accumulators[i].fold == BWD_FOLD_FLOAT_SUM)
-		{
-			double sum = word_double(into[i]) + word_double(from[i]);
+	answer->channel = channel;
+	bwd_layout_init(&answer->layout, &answer->arena, program, rows, bounds);
+	size = bwd_layout_bytes(&answer->layout, 1);
+	answer->max_records = (size_t) bwd_greatest(share / size, BWD_BLOCK_ROWS);
+	answer->part_records = (size_t) (bwd_least(each, SORTED_BYTES) / size);
+	answer->run_records =
+		(size_t) bwd_greatest(bwd_greatest(answer->part_records, BWD_BLOCK_ROWS),
+							  bwd_least(rows / RUNS_WANTED, bwd_least(each, MAX_RUN_BYTES) / size));
+	answer->feeds = bwd_arena_allocate(&answer->arena, bwd_pool_workers * sizeof(BwdFeed));
+	answer->pile.layout = answer->retired.layout = &answer->layout;
+	answer->pile.block_bytes = (size_t) bwd_least(share / 8, MAX_BLOCK_BYTES);
+	open_pass(answer);
+}
 
-			memcpy(&into[i], &sum, sizeof(sum));
-		}
+void
+bwd_answer_clear(BwdAnswer *answer)
+{
+	bwd_pile_clear(&answer->pile);
+	bwd_pile_clear(&answer->retired);
+	bwd_arena_clear(&answer->arena);
+	*answer = (BwdAnswer){0};
 }
 
 static void
-combine_groups(const void *context, uint64_t *into_words, const uint64_t *from_words)
+reduce_feed(const BwdAnswer *answer, BwdFeed *feed)
 {
-	const BwdProgram *program = context;
-	Value *into = (Value *) into_words;
-	const Value *from = (const Value *) from_words;
+	feed->count = bwd_records_reduce(&answer->layout, feed->records, feed->spare, feed->count);
+}
 
-	for (int i = 0; i < program->naccumulators; i++)
-		switch (program->accumulators[i].fold)
-		{
-			case BWD_FOLD_SUM:
-				into[i] += from[i];
-				break;
-			case BWD_FOLD_MIN:
-				into[i] = bwd_least(into[i], from[i]);
-				break;
-			case BWD_FOLD_MAX:
-				into[i] = bwd_greatest(into[i], from[i]);
-				break;
-			default:
-				into[i] = bwd_double_ordinal(bwd_ordinal_double((int64_t) into[i]) +
-											 bwd_ordinal_double((int64_t) from[i]));
-		}
+/* Its records are reduced. */
+static bool
+empty_feed(BwdAnswer *answer, BwdFeed *feed)
+{
+	size_t count = feed->count;
+
+	feed->count = 0;
+	return bwd_pile_add(&answer->pile, feed->records, count);
+}
+
+static bool
+grow_feed(BwdAnswer *answer, BwdFeed *feed, size_t capacity)
+{
+	const BwdLayout *layout = &answer->layout;
+	uint64_t *records = bwd_arena_try(&answer->arena, bwd_layout_bytes(layout, 2 * capacity));
+
+	if (records == NULL)
+		return false;
+	if (feed->count > 0)
+		memcpy(records, feed->records, bwd_layout_bytes(layout, feed->count));
+	bwd_arena_free(&answer->arena, feed->records);
+	feed->records = records;
+	feed->spare = records + capacity * layout->width;
+	feed->capacity = capacity;
+	return true;
+}
+
+uint64_t *
+bwd_answer_reserve(BwdAnswer *answer, int worker, size_t count)
+{
+	BwdFeed *feed = &answer->feeds[worker];
+
+	if (feed->count + count > answer->run_records)
+	{
+		reduce_feed(answer, feed);
+
+		/* Keys that repeat this much are better kept here, to take in the next rows too. */
+		if (feed->count + count > answer->run_records / 4 && !empty_feed(answer, feed))
+			return NULL;
+	}
+	if (feed->count + count > feed->capacity &&
+		!grow_feed(answer, feed,
+				   (size_t) bwd_least(feed->count + count + 16 * feed->count, answer->run_records)))
+		return NULL;
+	return feed->records + feed->count * answer->layout.width;
 }
 
 void
-bwd_answer_init(BwdAnswer *answer, BwdArena *arena, const BwdProgram *program)
+bwd_answer_commit(BwdAnswer *answer, int worker, size_t count)
 {
-	*answer =
-		(BwdAnswer){.groups = {.arena = arena,
-							   .key_words = program->nkeys * WORDS_PER_VALUE,
-							   .width = (program->nkeys + program->naccumulators) * WORDS_PER_VALUE,
-							   .combine = combine_groups,
-							   .context = program}};
+	const BwdLayout *layout = &answer->layout;
+	BwdFeed *feed = &answer->feeds[worker];
+	uint64_t *records = feed->records + feed->count * layout->width;
+	size_t kept = count;
+
+	if (answer->is_cut || answer->passes > 1)
+		kept = bwd_records_keep(layout, records, count, answer->low, answer->high);
+	feed->count += kept;
+	feed->taken += kept;
+	feed->offered += count;
 }
 
-static BwdInt
-decode_key(const BwdDecoding *decoding, const uint64_t *words)
+bool
+bwd_answer_pause(BwdAnswer *answer, int worker)
 {
-	BwdUInt node = 0;
+	BwdFeed *feed = &answer->feeds[worker];
+	BwdOrder order = feed->count < BWD_BLOCK_ROWS
+						 ? BWD_UNSORTED
+						 : bwd_records_order(&answer->layout, feed->records, feed->count);
 
-	for (int i = 0; i < decoding->npieces; i++)
-	{
-		const BwdPiece *piece = &decoding->pieces[i];
-
-		node += ((BwdUInt) piece->origin + words[piece->word] / piece->stride % piece->radix)
-				<< piece->shift;
-	}
-	if (decoding->has_special && (BwdInt) node == decoding->special_at)
-		return decoding->special;
-	return bwd_affine_at(decoding->affine, (BwdInt) node);
+	if (order == BWD_SORTED)
+		reduce_feed(answer, feed);
+	return order == BWD_UNSORTED || empty_feed(answer, feed);
 }
 
-static BwdInt
-decode_accumulator(const BwdBinding *binding, int number, const uint64_t *words)
+static bool
+flush_feed(void *context, size_t task, int worker)
 {
-	BwdFold fold = binding->query->accumulators[number].fold;
-	const BwdDecoding *decoding = &binding->accumulators[number];
-	const BwdPiece *piece = decoding->pieces;
-	uint64_t rows = words[decoding->count_word];
-	BwdUInt sum = 0;
-	BwdInt extreme;
+	BwdAnswer *answer = context;
 
-	if (fold == BWD_FOLD_FLOAT_SUM)
-		return bwd_double_ordinal(word_double(words[piece->word]));
-	if (fold == BWD_FOLD_SUM)
-	{
-		for (; piece < decoding->pieces + decoding->npieces; piece++)
-			sum += ((BwdUInt) piece->origin * rows + words[piece->word]) << piece->shift;
-		return (BwdInt) (sum * decoding->affine.scale + (BwdUInt) decoding->affine.offset * rows);
-	}
-
-	if (rows == 0)
-		return fold == BWD_FOLD_MIN ? BWD_INT_MAX : BWD_INT_MIN;
-	if (decoding->npieces == 0)
-		return decoding->affine.offset;
-	extreme = (int64_t) (words[piece->word] ^ BWD_SIGN_BIT);
-	if (binding->program.accumulators[piece->word].fold == BWD_FOLD_WIDE_MAX)
-		extreme = (BwdInt) ((BwdUInt) extreme << 64 | words[piece->word + 1]);
-	return bwd_affine_at(decoding->affine,
-						 piece->origin + (piece->complemented ? ~extreme : extreme));
+	(void) worker;
+	reduce_feed(answer, &answer->feeds[task]);
+	return empty_feed(answer, &answer->feeds[task]);
 }
 
-/* Makes room for a binding's groups, whose keys differ unless a special one equals another. */
-static Value *
-extend(BwdAnswer *answer, const BwdBinding *binding, size_t count)
+static void
+flush_feeds(BwdAnswer *answer)
 {
-	Value *groups;
+	size_t used = bwd_pool_workers;
 
-	answer->repeats |= answer->groups.count > 0;
-	for (int key = 0; key < binding->query->nkeys; key++)
-		answer->repeats |= binding->keys[key].special_repeats;
-	groups = (Value *) bwd_records_extend(&answer->groups, count);
-	if (groups == NULL)
+	while (used > 0 && answer->feeds[used - 1].count == 0)
+		used--;
+	if (!bwd_pool_run(flush_feed, answer, used))
 		bwd_fail_memory();
-	return groups;
 }
 
-static Value *
-decode_group(BwdAnswer *answer, const BwdBinding *binding, const uint64_t *keys,
-			 const uint64_t *words, Value *group)
+/* Leaves the keys that would fill more than half of the pile to the next pass. */
+static bool
+keep_records(void *context, const uint64_t *records, size_t count)
 {
-	const BwdProgram *query = binding->query;
+	BwdAnswer *answer = context;
+	BwdPile *pile = &answer->pile;
+	size_t kept = (size_t) bwd_least(count, answer->max_records / 2 - pile->records);
 
-	for (int i = 0; i < query->nkeys; i++)
-		*group++ = decode_key(&binding->keys[i], keys);
-	for (int i = 0; i < query->naccumulators; i++)
-		*group++ = decode_accumulator(binding, i, words);
-	answer->rows += words[0];
-	return group;
+	if (!bwd_pile_add(pile, records, kept))
+		kept = 0;
+	if (kept == count)
+		return true;
+	if (pile->records == 0)
+		bwd_fail_memory();
+	memcpy(answer->high, records + kept * answer->layout.width,
+		   answer->layout.key_words * sizeof(uint64_t));
+	answer->is_cut = true;
+	return false;
 }
 
-void
-bwd_table_merge(const BwdBinding *binding, uint64_t *into, const uint64_t *from)
+size_t
+bwd_answer_make_room(BwdAnswer *answer)
 {
-	size_t width = binding->program.naccumulators;
-
-	for (size_t at = 0; at < binding->slots * width; at += width)
-		if (from[at] != 0)
-			bwd_words_combine(&binding->program, into + at, from + at);
-}
-
-void
-bwd_answer_add_table(BwdAnswer *answer, const BwdBinding *binding, const uint64_t *table)
-{
-	size_t width = binding->program.naccumulators;
-	size_t groups = 0;
-	Value *group;
-
-	for (uint64_t slot = 0; slot < binding->slots; slot++)
-		groups += table[slot * width] != 0;
-	if (groups == 0)
-		return;
-
-	group = extend(answer, binding, groups);
-	for (uint64_t slot = 0; slot < binding->slots; slot++)
-		if (table[slot * width] != 0)
-			group = decode_group(answer, binding, &slot, table + slot * width, group);
-}
-
-void
-bwd_answer_add_records(BwdAnswer *answer, const BwdBinding *binding, const BwdRecords *records)
-{
-	Value *group = records->count > 0 ? extend(answer, binding, records->count) : NULL;
-
-	for (size_t i = 0; i < records->count; i++)
+	if (answer->pile.records > answer->max_records / 4 * 3)
 	{
-		const uint64_t *record = records->words + i * records->width;
+		flush_feeds(answer);
+		bwd_pile_move(&answer->retired, &answer->pile);
+		bwd_pile_drain(&answer->retired, answer->part_records, answer->channel, keep_records,
+					   answer);
+	}
+	return (size_t) bwd_greatest(answer->max_records - answer->pile.records, BWD_BLOCK_ROWS);
+}
 
-		group = decode_group(answer, binding, record, record + records->key_words, group);
+void
+bwd_answer_add_run(BwdAnswer *answer, const uint64_t *records, size_t count)
+{
+	const BwdLayout *layout = &answer->layout;
+
+	answer->feeds->offered += count;
+	for (size_t first = bwd_records_find(layout, records, count, answer->low);;)
+	{
+		size_t room = bwd_answer_make_room(answer);
+		size_t end = bwd_records_find(layout, records, count, answer->high);
+
+		if (end <= first)
+			return;
+		room = (size_t) bwd_least(room, end - first);
+		if (!bwd_pile_add(&answer->pile, records + first * layout->width, room))
+			bwd_fail_memory();
+		answer->feeds->taken += room;
+		first += room;
 	}
 }
 
-static int
-compare_groups(const void *a, const void *b, void *nkeys)
+static bool
+deliver_records(void *context, const uint64_t *records, size_t count)
 {
-	const Value *x = a;
-	const Value *y = b;
+	const Delivery *delivery = context;
 
-	for (int i = 0; i < *(int *) nkeys; i++)
-		if (x[i] != y[i])
-			return x[i] < y[i] ? -1 : 1;
-	return 0;
+	for (size_t first = 0; first < count; first += delivery->capacity)
+	{
+		size_t batch = (size_t) bwd_least(delivery->capacity, count - first);
+
+		bwd_layout_decode(delivery->layout, records + first * delivery->layout->width, batch,
+						  delivery->groups);
+		delivery->sink.take(delivery->sink.context, delivery->groups, batch);
+	}
+	return true;
 }
 
-void
-bwd_answer_finish(BwdAnswer *answer, BwdSink sink)
+/* One pass tells roughly how many there would be. */
+static void
+check_passes(const BwdAnswer *answer)
 {
-	BwdRecords *groups = &answer->groups;
-	int nkeys = groups->key_words / WORDS_PER_VALUE;
+	uint64_t offered = 0;
+	uint64_t taken = 0;
 
-	if (answer->repeats && !bwd_records_reduce(groups))
+	for (const BwdFeed *feed = answer->feeds; feed < answer->feeds + bwd_pool_workers; feed++)
+	{
+		offered += feed->offered;
+		taken += feed->taken;
+	}
+	if (answer->passes == MAX_PASSES || offered / MAX_PASSES > taken)
 		bwd_fail_memory();
-	if (groups->count > 1)
-		qsort_r(groups->words, groups->count, groups->width * sizeof(uint64_t), compare_groups,
-				&nkeys);
-	for (size_t first = 0; first < groups->count; first += BWD_BLOCK_ROWS)
-		sink.take(sink.context, (const Value *) (groups->words + first * groups->width),
-				  (size_t) bwd_least(BWD_BLOCK_ROWS, groups->count - first));
-	bwd_arena_free(groups->arena, groups->words);
+}
+
+bool
+bwd_answer_end_pass(BwdAnswer *answer, BwdSink sink)
+{
+	const BwdLayout *layout = &answer->layout;
+	size_t size = (layout->nkeys + layout->naccumulators) * sizeof(BwdInt);
+	Delivery delivery = {.layout = layout, .sink = sink};
+
+	if (answer->is_cut)
+		check_passes(answer);
+	flush_feeds(answer);
+	delivery.capacity = (size_t) bwd_least(DECODED_BYTES / (size + 1) + 1, answer->pile.records);
+	delivery.groups = bwd_arena_allocate(&answer->arena, delivery.capacity * size);
+	bwd_pile_drain(&answer->pile, answer->part_records, answer->channel, deliver_records,
+				   &delivery);
+	bwd_arena_free(&answer->arena, delivery.groups);
+	if (!answer->is_cut)
+		return false;
+
+	memcpy(answer->low, answer->high, sizeof(answer->low));
+	open_pass(answer);
+	return true;
 }

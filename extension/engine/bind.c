@@ -243,6 +243,7 @@ bwd_bind(BwdBinding *binding, const BwdBindRequest *request)
 						bwd_arena_allocate(request->arena, query->nnodes * sizeof(BwdBoundNode))};
 
 	binding->query = query;
+	binding->layout = request->layout;
 	binding->nplanes = 0;
 	bwd_program_init(program);
 	program->problem = query->problem;

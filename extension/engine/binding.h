@@ -2,14 +2,10 @@
  * binding.h
  *	  A Program rewritten for one slab, in the form that kernels and the interpreter run.
  *
- * Its inputs are planes.  Its keys are words of at most 62 bits, each several keys' digits; where
- * there are few enough groups, the one word is a slot of an array.  Its accumulators are 64-bit
- * words without conditions, and all start as zeros:
- *
- *	- a sum of unsigned values so narrow that a slab can't overflow it; the first counts the rows
- *	- a maximum of signed values, stored with the sign bit flipped
- *	- a sum of doubles
- *	- on the host only, a maximum of 128-bit values in two words, flipped likewise
+ * Its inputs are planes, and its accumulators are 64-bit words without conditions, folded as
+ * layout.h describes.  Where there are few enough groups, its one key is a slot of a table, and the
+ * words are the slab's own: the first counts the rows, and sums are of unsigned values so narrow
+ * that a slab can't overflow them.  Otherwise its keys and accumulators are the words of a record.
  *
  * A scan has no words: its keys are the query's as they are, and it has outputs for accumulators.
  */
@@ -17,28 +13,12 @@
 #define BWD_ENGINE_BINDING_H
 
 #include "engine/affine.h"
+#include "engine/layout.h"
 #include "engine/resident.h"
 
 #define BWD_SUM_BITS (64 - BWD_SLAB_ROW_BITS)
-#define BWD_KEY_BITS 62
 #define BWD_MAX_PIECES 4
 #define BWD_MAX_INPUT_PLANES (BWD_MAX_COLUMNS * (BWD_MAX_PLANES + BWD_PARTS + 1))
-
-#define BWD_SIGN_BIT (UINT64_C(1) << 63)
-
-/* The folds of a wide maximum's high word and of the low one after it. */
-#define BWD_FOLD_WIDE_MAX ((BwdFold) BWD_FOLDS)
-#define BWD_FOLD_WIDE_REST ((BwdFold) (BWD_FOLDS + 1))
-
-static inline void
-bwd_wide_max(uint64_t words[2], uint64_t high, uint64_t low)
-{
-	if (high > words[0] || (high == words[0] && low > words[1]))
-	{
-		words[0] = high;
-		words[1] = low;
-	}
-}
 
 /* One of the query's streams in one slab: base + step * code, or map[code]. */
 typedef struct BwdStreamView
@@ -56,20 +36,19 @@ typedef struct BwdPiece
 	int word;
 	int shift;
 	BwdInt origin;
-	uint64_t stride; /* a key's digit is word / stride % radix */
-	uint64_t radix;
+	uint32_t stride; /* a key's digit is slot / stride % radix */
+	uint32_t radix;
 	bool complemented; /* a maximum of -1 - node, which finds the least node */
 } BwdPiece;
 
-/* How to get one of the query's keys or accumulators back from the words. */
+/* How to get one of the query's keys or accumulators back from a slot and its words. */
 typedef struct BwdDecoding
 {
 	BwdAffine affine;
 	int npieces;
 	BwdPiece pieces[BWD_MAX_PIECES];
-	int count_word;		  /* an accumulator's rows */
-	bool has_special;	  /* a key that is "special" where its node is "special_at" */
-	bool special_repeats; /* another value of the node may stand for that too */
+	int count_word;	  /* an accumulator's rows */
+	bool has_special; /* a key that is "special" where its node is "special_at" */
 	BwdInt special_at;
 	BwdInt special;
 } BwdDecoding;
@@ -77,6 +56,7 @@ typedef struct BwdDecoding
 typedef struct BwdBinding
 {
 	const BwdProgram *query;
+	const BwdLayout *layout;
 	BwdRef doubt;	/* rows to leave to the host; they don't pass the filter */
 	uint64_t slots; /* 0 if the groups must be sorted */
 	bool kernel_can_group;
@@ -95,7 +75,8 @@ typedef struct BwdBindRequest
 	const BwdProgram *query; /* its inputs are streams, or sides of them as in bounds.h */
 	BwdRef doubt;
 	const BwdStreamView *streams;
-	uint64_t max_slots;
+	const BwdLayout *layout;
+	uint64_t max_slots; /* under 2^31 */
 	uint64_t max_table_bytes;
 	BwdArena *arena; /* for the tables that it makes */
 	bool scan;

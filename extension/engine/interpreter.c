@@ -9,9 +9,10 @@
 
 #include <stdlib.h>
 
-#include "engine/batch.h"
+#include "engine/collect.h"
 #include "engine/failure.h"
 #include "engine/pool.h"
+#include "engine/slots.h"
 #include "segment/ordinal.h"
 
 #define BLOCKS_PER_TASK 64
@@ -34,10 +35,11 @@ typedef struct NodeList
 
 typedef struct Worker
 {
+	int number;
 	BwdBatch *batch;
 	uint64_t *table;
-	BwdRecords records;
-	uint64_t rows;
+	uint64_t rows;		/* looked at */
+	uint64_t collected; /* into records */
 	RowList doubtful;
 	RowList passing;
 } Worker;
@@ -47,7 +49,7 @@ struct BwdInterpreter
 	const BwdBinding *binding;
 	const BwdWork *work;
 	BwdArena *arena;
-	BwdChannel *channel;
+	BwdAnswer *answer;
 	BwdRowTaker take; /* NULL if the rows are grouped */
 	void *taker;
 
@@ -60,7 +62,7 @@ struct BwdInterpreter
 
 BwdInterpreter *
 bwd_interpreter_create(const BwdBinding *binding, const BwdWork *work, BwdArena *arena,
-					   BwdChannel *channel)
+					   BwdAnswer *answer)
 {
 	BwdInterpreter *interpreter = calloc(1, sizeof(BwdInterpreter));
 	const BwdProgram *program = &binding->program;
@@ -72,7 +74,7 @@ bwd_interpreter_create(const BwdBinding *binding, const BwdWork *work, BwdArena 
 	interpreter->binding = binding;
 	interpreter->work = work;
 	interpreter->arena = arena;
-	interpreter->channel = channel;
+	interpreter->answer = answer;
 
 	bwd_mark_uses(program, BWD_USE_FILTER, filters);
 	bwd_mark_uses(program, BWD_USE_KEYS | BWD_USE_ACCUMULATORS, results);
@@ -118,14 +120,10 @@ worker_of(BwdInterpreter *interpreter, int number)
 	if (worker == NULL && (worker = calloc(1, sizeof(Worker))) != NULL)
 	{
 		interpreter->workers[number] = worker;
+		worker->number = number;
 		worker->batch = bwd_batch_create(binding);
 		worker->table = bwd_arena_try(interpreter->arena,
 									  binding->slots * program->naccumulators * sizeof(uint64_t));
-		worker->records = (BwdRecords){.arena = interpreter->arena,
-									   .key_words = program->nkeys,
-									   .width = program->nkeys + program->naccumulators,
-									   .combine = bwd_words_combine,
-									   .context = program};
 	}
 	return worker != NULL && worker->batch != NULL && worker->table != NULL ? worker : NULL;
 }
@@ -157,8 +155,7 @@ fold_word(BwdFold fold, const int64_t *values, const uint16_t *chosen, const siz
 		}
 }
 
-/* A row's words are its slot's, or else those of a new record. */
-static bool
+static void
 accumulate(Worker *worker, const uint16_t *chosen, uint32_t count)
 {
 	const BwdBatch *batch = worker->batch;
@@ -167,23 +164,8 @@ accumulate(Worker *worker, const uint16_t *chosen, uint32_t count)
 	size_t places[BWD_BLOCK_ROWS];
 	uint64_t *words = worker->table;
 
-	if (batch->binding->slots > 0)
-		for (uint32_t i = 0; i < count; i++)
-			places[i] = slots[chosen[i]] * program->naccumulators;
-	else if (count > 0)
-	{
-		size_t width = worker->records.width;
-
-		if ((words = bwd_records_extend(&worker->records, count)) == NULL)
-			return false;
-		memset(words, 0, count * width * sizeof(uint64_t));
-		for (uint32_t i = 0; i < count; i++)
-			places[i] = i * width;
-		for (int key = 0; key < program->nkeys; key++)
-			fold_word(BWD_FOLD_SUM, batch->values[program->keys[key]].low, chosen, places, count,
-					  words++);
-	}
-
+	for (uint32_t i = 0; i < count; i++)
+		places[i] = slots[chosen[i]] * program->naccumulators;
 	for (int word = 0; word < program->naccumulators; word++)
 	{
 		BwdFold fold = program->accumulators[word].fold;
@@ -194,15 +176,26 @@ accumulate(Worker *worker, const uint16_t *chosen, uint32_t count)
 		for (uint32_t i = 0; fold == BWD_FOLD_WIDE_MAX && i < count; i++)
 			bwd_wide_max(words + places[i] + word, high[chosen[i]] ^ BWD_SIGN_BIT, low[chosen[i]]);
 	}
-	return true;
+}
+
+static bool
+makes_records(const BwdInterpreter *interpreter)
+{
+	return interpreter->take == NULL && interpreter->binding->slots == 0;
 }
 
 static bool
 deliver(const BwdInterpreter *interpreter, Worker *worker, const uint16_t *chosen, uint32_t count)
 {
-	if (interpreter->take == NULL)
-		return accumulate(worker, chosen, count);
-	interpreter->take(interpreter->taker, worker->batch, chosen, count);
+	if (makes_records(interpreter))
+	{
+		worker->collected += count;
+		return bwd_collect_rows(interpreter->answer, worker->number, worker->batch, chosen, count);
+	}
+	if (interpreter->take != NULL)
+		interpreter->take(interpreter->taker, worker->batch, chosen, count);
+	else
+		accumulate(worker, chosen, count);
 	return true;
 }
 
@@ -283,6 +276,11 @@ run_block(const BwdInterpreter *interpreter, Worker *worker, uint32_t block,
 	RowList *list;
 
 	worker->rows += count;
+
+	/* Rows that are in key order make records that need no sort, unless these overtake others. */
+	if (count >= DENSE_ROWS && makes_records(interpreter) &&
+		worker->doubtful.count + worker->passing.count > 0 && !run_doubtful(interpreter, worker))
+		return false;
 	if (count >= DENSE_ROWS && !settled)
 	{
 		compute(worker, &interpreter->filter, NULL, block);
@@ -293,7 +291,7 @@ run_block(const BwdInterpreter *interpreter, Worker *worker, uint32_t block,
 	}
 	if (count == 0)
 		return true;
-	bwd_mask_list(rows, chosen);
+	(makes_records(interpreter) ? bwd_mask_list_ascending : bwd_mask_list)(rows, chosen);
 	if (count >= DENSE_ROWS)
 	{
 		compute(worker, left, NULL, block);
@@ -318,7 +316,7 @@ run_task(void *context, size_t task, int number)
 	uint32_t first = slice.first + (uint32_t) task * BLOCKS_PER_TASK;
 	uint32_t end = (uint32_t) bwd_least(first + BLOCKS_PER_TASK, slice.end);
 
-	if (worker == NULL || (number == 0 && bwd_channel_is_cancelled(interpreter->channel)))
+	if (worker == NULL || (number == 0 && bwd_channel_is_cancelled(interpreter->answer->channel)))
 		return false;
 	for (uint32_t block = first; block < end; block++)
 	{
@@ -332,15 +330,27 @@ run_task(void *context, size_t task, int number)
 		if (!run_block(interpreter, worker, span->slab_block + block - span->first, rows))
 			return false;
 	}
-	return run_doubtful(interpreter, worker);
+	return run_doubtful(interpreter, worker) &&
+		   (!makes_records(interpreter) || bwd_answer_pause(interpreter->answer, number));
 }
 
+/* Runs the slice's first blocks, as many as the answer has room for, and takes them off it. */
 static void
-run_tasks(BwdInterpreter *interpreter, BwdTask run, size_t tasks)
+run_some(BwdInterpreter *interpreter, BwdSlice *slice)
 {
-	if (!bwd_pool_run(run, interpreter, tasks))
+	uint32_t blocks = slice->end - slice->first;
+
+	if (makes_records(interpreter))
+		blocks = (uint32_t) bwd_least(blocks,
+									  bwd_answer_make_room(interpreter->answer) / BWD_BLOCK_ROWS);
+	interpreter->slice = *slice;
+	interpreter->slice.end = slice->first += blocks;
+	if (slice->marks != NULL)
+		slice->marks += (size_t) blocks * BWD_LANES;
+
+	if (!bwd_pool_run(run_task, interpreter, (blocks + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK))
 	{
-		bwd_channel_check(interpreter->channel);
+		bwd_channel_check(interpreter->answer->channel);
 		bwd_fail_memory();
 	}
 }
@@ -350,73 +360,30 @@ bwd_interpreter_run(BwdInterpreter *interpreter, BwdSlice slice)
 {
 	uint64_t rows = 0;
 
-	interpreter->slice = slice;
-	run_tasks(interpreter, run_task,
-			  (slice.end - slice.first + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK);
+	while (slice.first < slice.end)
+		run_some(interpreter, &slice);
 
 	for (int i = 0; i < bwd_pool_workers; i++)
-		if (interpreter->workers[i] != NULL)
-		{
-			rows += interpreter->workers[i]->rows;
-			interpreter->workers[i]->rows = 0;
-		}
+	{
+		Worker *worker = interpreter->workers[i];
+
+		if (worker == NULL)
+			continue;
+		rows += worker->rows;
+		interpreter->answer->rows += worker->collected;
+		worker->rows = worker->collected = 0;
+	}
 	return rows;
 }
 
-static bool
-reduce_task(void *context, size_t task, int number)
-{
-	Worker *worker = ((BwdInterpreter *) context)->workers[task];
-
-	(void) number;
-	return worker == NULL || bwd_records_reduce(&worker->records);
-}
-
-/* Words are far smaller than decoded groups, so the workers' records are merged as words. */
-static void
-finish_records(BwdInterpreter *interpreter, BwdAnswer *answer)
-{
-	BwdRecords *all = NULL;
-	bool merged = false;
-
-	run_tasks(interpreter, reduce_task, bwd_pool_workers);
-	for (int i = 0; i < bwd_pool_workers; i++)
-	{
-		BwdRecords *records = interpreter->workers[i] ? &interpreter->workers[i]->records : NULL;
-		uint64_t *room;
-
-		if (all == NULL)
-			all = records;
-		if (records == all || records == NULL || records->count == 0)
-			continue;
-		bwd_channel_check(interpreter->channel);
-		if ((room = bwd_records_extend(all, records->count)) == NULL)
-			bwd_fail_memory();
-		memcpy(room, records->words, records->count * records->width * sizeof(uint64_t));
-		bwd_arena_free(interpreter->arena, records->words);
-		merged = true;
-	}
-	if (merged && !bwd_records_reduce(all))
-		bwd_fail_memory();
-	if (all != NULL)
-		bwd_answer_add_records(answer, interpreter->binding, all);
-}
-
 void
-bwd_interpreter_finish(BwdInterpreter *interpreter, BwdAnswer *answer)
+bwd_interpreter_finish(BwdInterpreter *interpreter)
 {
-	uint64_t *all = NULL;
+	uint64_t *tables[BWD_MAX_WORKERS];
+	size_t ntables = 0;
 
-	if (interpreter->binding->slots == 0)
-	{
-		finish_records(interpreter, answer);
-		return;
-	}
 	for (int i = 0; i < bwd_pool_workers; i++)
-		if (interpreter->workers[i] != NULL && all == NULL)
-			all = interpreter->workers[i]->table;
-		else if (interpreter->workers[i] != NULL)
-			bwd_table_merge(interpreter->binding, all, interpreter->workers[i]->table);
-	if (all != NULL)
-		bwd_answer_add_table(answer, interpreter->binding, all);
+		if (interpreter->workers[i] != NULL)
+			tables[ntables++] = interpreter->workers[i]->table;
+	bwd_slots_add(interpreter->answer, interpreter->binding, tables, ntables);
 }

@@ -11,9 +11,9 @@
 
 typedef struct BwdInterpreter BwdInterpreter;
 
-/* Its groups are allocated in the arena. */
+/* Its tables are allocated in the arena.  Records go to the answer as they are made. */
 extern BwdInterpreter *bwd_interpreter_create(const BwdBinding *binding, const BwdWork *work,
-											  BwdArena *arena, BwdChannel *channel);
+											  BwdArena *arena, BwdAnswer *answer);
 extern void bwd_interpreter_destroy(BwdInterpreter *interpreter);
 
 /* Takes some rows of a batch that pass, with their keys computed.  Any worker may call it. */
@@ -26,6 +26,7 @@ extern void bwd_interpreter_divert(BwdInterpreter *interpreter, BwdRowTaker take
 /* Returns the number of rows that it looked at. */
 extern uint64_t bwd_interpreter_run(BwdInterpreter *interpreter, BwdSlice slice);
 
-extern void bwd_interpreter_finish(BwdInterpreter *interpreter, BwdAnswer *answer);
+/* Adds the groups of its tables, if it has any, to the answer. */
+extern void bwd_interpreter_finish(BwdInterpreter *interpreter);
 
 #endif

@@ -18,8 +18,8 @@
 /* Unless the user waits for the device, fewer blocks are not worth a kernel. */
 #define MIN_DEVICE_BLOCKS 64
 
-/* Direct addressing pays while the table, which is cleared and scanned, has no more slots. */
-#define SLOTS_PER_ROW 4
+/* Direct addressing pays while the tables, which are cleared and scanned, have no more slots. */
+#define ROWS_PER_SLOT 2
 #define MIN_SLOTS 4096
 #define MAX_TABLE_BYTES (256 << 20)
 
@@ -131,7 +131,8 @@ bind(BwdJob *job, BwdBinding *binding, const BwdProgram *query, BwdRef doubt)
 						  .query = query,
 						  .doubt = doubt,
 						  .streams = job->streams,
-						  .max_slots = SLOTS_PER_ROW * rows + MIN_SLOTS,
+						  .layout = &job->request->answer.layout,
+						  .max_slots = rows / ROWS_PER_SLOT + MIN_SLOTS,
 						  .max_table_bytes = (uint64_t) bwd_least(room, MAX_TABLE_BYTES),
 						  .arena = &job->arena,
 						  .scan = job->request->begin.scan && binding == &job->programs->exact});
@@ -325,7 +326,7 @@ interpret(BwdJob *job, BwdSlice slice)
 
 	if (job->interpreter == NULL)
 		job->interpreter =
-			bwd_interpreter_create(job->exact, &job->work, &job->arena, job->request->channel);
+			bwd_interpreter_create(job->exact, &job->work, &job->arena, &job->request->answer);
 	if (job->selection != NULL)
 		bwd_interpreter_divert(job->interpreter, bwd_selection_mark, job->selection);
 	rows = bwd_interpreter_run(job->interpreter, slice);
@@ -343,7 +344,7 @@ note_device(BwdOutcome *outcome, const BwdDevice *device)
 				 length > 0 ? ", " : "", device->row.name);
 }
 
-/* False if the device failed, in which case nothing has been added to the answer. */
+/* False if the device failed, in which case only the settled blocks are in the answer. */
 static bool
 finish_device(BwdJob *job)
 {
@@ -359,6 +360,8 @@ finish_device(BwdJob *job)
 		slice.all_pass = job->marks_pass;
 		if (slice.marks != NULL)
 			refined += interpret(job, slice);
+		if (job->exact->slots == 0 && job->selection == NULL)
+			job->settled_blocks = slice.end;
 	}
 	job->keep_residents = bwd_offload_finish(job->offload, &request->answer);
 	request->outcome.device_ms += bwd_now_ms() - started - (request->outcome.host_ms - host_ms);
@@ -379,7 +382,8 @@ bwd_job_finish(BwdJob *job)
 	BwdRequest *request = job->request;
 
 	if (job->offload == NULL || !finish_device(job))
-		request->outcome.refined_rows += interpret(job, (BwdSlice){.end = job->work.blocks});
+		request->outcome.refined_rows +=
+			interpret(job, (BwdSlice){.first = job->settled_blocks, .end = job->work.blocks});
 	if (job->interpreter != NULL)
 	{
 		double started = bwd_now_ms();
@@ -387,7 +391,7 @@ bwd_job_finish(BwdJob *job)
 		if (job->selection != NULL)
 			bwd_selection_send(job->selection);
 		else
-			bwd_interpreter_finish(job->interpreter, &request->answer);
+			bwd_interpreter_finish(job->interpreter);
 		request->outcome.host_ms += bwd_now_ms() - started;
 	}
 	request->outcome.sorted |= job->exact->slots == 0;

@@ -30,8 +30,9 @@ typedef struct BwdJob
 	struct BwdJobPrograms *programs;
 	const BwdBinding *exact; /* once it is bound */
 
-	BwdOffload *offload; /* NULL if the host does it all */
-	bool marks_pass;	 /* the device evaluates the filter exactly, and only marks */
+	BwdOffload *offload;	 /* NULL if the host does it all */
+	bool marks_pass;		 /* the device evaluates the filter exactly, and only marks */
+	uint32_t settled_blocks; /* whose records are in the answer, whatever becomes of the device */
 	BwdInterpreter *interpreter;
 	BwdSelection *selection; /* of a scan */
 } BwdJob;

@@ -6,6 +6,7 @@
 
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -244,6 +245,36 @@ bwd_arena_allocate(BwdArena *arena, size_t bytes)
 		usleep(1000);
 	}
 	return memory;
+}
+
+static void *
+enlarge(void *(*allocate)(BwdArena *, size_t), BwdArena *arena, void *array, size_t count,
+		size_t size)
+{
+	void *larger;
+
+	/* Doubles whenever the count is a power of two. */
+	if ((count & (count - 1)) != 0)
+		return array;
+	larger = allocate(arena, (count > 0 ? 2 * count : 1) * size);
+	if (larger == NULL)
+		return NULL;
+	if (count > 0)
+		memcpy(larger, array, count * size);
+	bwd_arena_free(arena, array);
+	return larger;
+}
+
+void *
+bwd_arena_try_enlarge(BwdArena *arena, void *array, size_t count, size_t size)
+{
+	return enlarge(bwd_arena_try, arena, array, count, size);
+}
+
+void *
+bwd_arena_enlarge(BwdArena *arena, void *array, size_t count, size_t size)
+{
+	return enlarge(bwd_arena_allocate, arena, array, count, size);
 }
 
 void

@@ -67,6 +67,13 @@ extern void *bwd_arena_try(BwdArena *arena, size_t bytes);
 /* Waits a little for other queries to give memory back, and then fails the query. */
 extern void *bwd_arena_allocate(BwdArena *arena, size_t bytes);
 
+/*
+ * Returns the array, or a larger copy, with room for one more than "count" entries.  It must have
+ * grown only in this way, from NULL.
+ */
+extern void *bwd_arena_try_enlarge(BwdArena *arena, void *array, size_t count, size_t size);
+extern void *bwd_arena_enlarge(BwdArena *arena, void *array, size_t count, size_t size);
+
 extern void bwd_arena_free(BwdArena *arena, void *memory);
 extern void bwd_arena_clear(BwdArena *arena);
 

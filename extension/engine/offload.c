@@ -9,6 +9,7 @@
 #include "engine/expression.h"
 #include "engine/generate.h"
 #include "engine/scratch.h"
+#include "engine/slots.h"
 #include "program/operation.h"
 
 /* The fields of kernels/lanes.cl. */
@@ -268,16 +269,17 @@ measure_speed(const BwdOffload *offload)
 bool
 bwd_offload_finish(BwdOffload *offload, BwdAnswer *answer)
 {
-	uint64_t *first = offload->tables.host;
+	uint64_t **tables;
 	size_t words = table_bytes(offload->binding) / sizeof(uint64_t);
 
 	if (offload->failed)
 		return false;
 	measure_speed(offload);
-	for (size_t i = 1; i < offload->ntables; i++)
-		bwd_table_merge(offload->binding, first, first + i * words);
-	if (offload->ntables > 0)
-		bwd_answer_add_table(answer, offload->binding, first);
+	tables = bwd_arena_allocate(&answer->arena, offload->ntables * sizeof(uint64_t *));
+	for (size_t i = 0; i < offload->ntables; i++)
+		tables[i] = (uint64_t *) offload->tables.host + i * words;
+	bwd_slots_add(answer, offload->binding, tables, offload->ntables);
+	bwd_arena_free(&answer->arena, tables);
 	return true;
 }
 

@@ -9,6 +9,7 @@
 #define BWD_ENGINE_OFFLOAD_H
 
 #include "engine/answer.h"
+#include "engine/binding.h"
 #include "engine/compiler.h"
 #include "engine/work.h"
 

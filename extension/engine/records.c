@@ -1,155 +1,307 @@
 /*
  * records.c
- *	  A radix sort from the least significant digit, over only the bits in which keys differ.
+ *	  A radix sort by just enough of the keys' leading bits to tell most records apart.
+ *
+ * Those bits are sorted from the least significant digit, in two or three passes however wide the
+ * keys are.  Records that they leave tied are then sorted by their next bits in the same way.
  */
 #include "engine/records.h"
 
-#include <string.h>
+#define MAX_DIGIT_BITS 11
+#define MAX_PASSES 3
 
-#define DIGIT_BITS 11
+/* Sorting by this many more bits than the count has leaves few ties among uniform keys. */
+#define SPARE_BITS 4
 
-/* Below this size it is cheaper to grow than to find out whether reducing helps. */
-#define REDUCE_FROM_BYTES (4 << 20)
+#define MAX_INSERTED 24
 
-static inline void
-copy_record(uint64_t *to, const uint64_t *from, int width)
+/* The bits by which to sort: (key word - origin) >> shift, in some passes of "bits" each. */
+typedef struct Prefix
 {
-	for (int i = 0; i < width; i++)
-		to[i] = from[i];
+	uint64_t origin;
+	int shift;
+	int bits;
+	int passes;
+	bool whole; /* the word has no other bits that differ */
+} Prefix;
+
+/* Calls a function that is always inlined, with the commonest widths as constants. */
+#define BY_WIDTH(width, function, ...)                                                             \
+	((width) == 1	? function(1, __VA_ARGS__)                                                     \
+	 : (width) == 2 ? function(2, __VA_ARGS__)                                                     \
+	 : (width) == 3 ? function(3, __VA_ARGS__)                                                     \
+	 : (width) == 4 ? function(4, __VA_ARGS__)                                                     \
+					: function(width, __VA_ARGS__))
+
+#define INLINED static inline __attribute__((always_inline))
+
+INLINED void
+copy_record(size_t width, uint64_t *restrict to, const uint64_t *restrict from)
+{
+	if (__builtin_constant_p(width))
+		memcpy(to, from, width * sizeof(uint64_t));
+	else
+		for (size_t i = 0; i < width; i++)
+			to[i] = from[i];
 }
 
-static void
-distribute(const BwdRecords *records, int word, int shift, int bits, uint64_t *to)
+BwdOrder
+bwd_records_order(const BwdLayout *layout, const uint64_t *records, size_t count)
 {
-	size_t starts[1 << DIGIT_BITS];
-	const uint64_t *end = records->words + records->count * records->width;
-	uint64_t mask = (UINT64_C(1) << bits) - 1;
-	int width = records->width;
-	size_t total = 0;
+	size_t width = layout->width;
+	int key_words = layout->key_words;
+	bool repeats = false;
 
-	memset(starts, 0, sizeof(size_t) << bits);
-	for (const uint64_t *record = records->words; record < end; record += width)
-		starts[record[word] >> shift & mask]++;
-	for (size_t digit = 0; digit <= mask; digit++)
+	for (size_t i = 1; i < count; i++, records += width)
 	{
-		size_t count = starts[digit];
+		int order = key_words > 1 ? bwd_keys_compare(records, records + width, key_words)
+					: records[0] > records[width] ? 1
+												  : -(records[0] != records[width]);
 
-		starts[digit] = total;
-		total += count;
+		if (order > 0)
+			return BWD_UNSORTED;
+		repeats |= order == 0;
 	}
-	for (const uint64_t *record = records->words; record < end; record += width)
-		copy_record(to + starts[record[word] >> shift & mask]++ * width, record, width);
+	return repeats ? BWD_SORTED : BWD_REDUCED;
 }
 
-static void
-sort_by_word(BwdRecords *records, int word, uint64_t **spare)
+INLINED void
+insert_each(size_t width, int key_words, uint64_t *records, uint64_t *spare, size_t count)
 {
+	for (uint64_t *next = records + width; next < records + count * width; next += width)
+	{
+		uint64_t *hole = next;
+
+		if (bwd_keys_compare(next - width, next, key_words) <= 0)
+			continue;
+		copy_record(width, spare, next);
+		for (; hole > records && bwd_keys_compare(hole - width, spare, key_words) > 0;
+			 hole -= width)
+			copy_record(width, hole, hole - width);
+		copy_record(width, hole, spare);
+	}
+}
+
+/* It has no passes if the word is the same in all. */
+static Prefix
+choose_prefix(const uint64_t *words, size_t width, size_t count)
+{
+	int most_bits = (int) bwd_least(bwd_bit_width(count), MAX_DIGIT_BITS);
+	Prefix prefix = {.origin = UINT64_MAX, .whole = true};
 	uint64_t differing = 0;
+	uint64_t max = 0;
+	int taken;
+	int bits;
 
-	for (size_t i = 1; i < records->count; i++)
-		differing |= records->words[i * records->width + word] ^ records->words[word];
-
-	while (differing != 0)
+	for (const uint64_t *word = words; word < words + count * width; word += width)
 	{
-		int shift = __builtin_ctzll(differing);
-		int left = bwd_bit_width(differing) - shift;
-		int passes = (left + DIGIT_BITS - 1) / DIGIT_BITS;
-		int bits = (left + passes - 1) / passes;
-		uint64_t *sorted = *spare;
-
-		distribute(records, word, shift, bits, sorted);
-		*spare = records->words;
-		records->words = sorted;
-		differing &= ~(((UINT64_C(1) << bits) - 1) << shift);
+		prefix.origin = *word < prefix.origin ? *word : prefix.origin;
+		max = *word > max ? *word : max;
+		differing |= *word ^ *words;
 	}
+	if (differing == 0)
+		return prefix;
+
+	bits = bwd_bit_width(max - prefix.origin) - __builtin_ctzll(differing);
+	taken = (int) bwd_least(bits, bwd_bit_width(count) + SPARE_BITS);
+	prefix.passes = (int) bwd_least((taken - 1) / most_bits + 1, MAX_PASSES);
+	taken = (int) bwd_least(bits, prefix.passes * most_bits);
+	prefix.bits = (taken - 1) / prefix.passes + 1;
+	prefix.shift = bwd_bit_width(max - prefix.origin) - taken;
+	prefix.whole = taken == bits;
+	return prefix;
 }
 
-static inline bool
-same_key(const uint64_t *a, const uint64_t *b, int key_words)
+/* Counts the digits of the next pass while it moves the records for this one. */
+INLINED void
+distribute(size_t width, Prefix prefix, int word, uint64_t *records, uint64_t *spare, size_t count)
 {
-	for (int i = 0; i < key_words; i++)
-		if (a[i] != b[i])
-			return false;
-	return true;
-}
+	uint32_t counts[1 << MAX_DIGIT_BITS];
+	uint32_t starts[1 << MAX_DIGIT_BITS];
+	uint64_t mask = (UINT64_C(1) << prefix.bits) - 1;
+	uint64_t *from = records;
+	uint64_t *to = spare;
 
-static void
-combine_runs(BwdRecords *records)
-{
-	int width = records->width;
-	uint64_t *last = records->words;
+	memset(counts, 0, sizeof(uint32_t) << prefix.bits);
+	for (size_t i = 0; i < count; i++)
+		counts[(from[i * width + word] - prefix.origin) >> prefix.shift & mask]++;
 
-	for (size_t i = 1; i < records->count; i++)
+	for (int pass = 0; pass < prefix.passes; pass++, prefix.shift += prefix.bits)
 	{
-		const uint64_t *record = records->words + i * width;
+		const uint64_t *end = from + count * width;
+		uint64_t *emptied = from;
 
-		if (same_key(last, record, records->key_words))
-			records->combine(records->context, last + records->key_words,
-							 record + records->key_words);
+		for (uint32_t digit = 0, total = 0; digit <= mask;
+			 total += counts[digit], counts[digit++] = 0)
+			starts[digit] = total;
+		if (pass + 1 < prefix.passes)
+			for (; from < end; from += width)
+			{
+				uint64_t digits = (from[word] - prefix.origin) >> prefix.shift;
+
+				counts[digits >> prefix.bits & mask]++;
+				copy_record(width, to + starts[digits & mask]++ * width, from);
+			}
 		else
-			copy_record(last += width, record, width);
+			for (; from < end; from += width)
+				copy_record(width,
+							to + starts[(from[word] - prefix.origin) >> prefix.shift]++ * width,
+							from);
+		from = to;
+		to = emptied;
 	}
-	records->count = (last - records->words) / width + 1;
+	if (from != records)
+		memcpy(records, from, count * width * sizeof(uint64_t));
+}
+
+/* Kept apart so that the recursion does not pile up its counts on the stack. */
+static __attribute__((noinline)) void
+sort_by_prefix(size_t width, Prefix prefix, int word, uint64_t *records, uint64_t *spare,
+			   size_t count)
+{
+	BY_WIDTH(width, distribute, prefix, word, records, spare, count);
+}
+
+/* The words before this one are equal.  Each level takes at least five bits, or the word's last. */
+static void
+sort_from_word(const BwdLayout *layout, int word, uint64_t *records, uint64_t *spare, size_t count)
+{
+	size_t width = layout->width;
+	Prefix prefix;
+
+	if (count <= MAX_INSERTED)
+	{
+		BY_WIDTH(width, insert_each, layout->key_words, records, spare, count);
+		return;
+	}
+	prefix = choose_prefix(records + word, width, count);
+	if (prefix.passes > 0)
+		sort_by_prefix(width, prefix, word, records, spare, count);
+	if (prefix.whole && word + 1 == layout->key_words)
+		return;
+
+	for (size_t first = 0, end; first < count; first = end)
+	{
+		uint64_t tied = (records[first * width + word] - prefix.origin) >> prefix.shift;
+
+		for (end = first + 1;
+			 end < count && (records[end * width + word] - prefix.origin) >> prefix.shift == tied;)
+			end++;
+		if (end - first > 1)
+			sort_from_word(layout, word + prefix.whole, records + first * width, spare,
+						   end - first);
+	}
+}
+
+void
+bwd_records_sort(const BwdLayout *layout, uint64_t *records, uint64_t *spare, size_t count)
+{
+	sort_from_word(layout, 0, records, spare, count);
+}
+
+/* One key word and a few sums need no branch, which short runs would keep mispredicting. */
+INLINED size_t
+add_runs(size_t width, uint64_t *records, size_t count)
+{
+	uint64_t totals[4] = {0};
+	size_t last = 0;
+
+	copy_record(width, totals, records);
+	for (const uint64_t *record = records + width; record < records + count * width;
+		 record += width)
+	{
+		uint64_t same = -(uint64_t) (record[0] == totals[0]);
+
+		totals[0] = record[0];
+		for (size_t i = 1; i < width; i++)
+			totals[i] = (totals[i] & same) + record[i];
+		last += same + 1;
+		for (size_t i = 0; i < width; i++)
+			records[last * width + i] = totals[i];
+	}
+	return last + 1;
 }
 
 static size_t
-bytes_for(const BwdRecords *records, size_t count)
+fold_runs(const BwdLayout *layout, uint64_t *records, size_t count)
 {
-	return count * records->width * sizeof(uint64_t);
+	size_t width = layout->width;
+	size_t key_words = layout->key_words;
+	uint64_t *last = records;
+
+	for (const uint64_t *record = records + width; record < records + count * width;
+		 record += width)
+		if (bwd_keys_compare(last, record, (int) key_words) == 0)
+			for (size_t i = key_words; i < width; i++)
+				bwd_word_fold(layout->folds[i - key_words], last + i, record + i);
+		else if ((last += width) != record)
+			copy_record(width, last, record);
+	return (last - records) / width + 1;
 }
 
-bool
-bwd_records_reduce(BwdRecords *records)
+size_t
+bwd_records_reduce(const BwdLayout *layout, uint64_t *records, uint64_t *spare, size_t count)
 {
-	uint64_t *spare;
+	BwdOrder order = bwd_records_order(layout, records, count);
 
-	if (records->count < 2 || records->width == 0)
+	if (order == BWD_REDUCED)
+		return count;
+	if (order == BWD_UNSORTED)
+		bwd_records_sort(layout, records, spare, count);
+	switch (layout->key_words == 1 && layout->all_sums ? layout->width : 0)
 	{
-		records->count = records->count > 0;
-		return true;
+		case 1:
+			return add_runs(1, records, count);
+		case 2:
+			return add_runs(2, records, count);
+		case 3:
+			return add_runs(3, records, count);
+		case 4:
+			return add_runs(4, records, count);
+		default:
+			return fold_runs(layout, records, count);
 	}
-	spare = bwd_arena_try(records->arena, bytes_for(records, records->capacity));
-	if (spare == NULL)
-		return false;
-	for (int word = 0; word < records->key_words; word++)
-		sort_by_word(records, word, &spare);
-	bwd_arena_free(records->arena, spare);
-	combine_runs(records);
-	return true;
 }
 
-static bool
-grow(BwdRecords *records, size_t capacity)
+size_t
+bwd_records_find(const BwdLayout *layout, const uint64_t *records, size_t count,
+				 const uint64_t *key)
 {
-	uint64_t *words = bwd_arena_try(records->arena, bytes_for(records, capacity));
+	size_t width = layout->width;
+	size_t low = 0;
+	size_t step = 1;
+	size_t high;
 
-	if (words == NULL)
-		return false;
-	if (records->count > 0)
-		memcpy(words, records->words, bytes_for(records, records->count));
-	bwd_arena_free(records->arena, records->words);
-	records->words = words;
-	records->capacity = capacity;
-	return true;
-}
-
-uint64_t *
-bwd_records_extend(BwdRecords *records, size_t count)
-{
-	if (records->count + count > records->capacity)
+	for (; low + step <= count &&
+		   bwd_keys_compare(records + (low + step - 1) * width, key, layout->key_words) < 0;
+		 step *= 4)
+		low += step;
+	for (high = (size_t) bwd_least(low + step - 1, count); low < high;)
 	{
-		size_t worth_reducing =
-			(size_t) bwd_least(REDUCE_FROM_BYTES, bwd_budget_limit(BWD_HOST) / 64);
-		size_t needed;
+		size_t middle = (low + high) / 2;
 
-		if (bytes_for(records, records->count) >= worth_reducing && !bwd_records_reduce(records))
-			return NULL;
-
-		/* Stay at most half full, or the next reduction would come too soon to pay. */
-		needed = records->count + count;
-		if (needed > records->capacity / 2 && !grow(records, needed + 2 * records->count))
-			return NULL;
+		if (bwd_keys_compare(records + middle * width, key, layout->key_words) < 0)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	records->count += count;
-	return records->words + (records->count - count) * records->width;
+	return low;
+}
+
+size_t
+bwd_records_keep(const BwdLayout *layout, uint64_t *records, size_t count, const uint64_t *low,
+				 const uint64_t *high)
+{
+	size_t width = layout->width;
+	int key_words = layout->key_words;
+	uint64_t *next = records;
+
+	for (const uint64_t *record = records; record < records + count * width; record += width)
+		if (*record - *low <= *high - *low && bwd_keys_compare(record, low, key_words) >= 0 &&
+			bwd_keys_compare(record, high, key_words) < 0)
+		{
+			memmove(next, record, width * sizeof(uint64_t));
+			next += width;
+		}
+	return (next - records) / width;
 }

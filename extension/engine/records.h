@@ -1,35 +1,47 @@
 /*
  * records.h
- *	  Grouping by sorting: records of 64-bit words, of which those with equal keys are combined.
+ *	  Sorts records by key, and folds those with equal keys, on one thread.
  *
- * The keys themselves are sorted, so distinct ones can never merge.  Nothing here fails the query,
- * so pool workers may use it.
+ * The keys themselves are sorted, so distinct ones can never merge.  Nothing here allocates or
+ * fails, so pool workers may use it.
  */
 #ifndef BWD_ENGINE_RECORDS_H
 #define BWD_ENGINE_RECORDS_H
 
-#include "engine/memory.h"
+#include "engine/layout.h"
 
-/* Both point past the key. */
-typedef void (*BwdCombine)(const void *context, uint64_t *into, const uint64_t *from);
-
-typedef struct BwdRecords
+static inline int
+bwd_keys_compare(const uint64_t *a, const uint64_t *b, int key_words)
 {
-	BwdArena *arena;
-	int key_words;
-	int width; /* in words, the key's included */
-	BwdCombine combine;
-	const void *context;
+	for (int i = 0; i < key_words; i++)
+		if (a[i] != b[i])
+			return a[i] < b[i] ? -1 : 1;
+	return 0;
+}
 
-	uint64_t *words;
-	size_t count;
-	size_t capacity;
-} BwdRecords;
+typedef enum BwdOrder
+{
+	BWD_UNSORTED,
+	BWD_SORTED,
+	BWD_REDUCED /* sorted, with each key once */
+} BwdOrder;
 
-/* Room for more records, made by reducing or by growing; NULL if the budget has none. */
-extern uint64_t *bwd_records_extend(BwdRecords *records, size_t count);
+extern BwdOrder bwd_records_order(const BwdLayout *layout, const uint64_t *records, size_t count);
 
-/* Leaves one record for each key.  False if the budget has no room to sort. */
-extern bool bwd_records_reduce(BwdRecords *records);
+/* "spare" has room for as many records, of which there are fewer than 2^32. */
+extern void bwd_records_sort(const BwdLayout *layout, uint64_t *records, uint64_t *spare,
+							 size_t count);
+
+/* Sorts them unless they are, leaves one for each key, and returns how many that is. */
+extern size_t bwd_records_reduce(const BwdLayout *layout, uint64_t *records, uint64_t *spare,
+								 size_t count);
+
+/* The first of some sorted records whose key is at least this one.  Quick if that is near. */
+extern size_t bwd_records_find(const BwdLayout *layout, const uint64_t *records, size_t count,
+							   const uint64_t *key);
+
+/* Leaves those from the key "low" up to, and not including, "high", and returns how many. */
+extern size_t bwd_records_keep(const BwdLayout *layout, uint64_t *records, size_t count,
+							   const uint64_t *low, const uint64_t *high);
 
 #endif

@@ -94,21 +94,6 @@ parse_source(BwdRequest *request, BwdSourceMessage *message, char *payload, size
 		malformed();
 }
 
-static void *
-enlarge(BwdArena *arena, void *array, size_t count, size_t size)
-{
-	void *larger;
-
-	/* Doubles whenever the count is a power of two. */
-	if ((count & (count - 1)) != 0)
-		return array;
-	larger = bwd_arena_allocate(arena, (count > 0 ? 2 * count : 1) * size);
-	if (count > 0)
-		memcpy(larger, array, count * size);
-	bwd_arena_free(arena, array);
-	return larger;
-}
-
 static void
 add_transient(BwdRequest *request, BwdSourceMessage *message, char *payload, size_t length)
 {
@@ -128,8 +113,10 @@ add_transient(BwdRequest *request, BwdSourceMessage *message, char *payload, siz
 		renumber_columns(request, message->relation, message->source);
 	}
 	count = message->source->segments++;
-	message->segments = enlarge(&request->arena, message->segments, count, sizeof(BwdSegmentRef));
-	message->transient = enlarge(&request->arena, message->transient, count, sizeof(char *));
+	message->segments =
+		bwd_arena_enlarge(&request->arena, message->segments, count, sizeof(BwdSegmentRef));
+	message->transient =
+		bwd_arena_enlarge(&request->arena, message->transient, count, sizeof(char *));
 	message->segments[count] = (BwdSegmentRef){.rows = header->rows};
 	message->transient[count] = payload;
 }
@@ -220,7 +207,8 @@ add_share(BwdRequest *request, const BwdSourceMessage *message, uint32_t first, 
 	const BwdSegmentRef *segments = message->segments + first;
 	BwdShare *share;
 
-	request->shares = enlarge(&request->arena, request->shares, request->nshares, sizeof(BwdShare));
+	request->shares =
+		bwd_arena_enlarge(&request->arena, request->shares, request->nshares, sizeof(BwdShare));
 	share = &request->shares[request->nshares];
 	*share = (BwdShare){
 		.source = message->source,

@@ -10,11 +10,9 @@
 #include <unistd.h>
 
 #include "engine/clock.h"
-#include "engine/failure.h"
 #include "engine/job.h"
 #include "engine/placement.h"
 #include "engine/summary.h"
-#include "program/bounds.h"
 
 #define MEMORY_WAIT_MS 10000
 #define RETRY_MS 2
@@ -181,20 +179,6 @@ skip_segments(BwdRequest *request)
 	bwd_arena_free(&request->arena, scratch);
 }
 
-/* A query for bounds has other accumulators than its Program. */
-static const BwdProgram *
-answer_shape(BwdRequest *request)
-{
-	BwdProgram *outline;
-
-	if (!request->begin.bounds)
-		return request->program;
-	outline = bwd_arena_allocate(&request->arena, sizeof(BwdProgram));
-	bwd_bounds_outline(request->program, outline);
-	bwd_fail_on_problem(outline->problem);
-	return outline;
-}
-
 /* A scan may read only part of its table, and under a limit it does not count what passes. */
 static void
 learn_selectivity(const BwdRequest *request, uint64_t kind)
@@ -207,23 +191,16 @@ learn_selectivity(const BwdRequest *request, uint64_t kind)
 		bwd_placement_learn(kind, (double) passed / (double) rows);
 }
 
-void
-bwd_schedule_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
+static void
+run_jobs(BwdRequest *request, int window)
 {
 	size_t count = request->nshares;
 	double turn_began = bwd_now_ms();
-	uint64_t kind;
-	int window;
-	bool backwards;
-
-	request->program = program;
-	bwd_answer_init(&request->answer, &request->arena, answer_shape(request));
-	skip_segments(request);
-	kind = bwd_placement_choose(request);
-	window = BWD_JOBS_PER_DEVICE * choose_devices(request);
 
 	/* What a scan that did not fit leaves in the cache is its end, so the next starts there. */
-	backwards = count > 0 && !request->begin.scan && bwd_cache_is_cold(request->shares[0].slab);
+	bool backwards =
+		count > 0 && !request->begin.scan && bwd_cache_is_cold(request->shares[0].slab);
+
 	for (size_t i = 0; i < count; i++)
 	{
 		BwdShare *share = &request->shares[backwards ? count - 1 - i : i];
@@ -238,7 +215,25 @@ bwd_schedule_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 	}
 	while (!TAILQ_EMPTY(&request->jobs))
 		bwd_job_finish(TAILQ_FIRST(&request->jobs));
-	bwd_answer_finish(&request->answer, sink);
+}
+
+void
+bwd_schedule_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
+{
+	uint64_t kind;
+	int window;
+
+	request->program = program;
+	bwd_answer_init(&request->answer, request->channel, program, request->summary->rows,
+					request->begin.bounds);
+	skip_segments(request);
+	kind = bwd_placement_choose(request);
+	window = BWD_JOBS_PER_DEVICE * choose_devices(request);
+
+	do
+		run_jobs(request, window);
+	while (bwd_answer_end_pass(&request->answer, sink));
 
 	learn_selectivity(request, kind);
+	bwd_answer_clear(&request->answer);
 }

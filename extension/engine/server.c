@@ -14,8 +14,8 @@
 #include "engine/failure.h"
 #include "engine/job.h"
 #include "engine/pool.h"
-#include "engine/schedule.h"
 #include "engine/scratch.h"
+#include "engine/stages.h"
 #include "engine/summary.h"
 #include "program/bounds.h"
 
@@ -37,6 +37,7 @@ end_query(Connection *connection)
 		bwd_job_destroy(TAILQ_FIRST(&request->jobs));
 	for (size_t i = 0; i < request->nshares; i++)
 		bwd_cache_unpin_slab(request->shares[i].slab);
+	bwd_answer_clear(&request->answer);
 	bwd_arena_clear(&request->building);
 	bwd_arena_clear(&request->arena);
 	free(connection->program);
@@ -141,7 +142,7 @@ serve_query(Connection *connection)
 	if ((connection->program = malloc(sizeof(BwdProgram))) == NULL)
 		bwd_fail_memory();
 	receive_program(request, connection->program);
-	bwd_schedule_run(request, connection->program, (BwdSink){send_groups, connection});
+	bwd_stages_run(request, connection->program, (BwdSink){send_groups, connection});
 
 	outcome = request->outcome;
 	load_only = request->begin.load_only;

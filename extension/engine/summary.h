@@ -5,6 +5,7 @@
 #ifndef BWD_ENGINE_SUMMARY_H
 #define BWD_ENGINE_SUMMARY_H
 
+#include "engine/binding.h"
 #include "engine/request.h"
 
 /* Fills in the request's summary and dictionaries, and its shares' maps, and sends them. */

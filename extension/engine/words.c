@@ -1,18 +1,11 @@
 /*
  * words.c
- *	  Fits a query's keys and accumulators into the 64-bit words of a binding.
+ *	  Fits a query's keys and accumulators into the 64-bit words of a table or of a record.
  */
 #include "engine/binder.h"
 
 #include "engine/tables.h"
 #include "program/operation.h"
-
-/* The key word that digits are being added to. */
-typedef struct KeyWord
-{
-	BwdRef node;
-	uint64_t radix;
-} KeyWord;
 
 static BwdUInt
 span_of(const BwdProgram *program, BwdRef node)
@@ -27,11 +20,11 @@ subtract(BwdProgram *program, BwdRef node, BwdInt origin)
 					   : bwd_binary(program, BWD_OP_SUBTRACT, node, bwd_argument(program, origin));
 }
 
-/* Cuts a node into unsigned pieces of at most "bits".  A tight last one starts at 0. */
+/* Cuts a node into unsigned pieces that a slab can sum. */
 static void
-split(BwdProgram *program, BwdRef node, int bits, bool tight, BwdDecoding *decoding,
-	  BwdRef pieces[BWD_MAX_PIECES])
+split(BwdProgram *program, BwdRef node, BwdDecoding *decoding, BwdRef pieces[BWD_MAX_PIECES])
 {
+	const int bits = BWD_SUM_BITS;
 	BwdPiece *last;
 	BwdRange range;
 
@@ -43,7 +36,7 @@ split(BwdProgram *program, BwdRef node, int bits, bool tight, BwdDecoding *decod
 	range = bwd_range(program, node);
 	last = &decoding->pieces[decoding->npieces];
 	last->shift = decoding->npieces * bits;
-	last->origin = tight || range.min < 0 || range.max >> bits != 0 ? range.min : 0;
+	last->origin = range.min < 0 || range.max >> bits != 0 ? range.min : 0;
 	pieces[decoding->npieces++] = subtract(program, node, last->origin);
 }
 
@@ -60,7 +53,6 @@ bind_key_node(BwdBinder *binder, BwdRef key, BwdDecoding *decoding)
 	BwdAffine otherwise = binder->nodes[node->operands[2]].affine;
 	bool first = bwd_affine_is_constant(then);
 	BwdRef condition = BWD_FALSE;
-	BwdRange others;
 	BwdRef special;
 
 	decoding->affine = binder->nodes[key].affine;
@@ -76,53 +68,42 @@ bind_key_node(BwdBinder *binder, BwdRef key, BwdDecoding *decoding)
 
 	decoding->special = first ? then.offset : otherwise.offset;
 	decoding->special_at = bwd_range(program, decoding->affine.node).max + 1;
-	others = bwd_affine_range(program, decoding->affine);
-	decoding->special_repeats = decoding->special >= others.min && decoding->special <= others.max;
 	special = bwd_argument(program, decoding->special_at);
 	return first ? bwd_select(program, condition, special, decoding->affine.node)
 				 : bwd_select(program, condition, decoding->affine.node, special);
 }
 
-static void
-add_digit(BwdProgram *program, KeyWord *word, BwdRef digit, BwdPiece *piece)
-{
-	piece->radix = (uint64_t) bwd_range(program, digit).max + 1;
-	if ((BwdUInt) word->radix * piece->radix > (BwdUInt) 1 << BWD_KEY_BITS)
-	{
-		bwd_key(program, word->node);
-		*word = (KeyWord){BWD_FALSE, 1};
-	}
-	piece->word = program->nkeys;
-	piece->stride = word->radix;
-	if (piece->radix == 1)
-		return;
-
-	/* A kernel for few groups is shaped by their number anyway, and a literal may be a shift. */
-	digit = bwd_binary(program, BWD_OP_MULTIPLY, digit,
-					   (word->radix <= 8 ? bwd_constant : bwd_argument)(program, word->radix));
-	word->node = bwd_binary(program, BWD_OP_ADD, word->node, digit);
-	word->radix *= piece->radix;
-}
-
-/* Returns how many values the last word has. */
+/* Returns the number of slots, or 0 if it would be too great.  Slots ascend as most keys do. */
 static uint64_t
-bind_keys(BwdBinder *binder)
+bind_slot(BwdBinder *binder)
 {
 	const BwdProgram *query = binder->request->query;
-	KeyWord word = {BWD_FALSE, 1};
+	BwdProgram *program = binder->program;
+	BwdRef slot = BWD_FALSE;
+	uint32_t slots = 1;
 
-	for (int key = 0; key < query->nkeys; key++)
+	for (int key = query->nkeys - 1; key >= 0; key--)
 	{
 		BwdDecoding *decoding = &binder->binding->keys[key];
-		BwdRef digits[BWD_MAX_PIECES];
+		BwdRef digit = bind_key_node(binder, query->keys[key], decoding);
+		BwdPiece *piece = &decoding->pieces[decoding->npieces++];
 
-		split(binder->program, bind_key_node(binder, query->keys[key], decoding), BWD_KEY_BITS,
-			  true, decoding, digits);
-		for (int i = 0; i < decoding->npieces; i++)
-			add_digit(binder->program, &word, digits[i], &decoding->pieces[i]);
+		if (span_of(program, digit) >= binder->request->max_slots / slots)
+			return 0;
+		piece->origin = bwd_range(program, digit).min;
+		piece->radix = (uint32_t) span_of(program, digit) + 1;
+		piece->stride = slots;
+		if (piece->radix == 1)
+			continue;
+
+		/* A kernel for few groups is shaped by their number anyway, and a literal may shift. */
+		digit = bwd_binary(program, BWD_OP_MULTIPLY, subtract(program, digit, piece->origin),
+						   (slots <= 8 ? bwd_constant : bwd_argument)(program, slots));
+		slot = bwd_binary(program, BWD_OP_ADD, slot, digit);
+		slots *= piece->radix;
 	}
-	bwd_key(binder->program, word.node);
-	return word.radix;
+	bwd_key(program, slot);
+	return slots;
 }
 
 static int
@@ -138,7 +119,7 @@ bind_sum(BwdProgram *program, BwdRef condition, BwdDecoding *decoding)
 	BwdRef pieces[BWD_MAX_PIECES];
 
 	decoding->affine = bwd_affine_unmap(program, decoding->affine);
-	split(program, decoding->affine.node, BWD_SUM_BITS, false, decoding, pieces);
+	split(program, decoding->affine.node, decoding, pieces);
 	for (int i = 0; i < decoding->npieces; i++)
 		decoding->pieces[i].word = add_word(program, BWD_FOLD_SUM, condition, pieces[i], BWD_FALSE);
 }
@@ -191,8 +172,9 @@ bind_accumulator(BwdBinder *binder, BwdAccumulator accumulator, BwdDecoding *dec
 		bind_extreme(program, accumulator.fold, condition, decoding);
 }
 
-void
-bwd_words_bind(BwdBinder *binder)
+/* Returns the number of slots, or 0 if the table would be too large. */
+static uint64_t
+bind_table(BwdBinder *binder)
 {
 	const BwdBindRequest *request = binder->request;
 	const BwdProgram *query = request->query;
@@ -203,18 +185,118 @@ bwd_words_bind(BwdBinder *binder)
 	binding->keys = bwd_arena_allocate(request->arena,
 									   (query->nkeys + query->naccumulators) * sizeof(BwdDecoding));
 	binding->accumulators = binding->keys + query->nkeys;
+	if ((slots = bind_slot(binder)) == 0)
+		return 0;
 
 	bwd_accumulator(program, BWD_FOLD_SUM, BWD_TRUE, BWD_TRUE);
 	for (int i = 0; i < query->naccumulators; i++)
 		bind_accumulator(binder, query->accumulators[i], &binding->accumulators[i]);
+	if (slots > 1 && slots * program->naccumulators * sizeof(uint64_t) > request->max_table_bytes)
+		return 0;
+	return slots;
+}
 
-	slots = bind_keys(binder);
-	if (program->nkeys > 1 || slots > request->max_slots ||
-		(slots > 1 && slots * program->naccumulators * sizeof(uint64_t) > request->max_table_bytes))
-		slots = 0;
-	binding->slots = slots;
+static BwdRef
+bind_key_part(BwdBinder *binder, BwdRef key, const BwdKeyPlace *place, const BwdKeyPart *part)
+{
+	BwdProgram *program = binder->program;
+	BwdRef bits;
 
-	binding->kernel_can_group = slots > 0;
+	if (place->nparts == 1 && part->origin == (int64_t) part->origin)
+		bits = bwd_affine_emit(program, bwd_affine_add(program, binder->nodes[key].affine,
+													   bwd_affine_constant(-part->origin, true)));
+	else
+	{
+		bits = bwd_shift(program, bwd_binder_emit(binder, key), part->shift);
+		bits = part < place->parts + place->nparts - 1 ? bwd_low_bits(program, bits, part->bits)
+													   : subtract(program, bits, part->origin);
+	}
+	bwd_narrow(program, bits, (BwdRange){0, ((BwdInt) 1 << part->bits) - 1});
+	return bits;
+}
+
+static void
+bind_record_keys(BwdBinder *binder)
+{
+	const BwdLayout *layout = binder->request->layout;
+	BwdProgram *program = binder->program;
+	BwdRef *words = program->keys;
+
+	for (program->nkeys = 0; program->nkeys < layout->key_words; program->nkeys++)
+		words[program->nkeys] = BWD_FALSE;
+	for (int key = 0; key < layout->nkeys; key++)
+	{
+		const BwdKeyPlace *place = &layout->keys[key];
+
+		for (const BwdKeyPart *part = place->parts; part < place->parts + place->nparts; part++)
+		{
+			BwdRef bits = bind_key_part(binder, binder->request->query->keys[key], place, part);
+
+			if (part->offset > 0)
+				bits = bwd_binary(program, BWD_OP_MULTIPLY, bits,
+								  bwd_argument(program, (BwdInt) 1 << part->offset));
+			words[part->word] = bwd_binary(program, BWD_OP_ADD, words[part->word], bits);
+		}
+	}
+}
+
+static void
+bind_record_accumulator(BwdBinder *binder, BwdAccumulator accumulator, BwdAccumulatorPlace place)
+{
+	const BwdLayout *layout = binder->request->layout;
+	const uint8_t *folds = layout->folds + place.word - layout->key_words;
+	BwdProgram *program = binder->program;
+	BwdRef condition = bwd_binder_condition(binder, accumulator.condition);
+	BwdRef value = bwd_binder_emit(binder, accumulator.value);
+	BwdRef nothing = BWD_FALSE;
+
+	if (place.fold == BWD_FOLD_MIN)
+		value = bwd_binary(program, BWD_OP_SUBTRACT, bwd_constant(program, -1), value);
+	if (place.fold == BWD_FOLD_MIN || place.fold == BWD_FOLD_MAX)
+		nothing = bwd_constant(program, place.nwords == 1 ? INT64_MIN : BWD_INT_MIN);
+	value = bwd_select(program, condition, value, nothing);
+
+	for (int i = 0; i < place.nwords; i++)
+	{
+		BwdRef word = value;
+
+		if (place.fold == BWD_FOLD_SUM && i < place.nwords - 1)
+		{
+			word = bwd_low_bits(program, value, layout->sum_bits);
+			value = bwd_shift(program, value, layout->sum_bits);
+		}
+		bwd_accumulator_append(program, folds[i], word, BWD_TRUE);
+	}
+}
+
+static void
+bind_record(BwdBinder *binder)
+{
+	const BwdLayout *layout = binder->request->layout;
+
+	if (layout->key_words > BWD_MAX_KEYS)
+	{
+		binder->program->problem = BWD_PROBLEM_TOO_LARGE;
+		return;
+	}
+	bind_record_keys(binder);
+	binder->program->naccumulators = 0;
+	for (int i = 0; i < layout->naccumulators; i++)
+		bind_record_accumulator(binder, binder->request->query->accumulators[i],
+								layout->accumulators[i]);
+}
+
+void
+bwd_words_bind(BwdBinder *binder)
+{
+	BwdBinding *binding = binder->binding;
+	const BwdProgram *program = binder->program;
+
+	binding->slots = bind_table(binder);
+	if (binding->slots == 0)
+		bind_record(binder);
+
+	binding->kernel_can_group = binding->slots > 0;
 	for (int word = 0; word < program->naccumulators; word++)
 		binding->kernel_can_group &= program->accumulators[word].fold != BWD_FOLD_WIDE_MAX;
 }

@@ -95,3 +95,27 @@ bwd_mask_list(const uint32_t *restrict mask, uint16_t *restrict rows)
 		rows[i] = (uint16_t) (rows[i] % 32 * BWD_LANES + rows[i] / 32);
 	return count;
 }
+
+BWD_VECTORIZED uint32_t
+bwd_mask_list_ascending(const uint32_t *restrict mask, uint16_t *restrict rows)
+{
+	uint32_t count = 0;
+
+	for (int step = 0; step < 32; step++)
+	{
+		uint32_t lanes = 0;
+
+		for (int lane = 0; lane < BWD_LANES; lane++)
+			lanes |= (mask[lane] >> step & 1) << lane;
+		if (lanes == UINT32_MAX)
+		{
+			for (int lane = 0; lane < BWD_LANES; lane++)
+				rows[(size_t) count + lane] = (uint16_t) (step * BWD_LANES + lane);
+			count += BWD_LANES;
+		}
+		else
+			for (; lanes != 0; lanes &= lanes - 1)
+				rows[count++] = (uint16_t) (step * BWD_LANES + __builtin_ctz(lanes));
+	}
+	return count;
+}

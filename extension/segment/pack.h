@@ -90,4 +90,7 @@ extern void bwd_unpack_rows(const uint32_t *words, int width, const uint32_t *ro
 #define BWD_ROW_LIST_ROOM (BWD_BLOCK_ROWS + 8)
 extern uint32_t bwd_mask_list(const uint32_t *mask, uint16_t *rows);
 
+/* The same in ascending order, which takes longer. */
+extern uint32_t bwd_mask_list_ascending(const uint32_t *mask, uint16_t *rows);
+
 #endif

@@ -94,7 +94,7 @@ test_cache(void)
 	table_free(&table);
 }
 
-/* Every key that a Program may have, and "seed" sums that each take one word. */
+/* Every key and sum that a Program may have.  Each sum takes one word, but the first "seed" two. */
 static void
 fill_program(Query *building)
 {
@@ -102,11 +102,15 @@ fill_program(Query *building)
 
 	for (int column = 0; column < BWD_MAX_KEYS; column++)
 		bwd_key(program, column_value(building, column));
-	for (int i = 0; i < (int) building->seed; i++)
-		bwd_accumulator(
-			program, BWD_FOLD_SUM,
-			bwd_shift(program, column_value(building, i % BWD_MAX_COLUMNS), i / BWD_MAX_COLUMNS),
-			BWD_TRUE);
+	for (int i = 0; i < BWD_MAX_ACCUMULATORS; i++)
+	{
+		BwdRef value = column_value(building, i % BWD_MAX_COLUMNS);
+
+		if (i < (int) building->seed)
+			value = bwd_binary(program, BWD_OP_MULTIPLY, value, value);
+		bwd_accumulator(program, BWD_FOLD_SUM, bwd_shift(program, value, i / BWD_MAX_COLUMNS),
+						BWD_TRUE);
+	}
 }
 
 static void
@@ -119,12 +123,12 @@ test_limits(void)
 	table_add_segment(&table, 200, false, true);
 	query.build = fill_program;
 	query.bits = 11;
-	query.seed = BWD_MAX_ACCUMULATORS - 1;
+	query.seed = 0;
 	ok(backend_run(&query) && reference_agrees(&query),
 	   "as many keys and sums as there is room for");
-	query.seed = BWD_MAX_ACCUMULATORS;
+	query.seed = 1;
 	ok(!backend_run(&query) && query.failure.kind == BWD_FAILURE_LIMIT,
-	   "one sum more leaves the query to PostgreSQL");
+	   "one word more leaves the query to PostgreSQL");
 	table_free(&table);
 }
 

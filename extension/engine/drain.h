@@ -1,0 +1,21 @@
+/*
+ * drain.h
+ *	  Merges a pile's runs on the pool's workers.
+ */
+#ifndef BWD_ENGINE_DRAIN_H
+#define BWD_ENGINE_DRAIN_H
+
+#include "engine/channel.h"
+#include "engine/pile.h"
+
+/* Takes some records on the connection's thread, and returns false to be given no more. */
+typedef bool (*BwdTakeRecords)(void *context, const uint64_t *records, size_t count);
+
+/*
+ * Hands over one record for each key, in order and in parts of about "part_records", and clears the
+ * pile.  Its scratch is some parts for each worker.
+ */
+extern void bwd_pile_drain(BwdPile *pile, size_t part_records, BwdChannel *channel,
+						   BwdTakeRecords take, void *context);
+
+#endif
