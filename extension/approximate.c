@@ -25,6 +25,7 @@
 #include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "executor/agg.h"
 #include "planner/verdict.h"
 #include "translate/enclosure.h"
@@ -39,7 +40,7 @@ typedef struct Approximation
 	List *names; /* of each aggregate; NULL until planned unless it is a whole select item */
 } Approximation;
 
-static void refuse(const char *reason, const char *hint) pg_attribute_noreturn();
+static void refuse(const char *reason, const char *hint) __attribute__((noreturn));
 
 static void
 refuse(const char *reason, const char *hint)
@@ -182,11 +183,11 @@ hides_rows(const PlannedStmt *statement)
 {
 	ListCell *cell;
 
-	foreach(cell, statement->rtable)
+	foreach(cell, bwd_table_accesses(statement))
 	{
-		const RangeTblEntry *table = lfirst(cell);
+		const BwdTableAccess *table = lfirst(cell);
 
-		if (table->rtekind == RTE_RELATION &&
+		if (OidIsValid(table->relid) &&
 			((OidIsValid(table->checkAsUser) && table->checkAsUser != GetUserId()) ||
 			 check_enable_rls(table->relid, InvalidOid, true) == RLS_ENABLED))
 			return true;

@@ -1,26 +1,162 @@
 /*
  * compat.h
  *	  Every test of the server's version.
+ *
+ * Where a name only changed, the code uses the newest, and this file gives it to older servers.
  */
 #ifndef BWD_COMPAT_H
 #define BWD_COMPAT_H
 
-#if PG_VERSION_NUM < 150000
-#error "bwd needs PostgreSQL 15 or later"
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
+#error "bwd needs PostgreSQL 15, 16, 17 or 18"
 #endif
+
+#include "commands/explain.h"
+#include "commands/vacuum.h"
+#include "executor/execPartition.h"
+#include "executor/executor.h"
+#include "nodes/pathnodes.h"
+#include "partitioning/partprune.h"
+#include "utils/acl.h"
+#include "utils/datetime.h"
+#include "utils/pg_locale.h"
+
+/* Changes in 16 */
+
+#if PG_VERSION_NUM >= 160000
+
+#include "varatt.h"
+
+/* The members of a statement's list of these say whose privileges a table is read with. */
+typedef RTEPermissionInfo BwdTableAccess;
+#define bwd_table_accesses(statement) ((statement)->permInfos)
+
+static inline void
+bwd_check_privileges(PlannedStmt *statement)
+{
+	ExecCheckPermissions(statement->rtable, statement->permInfos, true);
+}
+
+/* Newer servers forget a table whose join they have removed. */
+#define bwd_rel_is_removed(rel) false
+
+static inline int
+bwd_decode_zone_abbreviation(char *lower_case, int *offset, pg_tz **zone)
+{
+	DateTimeErrorExtra extra;
+	int kind;
+
+	return DecodeTimezoneAbbrev(0, lower_case, &kind, offset, zone, &extra) == 0 ? kind
+																				 : UNKNOWN_FIELD;
+}
+
+#else
+
+#define rd_locator rd_node
+#define object_ownercheck(catalog, relation, role) pg_class_ownercheck(relation, role)
+
+typedef RangeTblEntry BwdTableAccess;
+#define bwd_table_accesses(statement) ((statement)->rtable)
+#define bwd_check_privileges(statement) ExecCheckRTPerms((statement)->rtable, true)
+#define bwd_rel_is_removed(rel) ((rel)->reloptkind == RELOPT_DEADREL)
+#define bwd_decode_zone_abbreviation(lower_case, offset, zone)                                     \
+	DecodeTimezoneAbbrev(0, lower_case, offset, zone)
+
+#endif
+
+/* Changes in 17 */
+
+#if PG_VERSION_NUM >= 170000
 
 /* An event set that lasts until it is freed. */
-#if PG_VERSION_NUM >= 170000
 #define bwd_session_event_set(events) CreateWaitEventSet(NULL, events)
+#define bwd_wait_event(name) WaitEventExtensionNew(name)
+
+/* old_snapshot_threshold is gone. */
+#define TestForOldSnapshot(snapshot, relation, page) ((void) 0)
+
 #else
+
 #define bwd_session_event_set(events) CreateWaitEventSet(TopMemoryContext, events)
-#endif
 
 /* Older servers show every extension's wait as "Extension". */
-#if PG_VERSION_NUM >= 170000
-#define bwd_wait_event(name) WaitEventExtensionNew(name)
-#else
 #define bwd_wait_event(name) PG_WAIT_EXTENSION
+
+#endif
+
+/* Changes in 18 */
+
+#if PG_VERSION_NUM >= 180000
+
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+
+#define bwd_row_comparison(expr) ((expr)->cmptype)
+#define bwd_collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
+#define bwd_fork_path(relation, fork)                                                              \
+	pstrdup(relpathbackend((relation)->rd_locator, (relation)->rd_backend, fork).str)
+
+/* What get_ordering_op_properties() gives; it compares with COMPARE_GT on every version. */
+typedef CompareType BwdOrderingType;
+
+/* The node keeps its own pruning steps, so take them back from the planner. */
+static inline PartitionPruneInfo *
+bwd_plan_pruning(PlannerInfo *root, RelOptInfo *parent, List *paths, List *quals)
+{
+	int index = make_partition_pruneinfo(root, parent, paths, quals);
+	PartitionPruneInfo *info = index < 0 ? NULL : llast(root->partPruneInfos);
+
+	if (info != NULL)
+		root->partPruneInfos = list_delete_last(root->partPruneInfos);
+	return info;
+}
+
+/* The executor prunes only by the statement's steps, so for a moment these stand in for them. */
+static inline PartitionPruneState *
+bwd_start_pruning(PlanState *node, int nplans, PartitionPruneInfo *info, Bitmapset **left)
+{
+	EState *estate = node->state;
+	EState saved = *estate;
+	PartitionPruneState *state;
+
+	estate->es_part_prune_infos = list_make1(info);
+	estate->es_part_prune_states = estate->es_part_prune_results = NIL;
+	estate->es_unpruned_relids = bms_copy(saved.es_unpruned_relids);
+	ExecDoInitialPruning(estate);
+	state = ExecInitPartitionExecPruning(node, nplans, 0, info->relids, left);
+	estate->es_part_prune_infos = saved.es_part_prune_infos;
+	estate->es_part_prune_states = saved.es_part_prune_states;
+	estate->es_part_prune_results = saved.es_part_prune_results;
+	estate->es_unpruned_relids = saved.es_unpruned_relids;
+	return state;
+}
+
+#define bwd_prune(state) ExecFindMatchingSubPlans(state, false, NULL)
+
+#else
+
+typedef RowCompareType CompareType;
+#define COMPARE_LT ROWCOMPARE_LT
+#define COMPARE_LE ROWCOMPARE_LE
+#define COMPARE_EQ ROWCOMPARE_EQ
+#define COMPARE_GE ROWCOMPARE_GE
+#define COMPARE_GT ROWCOMPARE_GT
+#define COMPARE_NE ROWCOMPARE_NE
+
+#define F_REVERSE_TEXT F_REVERSE
+#define vacuum_delay_point(is_analyze) vacuum_delay_point()
+
+#define bwd_row_comparison(expr) ((expr)->rctype)
+#define bwd_collation_is_c(collation) lc_collate_is_c(collation)
+#define bwd_fork_path(relation, fork)                                                              \
+	relpathbackend((relation)->rd_locator, (relation)->rd_backend, fork)
+
+typedef int16 BwdOrderingType;
+
+#define bwd_plan_pruning make_partition_pruneinfo
+#define bwd_start_pruning ExecInitPartitionPruning
+#define bwd_prune(state) ExecFindMatchingSubPlans(state, false)
+
 #endif
 
 #endif

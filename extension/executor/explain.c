@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
+#include "compat.h"
 #include "executor/agg.h"
 
 static void

@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 #include "utils/tuplestore.h"
 
+#include "compat.h"
 #include "executor/groups.h"
 
 #define BATCH_GROUPS 256

@@ -9,6 +9,7 @@
 #include "executor/executor.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "executor/agg.h"
 
 static Index
@@ -43,7 +44,7 @@ start_pruning(BwdAggState *state, int ntables)
 		foreach(level, lfirst(hierarchy))
 			lfirst_node(PartitionedRelPruneInfo, level)->rtindex =
 				find_in_range_table(node->state, list_nth_oid(partitioned, position++));
-	state->pruning = ExecInitPartitionPruning(node, ntables, info, &left);
+	state->pruning = bwd_start_pruning(node, ntables, info, &left);
 
 	/* That made a context of its own, but our projection is tied to the first. */
 	node->ps_ExprContext = context;
@@ -90,7 +91,7 @@ const char *
 bwd_agg_choose_tables(BwdAggState *state, BwdQuery *query)
 {
 	bool prunes = state->pruning != NULL && state->pruning->do_exec_prune;
-	Bitmapset *left = prunes ? ExecFindMatchingSubPlans(state->pruning, false) : NULL;
+	Bitmapset *left = prunes ? bwd_prune(state->pruning) : NULL;
 	BwdQueryTable *chosen = palloc(sizeof(BwdQueryTable) * list_length(state->tables));
 	ListCell *cell;
 

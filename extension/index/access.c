@@ -19,6 +19,7 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 
+#include "compat.h"
 #include "index/index.h"
 
 static void
@@ -59,7 +60,7 @@ lock_leaves(Oid index_id, List *leaves)
 
 	if (!OidIsValid(table))
 		refuse_relation(index_id);
-	if (!pg_class_ownercheck(index_id, GetUserId()))
+	if (!object_ownercheck(RelationRelationId, index_id, GetUserId()))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_INDEX, get_rel_name(index_id));
 
 	LockRelationOid(table, AccessShareLock);

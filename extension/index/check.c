@@ -21,6 +21,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "index/codec.h"
 #include "index/directory.h"
 #include "index/heappage.h"

@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "index/heappage.h"
 
 /* A page's time goes on waiting for its tuple headers, so ask the memory for them all at once. */

@@ -22,6 +22,7 @@
 #include "miscadmin.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "index/directory.h"
 #include "index/survey.h"
 

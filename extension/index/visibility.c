@@ -18,6 +18,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "index/builder.h"
 #include "index/heappage.h"
 #include "index/options.h"
@@ -27,7 +28,7 @@
 #include "index/tidmap.h"
 #include "index/visibility.h"
 
-typedef struct Scan
+typedef struct Reading
 {
 	const BwdVisibilityRequest *request;
 	BwdVisibleRows *result;
@@ -43,11 +44,11 @@ typedef struct Scan
 	/* Of the current range, each NULL until needed: */
 	uint32 *mask;
 	BwdTidMap *tids;
-} Scan;
+} Reading;
 
 /* Hands the transient rows to the sink. */
 static void
-flush_transient(Scan *scan)
+flush_transient(Reading *scan)
 {
 	const BwdVisibilityRequest *request = scan->request;
 	MemoryContext caller = MemoryContextSwitchTo(scan->result_memory);
@@ -64,7 +65,7 @@ flush_transient(Scan *scan)
 }
 
 static void
-add_transient(Scan *scan, HeapTuple tuple)
+add_transient(Reading *scan, HeapTuple tuple)
 {
 	if (unlikely(scan->builder == NULL))
 	{
@@ -81,7 +82,7 @@ add_transient(Scan *scan, HeapTuple tuple)
 }
 
 static void
-hide_row(Scan *scan, uint32 row)
+hide_row(Reading *scan, uint32 row)
 {
 	if (scan->mask == NULL)
 		scan->mask = palloc0(bwd_mask_bytes(scan->survey.place.segment.rows));
@@ -89,7 +90,7 @@ hide_row(Scan *scan, uint32 row)
 }
 
 static void
-check_page(Scan *scan, uint32 page)
+check_page(Reading *scan, uint32 page)
 {
 	enum
 	{
@@ -141,7 +142,7 @@ check_page(Scan *scan, uint32 page)
 
 /* Masks the rows that lack a code in a column, and has their pages checked.  False if recycled. */
 static bool
-hide_uncoded(Scan *scan, const BwdStream *stream)
+hide_uncoded(Reading *scan, const BwdStream *stream)
 {
 	BwdSurvey *survey = &scan->survey;
 	const uint32 *first_rows = scan->tids->first_rows;
@@ -165,7 +166,7 @@ hide_uncoded(Scan *scan, const BwdStream *stream)
 
 /* Masks the packed rows that are unusable whatever the heap says.  False if recycled. */
 static bool
-prepare_segment(Scan *scan)
+prepare_segment(Reading *scan)
 {
 	const BwdSurvey *survey = &scan->survey;
 	const BwdSegmentPlace *place = &survey->place;
@@ -196,13 +197,13 @@ prepare_segment(Scan *scan)
 }
 
 static void *
-keep(const Scan *scan, const void *bytes, size_t length)
+keep(const Reading *scan, const void *bytes, size_t length)
 {
 	return memcpy(MemoryContextAlloc(scan->result_memory, length), bytes, length);
 }
 
 static void
-list_segment(Scan *scan)
+list_segment(Reading *scan)
 {
 	const BwdSegmentPlace *place = &scan->survey.place;
 	BwdVisibleRows *result = scan->result;
@@ -220,7 +221,7 @@ list_segment(Scan *scan)
 }
 
 static void
-scan_range(Scan *scan, uint32 range)
+scan_range(Reading *scan, uint32 range)
 {
 	const BwdSurvey *survey = &scan->survey;
 
@@ -253,11 +254,11 @@ find_index_column(Relation index, AttrNumber attribute)
 }
 
 static void
-describe_source(Scan *scan)
+describe_source(Reading *scan)
 {
 	Relation index = scan->request->index;
 	BwdSource *source = &scan->result->source;
-	char *path = relpathbackend(index->rd_node, index->rd_backend, MAIN_FORKNUM);
+	char *path = bwd_fork_path(index, MAIN_FORKNUM);
 
 	source->database = MyDatabaseId;
 	source->index = RelationGetRelid(index);
@@ -275,7 +276,7 @@ describe_source(Scan *scan)
 }
 
 static void
-begin_scan(Scan *scan, const BwdVisibilityRequest *request)
+begin_scan(Reading *scan, const BwdVisibilityRequest *request)
 {
 	BwdVisibleRows *result = palloc0(sizeof(BwdVisibleRows));
 
@@ -308,7 +309,7 @@ begin_scan(Scan *scan, const BwdVisibilityRequest *request)
 }
 
 static void
-end_scan(Scan *scan)
+end_scan(Reading *scan)
 {
 	bwd_survey_end(&scan->survey);
 	if (scan->builder != NULL)
@@ -325,7 +326,7 @@ end_scan(Scan *scan)
 BwdVisibleRows *
 bwd_visible_rows(const BwdVisibilityRequest *request)
 {
-	Scan scan = {0};
+	Reading scan = {0};
 
 	begin_scan(&scan, request);
 	bwd_pause(BWD_PAUSE_SCAN_START);

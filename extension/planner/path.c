@@ -13,6 +13,7 @@
 #include "parser/parsetree.h"
 #include "partitioning/partprune.h"
 
+#include "compat.h"
 #include "executor/agg.h"
 #include "planner/fragment.h"
 #include "planner/verdict.h"
@@ -93,7 +94,7 @@ plan_pruning(const BwdFragment *fragment, List **partitioned)
 		scan->parent = ((BwdMember *) lfirst(cell))->rel;
 		scans = lappend(scans, scan);
 	}
-	info = make_partition_pruneinfo(fragment->root, fragment->input, scans, fragment->filter);
+	info = bwd_plan_pruning(fragment->root, fragment->input, scans, fragment->filter);
 
 	foreach(cell, info != NULL ? info->prune_infos : NIL)
 		foreach(level, lfirst(cell))

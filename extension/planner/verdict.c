@@ -15,6 +15,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "index/index.h"
 #include "planner/verdict.h"
 #include "settings.h"
@@ -52,7 +53,7 @@ tables_read(PlannerInfo *root)
 	{
 		RelOptInfo *rel = root->simple_rel_array[i];
 
-		if (rel == NULL || rel->rtekind != RTE_RELATION || rel->reloptkind == RELOPT_DEADREL ||
+		if (rel == NULL || rel->rtekind != RTE_RELATION || bwd_rel_is_removed(rel) ||
 			i == root->parse->resultRelation)
 			continue;
 		if (rel->reloptkind == RELOPT_BASEREL ||
@@ -219,7 +220,7 @@ plan_text(const char *text)
 					(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					 errmsg("bwd.explain cannot explain %s", CreateCommandName((Node *) query)),
 					 errhint("Give it the SELECT alone.")));
-		ExecCheckRTPerms(pg_plan_query(query, text, CURSOR_OPT_PARALLEL_OK, NULL)->rtable, true);
+		bwd_check_privileges(pg_plan_query(query, text, CURSOR_OPT_PARALLEL_OK, NULL));
 	}
 }
 

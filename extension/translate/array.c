@@ -241,7 +241,7 @@ bwd_lower_array_test(BwdTranslator *t, const ScalarArrayOpExpr *test)
 
 	set = read_elements(array->constant->constvalue, test->inputcollid);
 	if (set.count > 0 && call.function->lower == bwd_lower_comparison &&
-		call.function->detail == (test->useOr ? ROWCOMPARE_EQ : ROWCOMPARE_NE) &&
+		call.function->detail == (test->useOr ? COMPARE_EQ : COMPARE_NE) &&
 		test_membership(t, value, &set, &member))
 	{
 		result = bwd_value_make(BOOLOID, test->useOr ? member : bwd_not(t, member));

@@ -13,6 +13,7 @@
 #include "utils/datetime.h"
 #include "utils/formatting.h"
 
+#include "compat.h"
 #include "translate/float.h"
 #include "translate/functions.h"
 #include "translate/nodes.h"

@@ -16,6 +16,7 @@
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
+#include "compat.h"
 #include "segment/ordinal.h"
 #include "translate/compare.h"
 #include "translate/float.h"
@@ -27,31 +28,31 @@
 #define FAR_AWAY (BWD_INT_MAX - 1)
 
 static bool
-is_equality(RowCompareType strategy)
+is_equality(CompareType strategy)
 {
-	return strategy == ROWCOMPARE_EQ || strategy == ROWCOMPARE_NE;
+	return strategy == COMPARE_EQ || strategy == COMPARE_NE;
 }
 
-static RowCompareType
-commuted(RowCompareType strategy)
+static CompareType
+commuted(CompareType strategy)
 {
-	return is_equality(strategy) ? strategy : ROWCOMPARE_LT + ROWCOMPARE_GT - strategy;
+	return is_equality(strategy) ? strategy : COMPARE_LT + COMPARE_GT - strategy;
 }
 
 static BwdRef
-compare_nodes(BwdTranslator *t, RowCompareType strategy, BwdRef a, BwdRef b)
+compare_nodes(BwdTranslator *t, CompareType strategy, BwdRef a, BwdRef b)
 {
 	switch (strategy)
 	{
-		case ROWCOMPARE_LT:
+		case COMPARE_LT:
 			return bwd_less(t, a, b);
-		case ROWCOMPARE_LE:
+		case COMPARE_LE:
 			return bwd_not(t, bwd_less(t, b, a));
-		case ROWCOMPARE_GE:
+		case COMPARE_GE:
 			return bwd_not(t, bwd_less(t, a, b));
-		case ROWCOMPARE_GT:
+		case COMPARE_GT:
 			return bwd_less(t, b, a);
-		case ROWCOMPARE_EQ:
+		case COMPARE_EQ:
 			return bwd_equal(t, a, b);
 		default:
 			return bwd_not(t, bwd_equal(t, a, b));
@@ -187,19 +188,19 @@ nearby_code(BwdTranslator *t, BwdRef node, BwdInt code)
 }
 
 static BwdRef
-compare_with_codes(BwdTranslator *t, RowCompareType strategy, BwdRef node, BwdRange codes)
+compare_with_codes(BwdTranslator *t, CompareType strategy, BwdRef node, BwdRange codes)
 {
-	if (strategy == ROWCOMPARE_LT || strategy == ROWCOMPARE_GE)
+	if (strategy == COMPARE_LT || strategy == COMPARE_GE)
 		return compare_nodes(t, strategy, node, nearby_code(t, node, codes.min));
 	if (!is_equality(strategy))
 		return compare_nodes(t, strategy, node, nearby_code(t, node, codes.max));
 
 	if (codes.min < codes.max)
 	{
-		BwdRef within = bwd_and(t, compare_with_codes(t, ROWCOMPARE_GE, node, codes),
-								compare_with_codes(t, ROWCOMPARE_LE, node, codes));
+		BwdRef within = bwd_and(t, compare_with_codes(t, COMPARE_GE, node, codes),
+								compare_with_codes(t, COMPARE_LE, node, codes));
 
-		return strategy == ROWCOMPARE_EQ ? within : bwd_not(t, within);
+		return strategy == COMPARE_EQ ? within : bwd_not(t, within);
 	}
 	return compare_nodes(t, strategy, node,
 						 nearby_code(t, node, codes.min == codes.max ? codes.min : BWD_INT_MIN));
@@ -209,7 +210,7 @@ typedef struct EntryComparison
 {
 	FmgrInfo *order;
 	Oid collation;
-	RowCompareType strategy;
+	CompareType strategy;
 	Datum constant;
 } EntryComparison;
 
@@ -217,20 +218,20 @@ static BwdEntryState
 compare_entry(Datum entry, Datum *result, void *context)
 {
 	const EntryComparison *with = context;
-	RowCompareType strategy = with->strategy;
+	CompareType strategy = with->strategy;
 	int order =
 		DatumGetInt32(FunctionCall2Coll(with->order, with->collation, entry, with->constant));
 
 	if (order == 0)
-		*result = BoolGetDatum(strategy >= ROWCOMPARE_LE && strategy <= ROWCOMPARE_GE);
+		*result = BoolGetDatum(strategy >= COMPARE_LE && strategy <= COMPARE_GE);
 	else
-		*result = BoolGetDatum(strategy == ROWCOMPARE_NE ||
-							   (order < 0 ? strategy < ROWCOMPARE_EQ : strategy > ROWCOMPARE_EQ));
+		*result = BoolGetDatum(strategy == COMPARE_NE ||
+							   (order < 0 ? strategy < COMPARE_EQ : strategy > COMPARE_EQ));
 	return BWD_ENTRY_VALUE;
 }
 
 static BwdRef
-compare_entries(BwdTranslator *t, RowCompareType strategy, const BwdValue *value, Datum constant,
+compare_entries(BwdTranslator *t, CompareType strategy, const BwdValue *value, Datum constant,
 				Oid collation)
 {
 	TypeCacheEntry *type = lookup_type_cache(value->type, TYPECACHE_CMP_PROC_FINFO);
@@ -277,7 +278,7 @@ convert_time(BwdTranslator *t, const BwdValue *value, Oid type, BwdRef *error)
 }
 
 static BwdRef
-compare_with_constant(BwdTranslator *t, RowCompareType strategy, const BwdValue *value,
+compare_with_constant(BwdTranslator *t, CompareType strategy, const BwdValue *value,
 					  const BwdValue *other, Oid collation, BwdRef *error)
 {
 	Datum constant = other->constant->constvalue;
@@ -307,7 +308,7 @@ compare_with_constant(BwdTranslator *t, RowCompareType strategy, const BwdValue 
 }
 
 static BwdRef
-compare_ranks(BwdTranslator *t, RowCompareType strategy, const BwdValue *a, const BwdValue *b,
+compare_ranks(BwdTranslator *t, CompareType strategy, const BwdValue *a, const BwdValue *b,
 			  Oid collation)
 {
 	const BwdList *first = bwd_list_of_value(t, a);
@@ -332,7 +333,7 @@ name_as_text(BwdTranslator *t, const BwdValue *value)
 }
 
 BwdRef
-bwd_compare(BwdTranslator *t, RowCompareType strategy, const BwdValue *a, const BwdValue *b,
+bwd_compare(BwdTranslator *t, CompareType strategy, const BwdValue *a, const BwdValue *b,
 			Oid collation, BwdRef *error)
 {
 	Oid type = common_type(a->type, b->type);

@@ -5,10 +5,11 @@
 #ifndef BWD_TRANSLATE_COMPARE_H
 #define BWD_TRANSLATE_COMPARE_H
 
+#include "compat.h"
 #include "translate/value.h"
 
 /* Arbitrary where either is NULL.  Adds to "error" the rows that can't be compared. */
-extern BwdRef bwd_compare(BwdTranslator *t, RowCompareType strategy, const BwdValue *a,
+extern BwdRef bwd_compare(BwdTranslator *t, CompareType strategy, const BwdValue *a,
 						  const BwdValue *b, Oid collation, BwdRef *error);
 
 /*

@@ -11,6 +11,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "translate/compare.h"
 #include "translate/constants.h"
 #include "translate/expression.h"
@@ -203,7 +204,7 @@ lower_coalesce(BwdTranslator *t, const CoalesceExpr *expr)
 static const BwdValue *
 lower_extreme(BwdTranslator *t, const MinMaxExpr *expr)
 {
-	RowCompareType beats = expr->op == IS_GREATEST ? ROWCOMPARE_GT : ROWCOMPARE_LT;
+	CompareType beats = expr->op == IS_GREATEST ? COMPARE_GT : COMPARE_LT;
 	const BwdValue *best = bwd_lower(t, linitial(expr->args));
 	ListCell *cell;
 
@@ -226,7 +227,8 @@ lower_extreme(BwdTranslator *t, const MinMaxExpr *expr)
 static const BwdValue *
 lower_row_comparison(BwdTranslator *t, const RowCompareExpr *expr)
 {
-	bool or_equal = expr->rctype == ROWCOMPARE_LE || expr->rctype == ROWCOMPARE_GE;
+	bool or_equal =
+		bwd_row_comparison(expr) == COMPARE_LE || bwd_row_comparison(expr) == COMPARE_GE;
 	const BwdValue *rest = make_test(or_equal ? BWD_TRUE : BWD_FALSE, BWD_FALSE);
 
 	for (int i = list_length(expr->opnos) - 1; i >= 0; i--)
@@ -237,7 +239,7 @@ lower_row_comparison(BwdTranslator *t, const RowCompareExpr *expr)
 		Oid function = get_opcode(list_nth_oid(expr->opnos, i));
 		BwdValue *pair = bwd_lower_call(
 			t, &(BwdCall){bwd_function_find(function), BOOLOID, collation, 2, {a, b}});
-		BwdRef equal = bwd_compare(t, ROWCOMPARE_EQ, a, b, collation, &pair->error);
+		BwdRef equal = bwd_compare(t, COMPARE_EQ, a, b, collation, &pair->error);
 		BwdRef goes_on = bwd_and_not(t, equal, pair->null);
 		BwdValue *chosen = bwd_value_choose(t, goes_on, rest, pair);
 

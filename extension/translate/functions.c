@@ -9,6 +9,7 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 
+#include "compat.h"
 #include "translate/constants.h"
 #include "translate/functions.h"
 #include "translate/nodes.h"
@@ -16,10 +17,10 @@
 /* clang-format off */
 #define COMPARISON(oid, strategy) {oid, bwd_lower_comparison, strategy, BWD_ALL_VARY}
 #define EQUALITY(before, after) \
-	COMPARISON(F_##before##EQ##after, ROWCOMPARE_EQ), COMPARISON(F_##before##NE##after, ROWCOMPARE_NE)
+	COMPARISON(F_##before##EQ##after, COMPARE_EQ), COMPARISON(F_##before##NE##after, COMPARE_NE)
 #define ORDERING(before, after) \
-	COMPARISON(F_##before##LT##after, ROWCOMPARE_LT), COMPARISON(F_##before##LE##after, ROWCOMPARE_LE), \
-	COMPARISON(F_##before##GT##after, ROWCOMPARE_GT), COMPARISON(F_##before##GE##after, ROWCOMPARE_GE)
+	COMPARISON(F_##before##LT##after, COMPARE_LT), COMPARISON(F_##before##LE##after, COMPARE_LE), \
+	COMPARISON(F_##before##GT##after, COMPARE_GT), COMPARISON(F_##before##GE##after, COMPARE_GE)
 #define COMPARISONS(before, after) EQUALITY(before, after), ORDERING(before, after)
 
 #define EXACT(name, detail) {F_##name, bwd_lower_exact, BWD_##detail, BWD_ALL_VARY}
@@ -150,7 +151,7 @@ static const BwdFunction functions[] = {
 
 	/* Other functions of one string */
 	STRING(UPPER_TEXT, CASE), STRING(LOWER_TEXT, CASE), STRING(INITCAP, COLLATED),
-	STRING(LEFT, SAFE), STRING(RIGHT, SAFE), STRING(REVERSE, SAFE), STRING(MD5_TEXT, SAFE),
+	STRING(LEFT, SAFE), STRING(RIGHT, SAFE), STRING(REVERSE_TEXT, SAFE), STRING(MD5_TEXT, SAFE),
 	STRING(SUBSTR_TEXT_INT4, SAFE), STRING(SUBSTR_TEXT_INT4_INT4, SUBSTRING),
 	STRING(SUBSTRING_TEXT_INT4, SAFE), STRING(SUBSTRING_TEXT_INT4_INT4, SUBSTRING),
 	STRING(BTRIM_TEXT, SAFE), STRING(LTRIM_TEXT, SAFE), STRING(RTRIM_TEXT, SAFE),

@@ -10,6 +10,7 @@
 
 #include "fmgr.h"
 
+#include "compat.h"
 #include "translate/list.h"
 
 #define BWD_MAX_ARGUMENTS 3
@@ -65,7 +66,7 @@ extern BwdOpenCall *bwd_call_open(const BwdCall *call);
 /* A BwdEntryFunction whose context is a BwdOpenCall. */
 extern BwdEntryState bwd_call_entry(Datum entry, Datum *result, void *open);
 
-/* compare.c: the detail is a RowCompareType */
+/* compare.c: the detail is a CompareType */
 extern BwdLowering bwd_lower_comparison;
 
 /* exact.c, division.c and float.c: the detail is a BwdArithmetic, or for rounding a BwdRounding */

@@ -7,6 +7,7 @@
 #include "catalog/pg_type.h"
 #include "utils/pg_locale.h"
 
+#include "compat.h"
 #include "translate/compare.h"
 #include "translate/float.h"
 #include "translate/list.h"
@@ -26,7 +27,7 @@ rank_of(BwdTranslator *t, const BwdValue *value, Oid collation)
 
 	/* A dictionary is in the order of its bytes. */
 	list = bwd_list_of_value(t, value);
-	if (list->dictionary != NULL && value->type != BPCHAROID && lc_collate_is_c(collation))
+	if (list->dictionary != NULL && value->type != BPCHAROID && bwd_collation_is_c(collation))
 		return list->index;
 	return bwd_list_lookup(t, list, bwd_list_rank(list, value->type, collation).classes);
 }

@@ -14,6 +14,7 @@
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "program/pick.h"
 #include "segment/ordinal.h"
 #include "translate/nodes.h"
@@ -77,11 +78,11 @@ direction(const BwdOutput *output)
 {
 	Oid family;
 	Oid type;
-	int16 strategy;
+	BwdOrderingType strategy;
 
 	get_ordering_op_properties(linitial_node(SortGroupClause, output->call->aggorder)->sortop,
 							   &family, &type, &strategy);
-	return strategy == BTGreaterStrategyNumber ? BWD_PICK_DESCENDING : 0;
+	return strategy == COMPARE_GT ? BWD_PICK_DESCENDING : 0;
 }
 
 static int

@@ -16,6 +16,7 @@
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "translate/functions.h"
 #include "translate/nodes.h"
 #include "translate/pieces.h"

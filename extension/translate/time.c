@@ -10,6 +10,7 @@
 #include "utils/date.h"
 #include "utils/datetime.h"
 
+#include "compat.h"
 #include "segment/ordinal.h"
 #include "translate/float.h"
 #include "translate/functions.h"
@@ -102,8 +103,8 @@ bwd_time_find_zone(Datum name, pg_tz **zone)
 	int kind;
 
 	text_to_cstring_buffer(DatumGetTextPP(name), spelled, sizeof(spelled));
-	kind = DecodeTimezoneAbbrev(
-		0, downcase_truncate_identifier(spelled, (int) strlen(spelled), false), &offset, zone);
+	kind = bwd_decode_zone_abbreviation(
+		downcase_truncate_identifier(spelled, (int) strlen(spelled), false), &offset, zone);
 	if (kind == TZ || kind == DTZ)
 		*zone = pg_tzset_offset(-offset);
 	else if (kind != DYNTZ)
