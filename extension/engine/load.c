@@ -107,7 +107,7 @@ fill_segment(BwdResident *resident, uint32_t segment, const uint32_t *words, uin
 	pthread_mutex_lock(&resident->lock);
 	if (!resident->loaded[segment] && problem == NULL)
 	{
-		if (stored->encoding == BWD_ENCODING_RUNS)
+		if (bwd_stream_has_runs(stored))
 			bwd_expand_segment(resident, segment, words, scratch);
 		else
 			problem = recode_blocks(resident, segment, words);
@@ -156,7 +156,9 @@ fetch_missing(BwdResident *resident, const bool *skipped, const BwdSupply *suppl
 		else
 			fetches[count++] = bwd_supply_extent(supply, segment, stored->codes);
 		longest = (size_t) bwd_greatest(longest, stored->codes.length);
-		most_runs = (size_t) bwd_greatest(most_runs, stored->runs);
+		if (bwd_stream_has_runs(stored))
+			most_runs = (size_t) bwd_greatest(
+				most_runs, bwd_runs_at_most(stored, slab->segments[segment].header->rows));
 	}
 
 	words = bwd_arena_allocate(supply->scratch, longest);

@@ -37,17 +37,18 @@ recode(const BwdRecoding *recoding, BwdUInt code)
 	return recoding->entries != NULL ? (BwdUInt) recoding->entries[(size_t) code] : code;
 }
 
-void
+uint32_t
 bwd_recode_runs(const BwdRecoding *recoding, const uint32_t *words, uint32_t rows, int shift,
 				uint32_t *ends, uint32_t *codes)
 {
-	ends[0] = rows;
-	codes[0] = (uint32_t) (recode(recoding, 0) >> shift);
-	for (uint32_t number = 0, end = 0; number < recoding->stored->runs; number++)
+	uint32_t number = 0;
+
+	for (uint32_t end = 0; end < rows; number++)
 	{
 		BwdRun run = bwd_runs_get(recoding->stored, words, number);
 
 		ends[number] = end += run.rows;
 		codes[number] = (uint32_t) (recode(recoding, run.code) >> shift);
 	}
+	return number;
 }

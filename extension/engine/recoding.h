@@ -22,9 +22,9 @@ extern BwdRecoding bwd_recoding_of(const BwdSlab *slab, int stream, uint32_t seg
 
 /*
  * For each run of a checked stream, gives the row after it and the 32 bits from "shift" on of its
- * code in the frame.  A constant stream is one run.
+ * code in the frame.  Returns their number.
  */
-extern void bwd_recode_runs(const BwdRecoding *recoding, const uint32_t *words, uint32_t rows,
-							int shift, uint32_t *ends, uint32_t *codes);
+extern uint32_t bwd_recode_runs(const BwdRecoding *recoding, const uint32_t *words, uint32_t rows,
+								int shift, uint32_t *ends, uint32_t *codes);
 
 #endif

@@ -323,7 +323,7 @@ pack_stream(BwdBuilder *builder, int number, BwdStream stream, const BwdValues *
 	if (builder->use == BWD_BUILD_STORED)
 		bwd_runs_measure(&stream, values);
 	stream.codes = reserve(builder, stream.codes.length);
-	if (stream.encoding == BWD_ENCODING_RUNS)
+	if (bwd_stream_has_runs(&stream))
 		bwd_runs_encode(&stream, values, extent_bytes(builder, stream.codes));
 	else
 		bwd_stream_encode(&stream, values, extent_bytes(builder, stream.codes));

@@ -46,12 +46,15 @@ lock_metapage(Relation index, int mode)
 	LockBuffer(buffer, mode);
 
 	/* Before the checksum, which another version may compute differently. */
-	if (meta->magic == BWD_FORMAT_MAGIC && meta->version != BWD_FORMAT_VERSION)
-		ereport(ERROR,
-				(errcode(ERRCODE_INDEX_CORRUPTED),
-				 errmsg("bwd index \"%s\" has format version %u, but this library reads version %d",
-						RelationGetRelationName(index), meta->version, BWD_FORMAT_VERSION),
-				 errhint("REINDEX it.")));
+	if (meta->magic == BWD_FORMAT_MAGIC &&
+		(meta->version < BWD_FORMAT_PACKED || meta->version > BWD_FORMAT_NEWEST))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INDEX_CORRUPTED),
+			 errmsg(
+				 "bwd index \"%s\" has format version %u, but this library reads versions up to %d",
+				 RelationGetRelationName(index), meta->version, BWD_FORMAT_NEWEST),
+			 errhint("REINDEX it.")));
 	if (!bwd_page_is(BufferGetPage(buffer), meta_name))
 		bwd_report_damaged_page(index, BWD_META_BLOCK);
 	return buffer;
@@ -120,7 +123,7 @@ bwd_directory_create(Relation index, ForkNumber fork, uint32 range_pages)
 	START_CRIT_SECTION();
 	bwd_page_init(page, meta_name);
 	meta->magic = BWD_FORMAT_MAGIC;
-	meta->version = BWD_FORMAT_VERSION;
+	meta->version = BWD_FORMAT_PACKED;
 	meta->range_pages = range_pages;
 	bwd_page_seal(page, meta_length(0));
 	MarkBufferDirty(buffer);
@@ -131,6 +134,23 @@ bwd_directory_create(Relation index, ForkNumber fork, uint32 range_pages)
 
 	/* TRUNCATE can rebuild an index in place, under the same relcache entry. */
 	bwd_directory_forget(index);
+}
+
+void
+bwd_directory_require(Relation index, BwdFormat version)
+{
+	Buffer buffer = lock_metapage(index, BUFFER_LOCK_EXCLUSIVE);
+
+	if (((BwdMetaPage *) bwd_buffer_contents(buffer))->version < version)
+	{
+		GenericXLogState *record = GenericXLogStart(index);
+		Page page = GenericXLogRegisterBuffer(record, buffer, 0);
+
+		((BwdMetaPage *) PageGetContents(page))->version = version;
+		bwd_page_seal(page, bwd_page_length(page));
+		GenericXLogFinish(record);
+	}
+	UnlockReleaseBuffer(buffer);
 }
 
 uint32

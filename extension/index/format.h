@@ -6,7 +6,7 @@
  * These never move.  A range page lists the map pages of its segment, and those list the segment's
  * pages of dead bits and then its pages of data.  A page that nothing lists is free.
  *
- * Any change to this file, to tidmap.h or to what a codec encodes needs a new BWD_FORMAT_VERSION.
+ * Any change to this file, to tidmap.h or to what a codec encodes needs a new BwdFormat.
  */
 #ifndef BWD_INDEX_FORMAT_H
 #define BWD_INDEX_FORMAT_H
@@ -18,7 +18,14 @@
 #include "segment/segment.h"
 
 #define BWD_FORMAT_MAGIC 0x49445742 /* "BWDI" */
-#define BWD_FORMAT_VERSION 1
+
+/* The metapage has the oldest version that can read all of the index, so it only ever rises. */
+typedef enum BwdFormat
+{
+	BWD_FORMAT_PACKED = 1,
+	BWD_FORMAT_RUNS, /* some stream is, or has been, stored as runs */
+	BWD_FORMAT_NEWEST = BWD_FORMAT_RUNS
+} BwdFormat;
 
 #define BWD_DEFAULT_RANGE_PAGES 4096
 #define BWD_MAX_RANGE_PAGES 16384
@@ -61,7 +68,7 @@ typedef struct BwdPageLabel
 typedef struct BwdMetaPage
 {
 	uint32 magic;
-	uint32 version;
+	uint32 version;		/* a BwdFormat */
 	uint32 range_pages; /* pages_per_segment when the index was built */
 	uint32 ranges;		/* that have a range page; they get one in heap order */
 	BlockNumber directories[FLEXIBLE_ARRAY_MEMBER];

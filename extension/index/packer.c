@@ -86,6 +86,15 @@ new_segment_id(void)
 	return id;
 }
 
+static BwdFormat
+format_of(const BwdSegmentHeader *header)
+{
+	for (int number = 0; number < header->columns * BWD_PARTS; number++)
+		if (bwd_stream_has_runs(&header->streams[number]))
+			return BWD_FORMAT_RUNS;
+	return BWD_FORMAT_PACKED;
+}
+
 /* A range without rows gets a segment too, of no pages: it tells readers that there are none. */
 static void
 write_segment(BwdPacker *packer, BwdTidMap *tids, BwdSegmentPlace *place)
@@ -98,6 +107,7 @@ write_segment(BwdPacker *packer, BwdTidMap *tids, BwdSegmentPlace *place)
 	if (segment->rows > 0)
 	{
 		header = bwd_builder_finish(packer->builder, tids, bwd_tidmap_finish(tids));
+		bwd_directory_require(packer->index, format_of(header));
 		segment->length = header->length;
 		segment->heap_pages = tids->pages;
 		for (int column = 0; column < header->columns; column++)

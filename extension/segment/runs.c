@@ -39,11 +39,17 @@ least_runs(const BwdValues *values)
 	return runs;
 }
 
+static uint64_t
+runs_bytes(uint32_t runs, int length_width, int width)
+{
+	return ((uint64_t) runs * (length_width + width) + 31) / 32 * sizeof(uint32_t);
+}
+
 /* Without the padding of the last block, which would make runs of any short stream. */
 static bool
 are_smaller(const BwdStream *stream, uint32_t rows, uint32_t runs, uint32_t longest)
 {
-	return bwd_runs_bytes(runs, bwd_bit_width(longest - 1), stream->width) * 8 <
+	return runs_bytes(runs, bwd_bit_width(longest - 1), stream->width) * 8 <
 		   (uint64_t) rows * stream->width;
 }
 
@@ -70,10 +76,8 @@ bwd_runs_measure(BwdStream *stream, const BwdValues *values)
 	}
 	if (!are_smaller(stream, values->rows, runs, longest))
 		return;
-	stream->encoding = BWD_ENCODING_RUNS;
-	stream->runs = runs;
 	stream->length_width = (uint8_t) bwd_bit_width(longest - 1);
-	stream->codes.length = (uint32_t) bwd_runs_bytes(runs, stream->length_width, stream->width);
+	stream->codes.length = (uint32_t) runs_bytes(runs, stream->length_width, stream->width);
 }
 
 /* Both take 1 to 32 bits, and touch no word that holds none of them. */
@@ -135,11 +139,13 @@ const char *
 bwd_runs_check(const BwdStream *stream, const uint32_t *words, uint32_t rows)
 {
 	BwdUInt max_code = bwd_stream_max_code(stream);
+	uint32_t most = bwd_runs_at_most(stream, rows);
+	uint32_t number = 0;
 	uint64_t covered = 0;
 
-	if (stream->encoding != BWD_ENCODING_RUNS)
+	if (!bwd_stream_has_runs(stream))
 		return NULL;
-	for (uint32_t number = 0; number < stream->runs; number++)
+	for (; covered < rows && number < most; number++)
 	{
 		BwdRun run = bwd_runs_get(stream, words, number);
 
@@ -147,7 +153,10 @@ bwd_runs_check(const BwdStream *stream, const uint32_t *words, uint32_t rows)
 			return "a run has a code beyond its stream's maximum";
 		covered += run.rows;
 	}
-	return covered == rows ? NULL : "a stream's runs do not add up to its rows";
+	if (covered != rows ||
+		runs_bytes(number, stream->length_width, stream->width) != stream->codes.length)
+		return "a stream's runs do not add up to its rows";
+	return NULL;
 }
 
 BwdInt
@@ -155,7 +164,7 @@ bwd_stream_read(BwdStreamReader *reader, uint32_t row)
 {
 	const BwdStream *stream = reader->stream;
 
-	if (stream->encoding == BWD_ENCODING_PACKED)
+	if (!bwd_stream_has_runs(stream))
 		reader->code = bwd_stream_code(stream, reader->words, row);
 	else
 		while (reader->end_row <= row)

@@ -4,8 +4,8 @@
  *
  * The stream's bytes are 32-bit words, read as one string of bits from the lowest of the first word
  * on.  Each run in turn has "length_width" bits for its rows less one, then "width" bits for its
- * code.  Zeros fill the last word.  A row that has no value belongs to the run before it, or to the
- * first, so NULLs break no run.
+ * code.  The runs end where they add up to the segment's rows, and zeros fill the last word.  A row
+ * that has no value belongs to the run before it, or to the first, so NULLs break no run.
  */
 #ifndef BWD_SEGMENT_RUNS_H
 #define BWD_SEGMENT_RUNS_H
@@ -17,6 +17,16 @@ typedef struct BwdRun
 	uint32_t rows;
 	BwdUInt code;
 } BwdRun;
+
+/* No fewer than the runs of equal codes that a stream of either encoding has. */
+static inline uint32_t
+bwd_runs_at_most(const BwdStream *stream, uint32_t rows)
+{
+	if (!bwd_stream_has_runs(stream))
+		return stream->width > 0 ? rows : 1;
+	return (uint32_t) bwd_least(
+		(uint64_t) stream->codes.length * 8 / (stream->length_width + stream->width), rows);
+}
 
 /* Makes a measured stream one of runs, if they take less room. */
 extern void bwd_runs_measure(BwdStream *stream, const BwdValues *values);

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(BwdStream) == 80 && sizeof(BwdSegmentHeader) == 24,
+_Static_assert(sizeof(BwdStream) == 72 && sizeof(BwdSegmentHeader) == 24,
 			   "these are stored on disk");
 
 /*
@@ -108,13 +108,24 @@ bwd_stream_measure(BwdStream *stream, const BwdValues *values)
 		stream->min = stream->max = 0;
 		stream->flags |= BWD_STREAM_EMPTY;
 	}
-	stream->encoding = BWD_ENCODING_PACKED;
+	stream->length_width = 0;
 	stream->width = (uint8_t) bwd_bit_width(bwd_stream_max_code(stream));
 	stream->codes.length = (uint32_t) bwd_packed_bytes(bwd_blocks(values->rows), stream->width);
 }
 
-/* Fills the planes of the block that starts at row "first". */
+/* Rows without a value repeat a neighbour's code, and so leave the block's range as it is. */
 static void
+fill_absent(uint32_t *codes, const uint8_t *absent, uint32_t rows)
+{
+	const uint8_t *present = memchr(absent, 0, rows);
+	uint32_t code = present != NULL ? codes[present - absent] : 0;
+
+	for (uint32_t row = 0; row < rows; row++)
+		codes[row] = code = absent[row] ? code : codes[row];
+}
+
+/* Fills the planes of the block that starts at row "first". */
+static BWD_VECTORIZED void
 split_block(const BwdStream *stream, const BwdValues *values, uint32_t first,
 			uint32_t planes[][BWD_BLOCK_ROWS])
 {
@@ -127,9 +138,7 @@ split_block(const BwdStream *stream, const BwdValues *values, uint32_t first,
 
 		for (uint32_t row = 0; row < rows; row++)
 		{
-			uint64_t code = bwd_values_has(values, first + row)
-								? divide_exactly((uint64_t) values->low[first + row] - min, divisor)
-								: 0;
+			uint64_t code = divide_exactly((uint64_t) values->low[first + row] - min, divisor);
 
 			planes[0][row] = (uint32_t) code;
 			planes[1][row] = (uint32_t) (code >> 32);
@@ -138,16 +147,19 @@ split_block(const BwdStream *stream, const BwdValues *values, uint32_t first,
 	else
 		for (uint32_t row = 0; row < rows; row++)
 		{
-			BwdUInt code = 0;
+			BwdUInt code =
+				((BwdUInt) bwd_values_at(values, first + row) - stream->min) / stream->step;
 
-			if (bwd_values_has(values, first + row))
-				code = ((BwdUInt) bwd_values_at(values, first + row) - stream->min) / stream->step;
 			for (int plane = 0; plane < BWD_MAX_PLANES; plane++)
 				planes[plane][row] = (uint32_t) (code >> plane * BWD_PLANE_BITS);
 		}
 
-	for (int plane = 0; plane < BWD_MAX_PLANES; plane++)
+	for (int plane = 0; plane * BWD_PLANE_BITS < stream->width; plane++)
+	{
+		if (values->absent != NULL)
+			fill_absent(planes[plane], values->absent + first, rows);
 		memset(planes[plane] + rows, 0, (BWD_BLOCK_ROWS - rows) * sizeof(uint32_t));
+	}
 }
 
 void
@@ -191,14 +203,12 @@ extent_is_inside(BwdExtent extent, const BwdSegmentHeader *header)
 static bool
 size_matches(const BwdStream *stream, uint32_t rows)
 {
-	if (stream->encoding == BWD_ENCODING_PACKED)
-		return stream->runs == 0 && stream->length_width == 0 &&
-			   stream->codes.length == bwd_packed_bytes(bwd_blocks(rows), stream->width);
-	return stream->width > 0 && stream->runs > 0 && stream->runs <= rows &&
-		   stream->length_width > 0 &&
-		   stream->length_width <= bwd_bit_width(BWD_MAX_SEGMENT_ROWS - 1) &&
-		   stream->codes.length ==
-			   bwd_runs_bytes(stream->runs, stream->length_width, stream->width);
+	uint64_t packed = bwd_packed_bytes(bwd_blocks(rows), stream->width);
+
+	if (!bwd_stream_has_runs(stream))
+		return stream->codes.length == packed;
+	return stream->codes.length > 0 && stream->codes.length < packed &&
+		   stream->codes.length % sizeof(uint32_t) == 0;
 }
 
 static const char *
@@ -206,8 +216,7 @@ check_stream(const BwdStream *stream, const BwdSegmentHeader *header)
 {
 	BwdUInt span = (BwdUInt) stream->max - (BwdUInt) stream->min;
 
-	if (stream->encoding > BWD_ENCODING_RUNS ||
-		(stream->unused[0] | stream->unused[1] | stream->unused[2]) != 0)
+	if (stream->length_width > bwd_bit_width(BWD_MAX_SEGMENT_ROWS - 1))
 		return "a stream has an unknown encoding";
 	if (stream->min > stream->max || (span == 0) != (stream->step == 0) ||
 		(span != 0 && span % stream->step != 0) || stream->exponent > BWD_MAX_DIGITS ||

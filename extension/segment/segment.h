@@ -8,8 +8,9 @@
  *		value = min + code * step
  *
  * so codes keep the values' order and a constant stream takes no space.  A block of packed codes is
- * its planes one after another, lowest 32 bits first.  Rows that have no value, and the rows that
- * pad the last block, have code 0.  A stream may instead be stored as runs, which runs.h describes.
+ * its planes one after another, lowest 32 bits first.  A row that has no value may have any code up
+ * to the largest, and the rows that pad the last block have 0.  A stream may instead be stored as
+ * runs, which runs.h describes.
  *
  * Nothing here allocates, and nothing here knows an SQL type.
  */
@@ -55,12 +56,6 @@ typedef struct BwdExtent
 	uint32_t length;
 } BwdExtent;
 
-typedef enum BwdEncoding
-{
-	BWD_ENCODING_PACKED,
-	BWD_ENCODING_RUNS
-} BwdEncoding;
-
 #define BWD_STREAM_EMPTY 0x01	   /* no row has a value; min and max are 0 */
 #define BWD_STREAM_DICTIONARY 0x02 /* values are entries of the stream's dictionary */
 #define BWD_STREAM_FLOAT 0x04	   /* values are ordinals, whose top bits are mostly exponent */
@@ -72,14 +67,11 @@ typedef struct BwdStream
 	BwdUInt step; /* 0 when min = max */
 	BwdExtent codes;
 	BwdExtent dictionary;
-	uint32_t entries; /* of the dictionary */
-	uint8_t encoding; /* a BwdEncoding */
-	uint8_t width;	  /* bits of the largest code, 0 to 128 */
-	uint8_t exponent; /* a value stands for value / 10^exponent */
-	uint8_t flags;
-	uint32_t runs;		  /* 0 in a packed stream */
+	uint32_t entries;	  /* of the dictionary */
 	uint8_t length_width; /* bits of a run's length, 1 to 25; 0 in a packed stream */
-	uint8_t unused[3];	  /* zeros */
+	uint8_t width;		  /* bits of the largest code, 0 to 128 */
+	uint8_t exponent;	  /* a value stands for value / 10^exponent */
+	uint8_t flags;
 } BwdStream;
 
 typedef struct BwdSegmentHeader
@@ -105,10 +97,10 @@ bwd_stream_max_code(const BwdStream *stream)
 	return stream->step ? ((BwdUInt) stream->max - (BwdUInt) stream->min) / stream->step : 0;
 }
 
-static inline uint64_t
-bwd_runs_bytes(uint32_t runs, int length_width, int width)
+static inline bool
+bwd_stream_has_runs(const BwdStream *stream)
 {
-	return ((uint64_t) runs * (length_width + width) + 31) / 32 * sizeof(uint32_t);
+	return stream->length_width > 0;
 }
 
 /* The values of a stream before they are packed. */
@@ -135,7 +127,7 @@ bwd_values_at(const BwdValues *values, uint32_t row)
 }
 
 /*
- * Makes the stream a packed one: sets min, max, step, width, encoding and codes.length, and
+ * Makes the stream a packed one: sets min, max, step, width, length_width and codes.length, and
  * BWD_STREAM_EMPTY where it applies.  The other fields and flags are the caller's.
  */
 extern void bwd_stream_measure(BwdStream *stream, const BwdValues *values);

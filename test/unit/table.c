@@ -63,7 +63,7 @@ pack_stream(Segment *segment, BwdStream *stream, const BwdInt *values, const uin
 	}
 	bwd_stream_measure(stream, &source);
 	bwd_runs_measure(stream, &source);
-	(stream->encoding == BWD_ENCODING_RUNS ? bwd_runs_encode : bwd_stream_encode)(
+	(bwd_stream_has_runs(stream) ? bwd_runs_encode : bwd_stream_encode)(
 		stream, &source, append(segment, &stream->codes, stream->codes.length));
 	free(low);
 }
