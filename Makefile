@@ -1,6 +1,8 @@
 # make, make install, make uninstall   plain PGXS: honour PG_CONFIG and DESTDIR
 # make installcheck                    regress, isolation and TAP tests of what is installed; for a
 #                                      test server only: they reset bwd.* with ALTER SYSTEM
+# make deb                             a Debian package for PG_CONFIG's server, in build/
+# make dist                            a tarball of the last commit, as PGXN takes it, in build/
 #
 # These install the Debian packages that they miss, and use throwaway servers:
 #   make demo    plans, answers and times with the offload off and on
@@ -16,6 +18,7 @@
 #   scripts/with-server make tap       [TESTS="a b"]    test/t/a.pl
 #   scripts/with-server make pytest    [TESTS="a b"]    test/python/test_a.py
 # Results, differences and logs land in build/regress, build/isolation and build/tap.
+# `scripts/with-postgres 18 COMMAND` runs any of these with another version of the server.
 #
 # COPT adds compiler flags, and BUILD keeps such objects apart:
 #   make unit BUILD=build/asan COPT=-fsanitize=address,undefined
@@ -39,7 +42,7 @@ NO_INSTALLCHECK = 1
 override with_llvm = no
 
 # The goals that install PostgreSQL can't ask for it first.
-SELF_CONTAINED = demo test lint bench soak
+SELF_CONTAINED = demo test lint bench soak dist
 ifneq ($(filter-out $(SELF_CONTAINED),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 ifeq ($(PGXS),)
@@ -86,6 +89,19 @@ install-engine: $(ENGINE) installdirs
 
 uninstall-engine:
 	rm -f '$(DESTDIR)$(pkglibdir)/bwd-engine'
+
+# Packages
+
+RELEASE := $(shell sed -n 's/^  "version": "\(.*\)",/\1/p' META.json)
+
+deb: all
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR='$(abspath $(BUILD))/deb'
+	scripts/make-deb $(BUILD)/deb $(RELEASE) $(MAJORVERSION) $(BUILD)
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=bwd-$(RELEASE)/ --output=$(BUILD)/bwd-$(RELEASE).tar.gz HEAD
 
 # Tests
 
@@ -189,8 +205,8 @@ $(BUILD)/engine/%.tidy: $(BUILD)/engine/%.o .clang-tidy
 	$(TIDY) -std=gnu11 $(ENGINE_CPPFLAGS)
 	touch $@
 
-.PHONY: $(SELF_CONTAINED) $(LINTERS) install-engine uninstall-engine unit-programs unit regress \
-	isolation tap pytest installcheck
+.PHONY: $(SELF_CONTAINED) $(LINTERS) install-engine uninstall-engine deb unit-programs unit \
+	regress isolation tap pytest installcheck
 .DELETE_ON_ERROR:
 
 -include $(patsubst %.o,%.d,$(OBJS) $(ENGINE_OBJS) $(UNIT_OBJS))
