@@ -107,7 +107,9 @@ send_table(Exchange *exchange, const BwdQueryTable *table)
 		.stored_only = exchange->query->load_only,
 	};
 	MemoryContext caller = MemoryContextSwitchTo(exchange->scratch);
-	const BwdVisibleRows *rows = bwd_visible_rows(&request);
+	const BwdQueryScan *scan = exchange->query->scan;
+	const BwdVisibleRows *rows =
+		scan ? scan->list_segments(exchange->query->context) : bwd_visible_rows(&request);
 
 	MemoryContextSwitchTo(caller);
 	exchange->report->pages_checked += rows->pages_checked;
@@ -153,6 +155,8 @@ send_rows(Exchange *exchange)
 		.bounds = query->bounds,
 		.load_only = query->load_only,
 		.inner_relations = query->inner_relations,
+		.scan = query->scan != NULL,
+		.scan_limit = query->scan != NULL ? query->scan->limit : 0,
 	};
 	BwdEnding ending = BWD_ENDING_DONE;
 	instr_time start;
@@ -380,9 +384,22 @@ deliver_groups(Exchange *exchange, const BwdMessage *message, uint64 *delivered)
 	return true;
 }
 
+static bool
+deliver_rows(Exchange *exchange, const BwdMessage *message, uint64 *delivered)
+{
+	const BwdQuery *query = exchange->query;
+	const BwdRowsHeader *rows = message->payload;
+
+	if (!bwd_rows_are_valid(rows, message->length, exchange->program))
+		return false;
+	*delivered += rows->count;
+	return query->scan->receive(rows, message->length, query->context);
+}
+
 static BwdEnding
 receive_groups(Exchange *exchange)
 {
+	bool is_scan = exchange->query->scan != NULL;
 	BwdOutcome *outcome = &exchange->report->engine;
 	uint64 delivered = 0;
 	BwdMessage message;
@@ -393,9 +410,9 @@ receive_groups(Exchange *exchange)
 
 		if (ending != BWD_ENDING_DONE)
 			return ending;
-		if (message.type != BWD_MESSAGE_GROUPS)
+		if (message.type != (is_scan ? BWD_MESSAGE_ROWS : BWD_MESSAGE_GROUPS))
 			break;
-		if (!deliver_groups(exchange, &message, &delivered))
+		if (!(is_scan ? deliver_rows : deliver_groups)(exchange, &message, &delivered))
 			return BWD_ENDING_LOST;
 		pfree(message.payload);
 	}
@@ -411,7 +428,8 @@ receive_groups(Exchange *exchange)
 	}
 
 	/* A group with neither keys nor accumulators takes no bytes: only the count tells of it. */
-	if (exchange->program->nkeys + exchange->program->naccumulators == 0 && outcome->groups == 1)
+	if (!is_scan && exchange->program->nkeys + exchange->program->naccumulators == 0 &&
+		outcome->groups == 1)
 		exchange->query->receive(message.payload, ++delivered, exchange->query->context);
 	pfree(message.payload);
 	return delivered == outcome->groups ? BWD_ENDING_DONE : BWD_ENDING_LOST;

@@ -15,6 +15,7 @@
 #include "utils/snapshot.h"
 
 #include "program/protocol.h"
+#include "program/rows.h"
 #include "segment/dictionary.h"
 
 /* Rows of one of the query's relations: a table, a partition, or the output of a plan. */
@@ -33,6 +34,18 @@ typedef struct BwdQueryData
 	const BwdSummary *summary;
 	BwdDictionary dictionaries[BWD_MAX_COLUMNS];
 } BwdQueryData;
+
+/* What makes a query of one table a scan, which program/rows.h describes. */
+typedef struct BwdQueryScan
+{
+	uint32 limit; /* or 0 */
+
+	/* Each try starts with this, in place of the check of the table's visibility. */
+	const struct BwdVisibleRows *(*list_segments)(void *context);
+
+	/* Takes a well-formed message.  False if it does not fit the segments or the earlier ones. */
+	bool (*receive)(const BwdRowsHeader *rows, size_t length, void *context);
+} BwdQueryScan;
 
 typedef struct BwdQuery
 {
@@ -56,6 +69,7 @@ typedef struct BwdQuery
 
 	/* Takes some of the groups, each its keys and then its accumulators. */
 	void (*receive)(const BwdInt *groups, size_t count, void *context);
+	const BwdQueryScan *scan; /* instead of that */
 	void *context;
 } BwdQuery;
 
