@@ -8,10 +8,8 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
-#include "executor/tuptable.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
 
 #include "index/builder.h"
 #include "index/codec.h"
@@ -57,7 +55,6 @@ struct BwdBuilder
 	int last_attribute;
 	uint32 rows;
 	uint32 capacity;
-	size_t dictionary_bytes;
 	BwdSegmentHeader *segment; /* while it is being finished; moves as it grows */
 	size_t allocated;
 	int ncolumns;
@@ -65,7 +62,7 @@ struct BwdBuilder
 };
 
 BwdBuilder *
-bwd_builder_create(Relation heap, int ncolumns, const AttrNumber *columns, BwdBuilderUse use)
+bwd_builder_create(TupleDesc row, int ncolumns, const AttrNumber *columns, BwdBuilderUse use)
 {
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "bwd builder", ALLOCSET_DEFAULT_SIZES);
@@ -74,14 +71,14 @@ bwd_builder_create(Relation heap, int ncolumns, const AttrNumber *columns, BwdBu
 
 	builder->memory = memory;
 	builder->segment_memory = AllocSetContextCreate(memory, "bwd segment", ALLOCSET_DEFAULT_SIZES);
-	builder->slot = MakeSingleTupleTableSlot(RelationGetDescr(heap), &TTSOpsHeapTuple);
+	builder->slot = MakeSingleTupleTableSlot(row, &TTSOpsHeapTuple);
 	builder->use = use;
 	builder->capacity = BWD_BLOCK_ROWS;
 	builder->ncolumns = ncolumns;
 	for (int i = 0; i < ncolumns; i++)
 	{
 		Column *column = &builder->columns[i];
-		Oid type = TupleDescAttr(RelationGetDescr(heap), columns[i] - 1)->atttypid;
+		Oid type = TupleDescAttr(row, columns[i] - 1)->atttypid;
 
 		column->attribute = columns[i] - 1;
 		column->codec = bwd_codec_find(type);
@@ -114,7 +111,6 @@ bwd_builder_reset(BwdBuilder *builder)
 	MemoryContextReset(builder->segment_memory);
 	caller = MemoryContextSwitchTo(builder->segment_memory);
 	builder->rows = 0;
-	builder->dictionary_bytes = 0;
 	for (int i = 0; i < builder->ncolumns; i++)
 	{
 		Column *column = &builder->columns[i];
@@ -183,7 +179,6 @@ static inline bool
 encode_plain(BwdBuilder *builder, Column *column, struct varlena *value, BwdInt *code)
 {
 	BwdString string;
-	size_t size_before;
 
 	if (column->codec->kind == BWD_CODEC_NUMERIC)
 	{
@@ -197,9 +192,7 @@ encode_plain(BwdBuilder *builder, Column *column, struct varlena *value, BwdInt 
 	string = (BwdString){VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
 	if (string.length > STORED_STRING_BYTES && builder->use == BWD_BUILD_STORED)
 		return false;
-	size_before = bwd_interner_size(column->interner);
 	*code = bwd_interner_add(column->interner, string);
-	builder->dictionary_bytes += bwd_interner_size(column->interner) - size_before;
 	return *code >= 0;
 }
 
@@ -237,16 +230,13 @@ encode_value(BwdBuilder *builder, Column *column, Datum datum, BwdInt *code)
 }
 
 void
-bwd_builder_add(BwdBuilder *builder, HeapTuple tuple)
+bwd_builder_add_slot(BwdBuilder *builder, TupleTableSlot *slot)
 {
-	TupleTableSlot *slot = builder->slot;
 	uint32 row = builder->rows;
 
 	if (unlikely(row == builder->capacity))
 		grow_columns(builder);
 
-	/* The slot supplies the defaults of columns that were added after the tuple was written. */
-	ExecStoreHeapTuple(tuple, slot, false);
 	slot_getsomeattrs(slot, builder->last_attribute);
 
 	for (int i = 0; i < builder->ncolumns; i++)
@@ -267,6 +257,13 @@ bwd_builder_add(BwdBuilder *builder, HeapTuple tuple)
 	builder->rows++;
 }
 
+/* The slot supplies the defaults of columns that were added after the tuple was written. */
+void
+bwd_builder_add(BwdBuilder *builder, HeapTuple tuple)
+{
+	bwd_builder_add_slot(builder, ExecStoreHeapTuple(tuple, builder->slot, false));
+}
+
 uint32
 bwd_builder_rows(const BwdBuilder *builder)
 {
@@ -276,8 +273,12 @@ bwd_builder_rows(const BwdBuilder *builder)
 bool
 bwd_builder_is_full(const BwdBuilder *builder)
 {
-	return builder->rows >= TRANSIENT_FULL_ROWS ||
-		   builder->dictionary_bytes >= TRANSIENT_FULL_BYTES;
+	size_t dictionary_bytes = 0;
+
+	for (int i = 0; i < builder->ncolumns; i++)
+		if (builder->columns[i].interner != NULL)
+			dictionary_bytes += bwd_interner_size(builder->columns[i].interner);
+	return builder->rows >= TRANSIENT_FULL_ROWS || dictionary_bytes >= TRANSIENT_FULL_BYTES;
 }
 
 uint32

@@ -7,7 +7,7 @@
 
 #include "access/attnum.h"
 #include "access/htup.h"
-#include "utils/relcache.h"
+#include "executor/tuptable.h"
 
 #include "segment/segment.h"
 
@@ -19,12 +19,13 @@ typedef enum BwdBuilderUse
 	BWD_BUILD_TRANSIENT /* takes only rows that the caller's snapshot sees */
 } BwdBuilderUse;
 
-extern BwdBuilder *bwd_builder_create(Relation heap, int ncolumns, const AttrNumber *columns,
+extern BwdBuilder *bwd_builder_create(TupleDesc row, int ncolumns, const AttrNumber *columns,
 									  BwdBuilderUse use);
 extern void bwd_builder_destroy(BwdBuilder *builder);
 
 /* Adds a row.  No value is an error: one that can't be packed is marked as having no code. */
 extern void bwd_builder_add(BwdBuilder *builder, HeapTuple tuple);
+extern void bwd_builder_add_slot(BwdBuilder *builder, TupleTableSlot *slot);
 
 extern uint32 bwd_builder_rows(const BwdBuilder *builder);
 

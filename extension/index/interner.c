@@ -42,7 +42,8 @@ hash_key(Key key)
 {
 	if (key.string.length > PREFIX_BYTES)
 		return hash_bytes((const unsigned char *) key.string.bytes, (int) key.string.length);
-	return murmurhash32(murmurhash32((uint32) key.prefix) ^ (uint32) (key.prefix >> 32));
+	return murmurhash32(
+		(uint32) ((key.prefix ^ key.prefix >> 32) * UINT64CONST(0x9e3779b97f4a7c15) >> 32));
 }
 
 static inline bool
@@ -97,26 +98,30 @@ bwd_interner_create(size_t max_size)
 	return interner;
 }
 
+static pg_noinline int64
+add_new(BwdInterner *interner, Key key)
+{
+	size_t size = interner->size + sizeof(uint32) + key.string.length;
+	Interned *interned;
+	bool found;
+
+	if (size > interner->max_size)
+		return -1;
+	key.string.bytes = memcpy(MemoryContextAlloc(interner->table->ctx, key.string.length),
+							  key.string.bytes, key.string.length);
+	interned = interned_insert(interner->table, key, &found);
+	interned->number = interner->table->members - 1;
+	interner->size = size;
+	return interned->number;
+}
+
 int64
 bwd_interner_add(BwdInterner *interner, BwdString string)
 {
 	Key key = make_key(string);
-	uint32 hash = hash_key(key);
-	Interned *interned = interned_lookup_hash(interner->table, key, hash);
-	size_t size = interner->size + sizeof(uint32) + string.length;
-	bool found;
+	const Interned *interned = interned_lookup(interner->table, key);
 
-	if (interned != NULL)
-		return interned->number;
-	if (size > interner->max_size)
-		return -1;
-
-	key.string.bytes = memcpy(MemoryContextAlloc(interner->table->ctx, string.length), string.bytes,
-							  string.length);
-	interned = interned_insert_hash(interner->table, key, hash, &found);
-	interned->number = interner->table->members - 1;
-	interner->size = size;
-	return interned->number;
+	return interned != NULL ? interned->number : add_new(interner, key);
 }
 
 uint32

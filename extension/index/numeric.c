@@ -27,8 +27,8 @@
 #define SHORT_WEIGHT_MASK 0x7F /* in two's complement */
 #define SHORT_WEIGHT_SIGN 0x40
 
-/* A value of up to this many decimal digits, and the zeros that fill its last word, fit 64 bits. */
-#define NARROW_DIGITS 16
+/* The decimal digits that 63 bits always hold. */
+#define NARROW_DIGITS 18
 
 typedef struct NumericParts
 {
@@ -39,7 +39,9 @@ typedef struct NumericParts
 	const char *words; /* not aligned */
 } NumericParts;
 
-static const uint16 small_powers[] = {1, 10, 100, 1000, 10000};
+static const uint64 powers[NARROW_DIGITS + 1] = {1,	   1e1,	 1e2,  1e3,	 1e4,  1e5,	 1e6,
+												 1e7,  1e8,	 1e9,  1e10, 1e11, 1e12, 1e13,
+												 1e14, 1e15, 1e16, 1e17, 1e18};
 
 static inline uint16
 word_at(const char *words, int position)
@@ -76,42 +78,56 @@ split_numeric(const struct varlena *stored, NumericParts *parts)
 	return true;
 }
 
-/* The magnitude of a numeric that is not zero, times 10^scale. */
-static inline bool
-scaled_magnitude(const NumericParts *parts, BwdInt *magnitude)
+/* The power of ten that the last word stands for in value * 10^scale; negative if zeros fill it. */
+static inline int
+last_power(const NumericParts *parts)
 {
-	int first = word_at(parts->words, 0);
-	uint32 last = word_at(parts->words, parts->nwords - 1);
-	int length = parts->weight * BASE_DIGITS + parts->scale + 1 + (first >= 10) + (first >= 100) +
-				 (first >= 1000);
+	return (parts->weight - parts->nwords + 1) * BASE_DIGITS + parts->scale;
+}
 
-	/* The power of ten that the last word stands for; negative if it ends in filling zeros. */
-	int power = (parts->weight - parts->nwords + 1) * BASE_DIGITS + parts->scale;
-	int filling = Max(-power, 0);
+/*
+ * The magnitude times 10^scale, for the usual short numeric.  Taking it a thousand times too large
+ * gets rid of the filling zeros with no branch and no division by a variable.
+ */
+static inline bool
+narrow_magnitude(const NumericParts *parts, int64 *magnitude)
+{
+	int power = last_power(parts) + BASE_DIGITS - 1;
+	uint64 thousandfold = 0;
 
-	if (length > BWD_MAX_DIGITS || filling >= BASE_DIGITS || last % small_powers[filling] != 0)
+	if (power < 0 || parts->nwords * BASE_DIGITS + power > NARROW_DIGITS)
 		return false;
-	last /= small_powers[filling];
+	for (int i = 0; i < parts->nwords; i++)
+		thousandfold = thousandfold * BASE + word_at(parts->words, i);
+	thousandfold *= powers[power];
+	*magnitude = (int64) (thousandfold / 1000);
+	return thousandfold % 1000 == 0;
+}
 
-	if (likely(length <= NARROW_DIGITS))
-	{
-		int64 narrow = 0;
+/* The same for any numeric; false if it has too many digits. */
+static pg_noinline bool
+wide_magnitude(NumericParts parts, BwdInt *magnitude)
+{
+	int power = last_power(&parts);
+	int filling = Max(-power, 0);
+	int first;
+	uint32 last;
 
-		for (int i = 0; i < parts->nwords - 1; i++)
-			narrow = narrow * BASE + word_at(parts->words, i);
-		narrow = narrow * small_powers[BASE_DIGITS - filling] + last;
-		for (; power > 0; power--)
-			narrow *= 10;
-		*magnitude = narrow;
-	}
-	else
-	{
-		BwdInt wide = 0;
+	*magnitude = 0;
+	if (parts.nwords == 0)
+		return true;
+	first = word_at(parts.words, 0);
+	last = word_at(parts.words, parts.nwords - 1);
+	if (parts.weight * BASE_DIGITS + parts.scale + 1 + (first >= 10) + (first >= 100) +
+				(first >= 1000) >
+			BWD_MAX_DIGITS ||
+		filling >= BASE_DIGITS || last % powers[filling] != 0)
+		return false;
 
-		for (int i = 0; i < parts->nwords - 1; i++)
-			wide = wide * BASE + word_at(parts->words, i);
-		*magnitude = (wide * small_powers[BASE_DIGITS - filling] + last) * bwd_power_of_ten(power);
-	}
+	for (int i = 0; i < parts.nwords - 1; i++)
+		*magnitude = *magnitude * BASE + word_at(parts.words, i);
+	*magnitude = (*magnitude * powers[BASE_DIGITS - filling] + last / powers[filling]) *
+				 bwd_power_of_ten(power);
 	return true;
 }
 
@@ -120,6 +136,7 @@ bwd_numeric_encode(Datum value, BwdInt *digits, int *scale)
 {
 	struct varlena *stored = (struct varlena *) DatumGetPointer(value);
 	NumericParts parts;
+	int64 narrow;
 
 	if (unlikely(VARATT_IS_EXTERNAL(stored) || VARATT_IS_COMPRESSED(stored)))
 		stored = pg_detoast_datum_packed(stored);
@@ -127,8 +144,12 @@ bwd_numeric_encode(Datum value, BwdInt *digits, int *scale)
 		return false;
 
 	*scale = parts.scale;
-	*digits = 0;
-	if (parts.nwords > 0 && !scaled_magnitude(&parts, digits))
+	if (likely(narrow_magnitude(&parts, &narrow)))
+	{
+		*digits = parts.negative ? -narrow : narrow;
+		return true;
+	}
+	if (!wide_magnitude(parts, digits))
 		return false;
 	if (parts.negative)
 		*digits = -*digits;
@@ -171,9 +192,9 @@ bwd_numeric_decode(BwdInt digits, int exponent, int scale)
 	/* Filling the last word with zeros puts the point between two words. */
 	for (int zeros = filling; magnitude != 0; zeros = 0)
 	{
-		uint16 divisor = small_powers[BASE_DIGITS - zeros];
+		uint16 divisor = powers[BASE_DIGITS - zeros];
 
-		words[--start] = (uint16) (magnitude % divisor) * small_powers[zeros];
+		words[--start] = (uint16) (magnitude % divisor) * powers[zeros];
 		magnitude /= divisor;
 	}
 	if (start < end)

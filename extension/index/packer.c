@@ -28,8 +28,9 @@ bwd_packer_begin(BwdPacker *packer, Relation heap, Relation index, BwdSpace *spa
 				 BufferAccessStrategy strategy)
 {
 	*packer = (BwdPacker){.heap = heap, .index = index, .space = space, .strategy = strategy};
-	packer->builder = bwd_builder_create(heap, IndexRelationGetNumberOfKeyAttributes(index),
-										 index->rd_index->indkey.values, BWD_BUILD_STORED);
+	packer->builder =
+		bwd_builder_create(RelationGetDescr(heap), IndexRelationGetNumberOfKeyAttributes(index),
+						   index->rd_index->indkey.values, BWD_BUILD_STORED);
 	packer->range_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "bwd packer", ALLOCSET_DEFAULT_SIZES);
 }

@@ -72,8 +72,8 @@ add_transient(Reading *scan, HeapTuple tuple)
 		const BwdVisibilityRequest *request = scan->request;
 		MemoryContext caller = MemoryContextSwitchTo(scan->result_memory);
 
-		scan->builder = bwd_builder_create(request->heap, request->ncolumns, request->columns,
-										   BWD_BUILD_TRANSIENT);
+		scan->builder = bwd_builder_create(RelationGetDescr(request->heap), request->ncolumns,
+										   request->columns, BWD_BUILD_TRANSIENT);
 		MemoryContextSwitchTo(caller);
 	}
 	bwd_builder_add(scan->builder, tuple);
