@@ -18,6 +18,10 @@
 /* Unless the user waits for the device, fewer blocks are not worth a kernel. */
 #define MIN_DEVICE_BLOCKS 64
 
+/* Rows that are taken are read on the host anyway, so only a large table is worth filtering there.
+ */
+#define MIN_TAKEN_BLOCKS 512
+
 /* Direct addressing pays while the tables, which are cleared and scanned, have no more slots. */
 #define ROWS_PER_SLOT 2
 #define MIN_SLOTS 4096
@@ -121,21 +125,33 @@ list_work(BwdJob *job)
 	}
 }
 
+static bool
+takes_rows(const BwdJob *job)
+{
+	return job->request->begin.scan || job->request->take != NULL;
+}
+
+static bool
+wants_bounds(const BwdJob *job)
+{
+	return job->request->begin.bounds && !takes_rows(job);
+}
+
 static BwdProblem
 bind(BwdJob *job, BwdBinding *binding, const BwdProgram *query, BwdRef doubt)
 {
 	uint64_t rows = (uint64_t) job->work.blocks * BWD_BLOCK_ROWS;
 	uint64_t room = bwd_budget_limit(BWD_HOST) / 4 / bwd_pool_workers;
 
-	bwd_bind(binding, &(BwdBindRequest){
-						  .query = query,
-						  .doubt = doubt,
-						  .streams = job->streams,
-						  .layout = &job->request->answer.layout,
-						  .max_slots = rows / ROWS_PER_SLOT + MIN_SLOTS,
-						  .max_table_bytes = (uint64_t) bwd_least(room, MAX_TABLE_BYTES),
-						  .arena = &job->arena,
-						  .scan = job->request->begin.scan && binding == &job->programs->exact});
+	bwd_bind(binding,
+			 &(BwdBindRequest){.query = query,
+							   .doubt = doubt,
+							   .streams = job->streams,
+							   .layout = &job->request->answer.layout,
+							   .max_slots = rows / ROWS_PER_SLOT + MIN_SLOTS,
+							   .max_table_bytes = (uint64_t) bwd_least(room, MAX_TABLE_BYTES),
+							   .arena = &job->arena,
+							   .scan = takes_rows(job) && binding == &job->programs->exact});
 	return binding->program.problem;
 }
 
@@ -163,7 +179,7 @@ find_cuts(BwdJob *job)
 			cut->overshoot = (BwdInt) ((((BwdUInt) 1 << resident->residual_bits) - 1) * view->step);
 
 		/* Else one bit would give wider bounds than none, which knows the slab's maximum. */
-		cut->clipped = cut->overshoot > 0 && job->request->begin.bounds;
+		cut->clipped = cut->overshoot > 0 && wants_bounds(job);
 		if (cut->clipped)
 			cut->max = (BwdInt) ((BwdUInt) view->base + view->max_code * (BwdUInt) view->step);
 		any |= cut->is_cut;
@@ -195,7 +211,7 @@ enclose(BwdJob *job)
 static void
 bind_exact(BwdJob *job)
 {
-	const BwdProgram *query = job->request->begin.bounds ? enclose(job) : job->request->program;
+	const BwdProgram *query = wants_bounds(job) ? enclose(job) : job->request->program;
 
 	bwd_fail_on_problem(bind(job, &job->programs->exact, query, BWD_FALSE));
 	job->exact = &job->programs->exact;
@@ -209,7 +225,7 @@ bind_for_device(BwdJob *job)
 	bool direct = job->exact->kernel_can_group;
 	BwdRef doubt;
 
-	if (job->request->begin.bounds || (!find_cuts(job) && direct))
+	if (wants_bounds(job) || (!find_cuts(job) && direct))
 		return job->exact;
 
 	doubt = bwd_bounds_approximate(&programs->bounds, direct);
@@ -241,9 +257,17 @@ bring_to_device(BwdJob *job)
 static uint64_t
 mark_bytes(const BwdJob *job)
 {
-	size_t jobs = (size_t) bwd_least(job->request->nshares, BWD_JOBS_PER_DEVICE + 1);
+	size_t jobs = (size_t) bwd_least(job->request->relation->nshares, BWD_JOBS_PER_DEVICE + 1);
 
 	return bwd_budget_limit(job->share->device->id) / 32 / jobs;
+}
+
+static bool
+is_worth_a_kernel(const BwdJob *job)
+{
+	if (job->request->take != NULL)
+		return job->work.blocks >= MIN_TAKEN_BLOCKS && job->exact->program.filter != BWD_TRUE;
+	return job->request->begin.wait_for_device || job->work.blocks >= MIN_DEVICE_BLOCKS;
 }
 
 static void
@@ -257,7 +281,7 @@ start_device(BwdJob *job)
 	double started;
 	char *source;
 
-	if (device == NULL || !device->in_use || (!wait && job->work.blocks < MIN_DEVICE_BLOCKS) ||
+	if (device == NULL || !device->in_use || !is_worth_a_kernel(job) ||
 		(binding = bind_for_device(job)) == NULL ||
 		(source = bwd_generate(binding, device)) == NULL)
 		return;
@@ -329,6 +353,8 @@ interpret(BwdJob *job, BwdSlice slice)
 			bwd_interpreter_create(job->exact, &job->work, &job->arena, &job->request->answer);
 	if (job->selection != NULL)
 		bwd_interpreter_divert(job->interpreter, bwd_selection_mark, job->selection);
+	else
+		bwd_interpreter_divert(job->interpreter, job->request->take, job->request->taker);
 	rows = bwd_interpreter_run(job->interpreter, slice);
 	job->request->outcome.host_ms += bwd_now_ms() - started;
 	return job->exact->reads_residuals ? rows : 0;
@@ -390,10 +416,10 @@ bwd_job_finish(BwdJob *job)
 
 		if (job->selection != NULL)
 			bwd_selection_send(job->selection);
-		else
+		else if (request->take == NULL)
 			bwd_interpreter_finish(job->interpreter);
 		request->outcome.host_ms += bwd_now_ms() - started;
 	}
-	request->outcome.sorted |= job->exact->slots == 0;
+	request->outcome.sorted |= job->exact->slots == 0 && request->take == NULL;
 	bwd_job_destroy(job);
 }

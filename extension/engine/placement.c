@@ -230,7 +230,7 @@ cap_of(const BwdRequest *request, int stream)
 
 	if (stream % BWD_PARTS != BWD_PART_VALUE)
 		return cap > 0 ? ALL_BITS : 0;
-	return (int) bwd_least(cap, request->shares[0].source->bits[stream / BWD_PARTS]);
+	return (int) bwd_least(cap, request->relation->shares[0].source->bits[stream / BWD_PARTS]);
 }
 
 /* Describes the query, and gives the query's stream for each of its uses. */
@@ -238,7 +238,7 @@ static void
 describe(const BwdRequest *request, Kind *kind, int *streams)
 {
 	const BwdProgram *program = request->program;
-	const BwdShare *first = &request->shares[0];
+	const BwdShare *first = &request->relation->shares[0];
 	bool filters[BWD_MAX_NODES];
 	bool feeds[BWD_MAX_NODES];
 
@@ -255,7 +255,8 @@ describe(const BwdRequest *request, Kind *kind, int *streams)
 
 		if (program->nodes[ref].op != BWD_OP_INPUT || !request->reads[stream])
 			continue;
-		for (size_t i = 0; i < request->nshares && !bwd_share_is_transient(&first[i]); i++)
+		for (size_t i = 0; i < request->relation->nshares && !bwd_share_is_transient(&first[i]);
+			 i++)
 			use.width = (int) bwd_greatest(use.width, bwd_share_frame(&first[i], stream)->width);
 		if (use.width == 0)
 			continue;
@@ -276,9 +277,11 @@ resident_rows(const BwdRequest *request, const Kind *kind, double memory)
 	double largest = 0;
 	double bits = 0;
 
-	for (size_t i = 0; i < request->nshares && !bwd_share_is_transient(&request->shares[i]); i++)
+	for (size_t i = 0;
+		 i < request->relation->nshares && !bwd_share_is_transient(&request->relation->shares[i]);
+		 i++)
 	{
-		double slab_rows = (double) request->shares[i].slab->blocks * BWD_BLOCK_ROWS;
+		double slab_rows = (double) request->relation->shares[i].slab->blocks * BWD_BLOCK_ROWS;
 
 		rows += slab_rows;
 		largest = fmax(largest, slab_rows);
@@ -332,7 +335,7 @@ bwd_placement_choose(BwdRequest *request)
 	const Kind *kind;
 	Kind query;
 
-	if (request->nshares == 0 || bwd_share_is_transient(&request->shares[0]))
+	if (request->relation->nshares == 0 || bwd_share_is_transient(&request->relation->shares[0]))
 		return 0;
 	for (int stream = 0; stream < bwd_request_streams(request); stream++)
 		request->device_bits[stream] = (uint8_t) cap_of(request, stream);

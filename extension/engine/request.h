@@ -9,6 +9,7 @@
 
 #include "engine/answer.h"
 #include "engine/cache.h"
+#include "engine/interpreter.h"
 #include "engine/top.h"
 
 /* A slab as one query sees it. */
@@ -48,7 +49,10 @@ typedef struct BwdRequest
 	BwdSummary *summary;
 	BwdDictionary dictionaries[BWD_MAX_COLUMNS];
 
-	const BwdProgram *program; /* being run */
+	const BwdProgram *program;	 /* being run */
+	const BwdRelation *relation; /* whose rows it runs over */
+	BwdRowTaker take;			 /* of those that pass, or NULL */
+	void *taker;
 	bool reads[BWD_MAX_STREAMS];
 	uint8_t device_bits[BWD_MAX_STREAMS]; /* at most; see placement.h */
 	TAILQ_HEAD(, BwdJob) jobs;			  /* started and not finished, oldest first */

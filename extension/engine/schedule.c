@@ -58,9 +58,11 @@ share_out(BwdRequest *request, Load load, bool stay)
 {
 	double end = 0;
 
-	for (size_t i = 0; i < request->nshares && !bwd_share_is_transient(&request->shares[i]); i++)
+	for (size_t i = 0;
+		 i < request->relation->nshares && !bwd_share_is_transient(&request->relation->shares[i]);
+		 i++)
 	{
-		BwdShare *share = &request->shares[i];
+		BwdShare *share = &request->relation->shares[i];
 		double bytes = device_bytes(request, share);
 		int best = 0;
 
@@ -93,9 +95,9 @@ choose_devices(BwdRequest *request)
 		share_out(request, load, true);
 
 	/* Transient rows have widths of their own, and get a kernel only to satisfy a forced query. */
-	for (size_t i = 0; load.ndevices > 0 && i < request->nshares; i++)
+	for (size_t i = 0; load.ndevices > 0 && i < request->relation->nshares; i++)
 	{
-		BwdShare *share = &request->shares[i];
+		BwdShare *share = &request->relation->shares[i];
 
 		if (!bwd_share_is_transient(share))
 		{
@@ -174,18 +176,18 @@ skip_segments(BwdRequest *request)
 	for (BwdRef ref = 0; ref < program->nnodes; ref++)
 		if (used[ref] && program->nodes[ref].op == BWD_OP_INPUT)
 			request->reads[program->nodes[ref].detail] = true;
-	for (size_t i = 0; i < request->nshares; i++)
-		bwd_share_skip(request, &request->shares[i], scratch);
+	for (size_t i = 0; i < request->relation->nshares; i++)
+		bwd_share_skip(request, &request->relation->shares[i], scratch);
 	bwd_arena_free(&request->arena, scratch);
 }
 
 /* A scan may read only part of its table, and under a limit it does not count what passes. */
 static void
-learn_selectivity(const BwdRequest *request, uint64_t kind)
+learn_selectivity(const BwdRequest *request, uint64_t kind, uint64_t grouped)
 {
 	const BwdBegin *begin = &request->begin;
-	uint64_t passed = begin->scan ? request->outcome.groups : request->answer.rows;
-	uint64_t rows = begin->scan ? request->outcome.packed_rows : request->summary->rows;
+	uint64_t passed = begin->scan ? request->outcome.groups : grouped;
+	uint64_t rows = begin->scan ? request->outcome.packed_rows : request->relation->rows;
 
 	if (rows > 0 && !begin->bounds && !begin->load_only && begin->scan_limit == 0)
 		bwd_placement_learn(kind, (double) passed / (double) rows);
@@ -194,16 +196,16 @@ learn_selectivity(const BwdRequest *request, uint64_t kind)
 static void
 run_jobs(BwdRequest *request, int window)
 {
-	size_t count = request->nshares;
+	size_t count = request->relation->nshares;
 	double turn_began = bwd_now_ms();
 
 	/* What a scan that did not fit leaves in the cache is its end, so the next starts there. */
 	bool backwards =
-		count > 0 && !request->begin.scan && bwd_cache_is_cold(request->shares[0].slab);
+		count > 0 && !request->begin.scan && bwd_cache_is_cold(request->relation->shares[0].slab);
 
 	for (size_t i = 0; i < count; i++)
 	{
-		BwdShare *share = &request->shares[backwards ? count - 1 - i : i];
+		BwdShare *share = &request->relation->shares[backwards ? count - 1 - i : i];
 
 		if (share->blocks == 0)
 			continue;
@@ -218,22 +220,38 @@ run_jobs(BwdRequest *request, int window)
 }
 
 void
-bwd_schedule_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
+bwd_schedule_add(BwdRequest *request, int relation, const BwdProgram *program)
 {
+	uint64_t before = request->answer.rows;
 	uint64_t kind;
-	int window;
 
+	request->relation = &request->relations[relation];
 	request->program = program;
-	bwd_answer_init(&request->answer, request->channel, program, request->summary->rows,
-					request->begin.bounds);
 	skip_segments(request);
 	kind = bwd_placement_choose(request);
-	window = BWD_JOBS_PER_DEVICE * choose_devices(request);
+	run_jobs(request, BWD_JOBS_PER_DEVICE * choose_devices(request));
+	if (request->take == NULL)
+		learn_selectivity(request, kind, request->answer.rows - before);
+}
 
+void
+bwd_schedule_group(BwdRequest *request, int relation, const BwdProgram *program, BwdSink sink)
+{
+	bwd_answer_init(&request->answer, request->channel, program, request->relations[relation].rows,
+					request->begin.bounds);
 	do
-		run_jobs(request, window);
+		bwd_schedule_add(request, relation, program);
 	while (bwd_answer_end_pass(&request->answer, sink));
-
-	learn_selectivity(request, kind);
 	bwd_answer_clear(&request->answer);
+}
+
+void
+bwd_schedule_take(BwdRequest *request, int relation, const BwdProgram *program, BwdRowTaker take,
+				  void *context)
+{
+	request->take = take;
+	request->taker = context;
+	request->answer.channel = request->channel;
+	bwd_schedule_add(request, relation, program);
+	request->take = NULL;
 }
