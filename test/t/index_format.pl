@@ -1,0 +1,74 @@
+# An index of format 1, as the release that knew no other wrote it, is read and kept up as it is.
+use strict;
+use warnings FATAL => 'all';
+
+use Config;
+use IO::Uncompress::Gunzip qw(gunzip);
+use IndexServer;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+use constant { PAGE => 8192, VERSION_AT => 28 };
+
+plan skip_all => 'the stored index is little-endian' if $Config{byteorder} !~ /^1/;
+
+my @COLUMNS = qw(id part b i2 i8 o m d tm ts tz u f4 f8 n e s vc c p);
+
+my $server = IndexServer->create('format', [], no_data_checksums => 1);
+
+sub path_of
+{
+	return $server->data_dir . '/' . $server->sql("SELECT pg_relation_filepath('$_[0]')");
+}
+
+sub stored_version
+{
+	$server->sql('CHECKPOINT');
+	return unpack 'L', substr slurp_file(path_of($_[0])), VERSION_AT, 4;
+}
+
+sub is_right
+{
+	my ($name) = @_;
+	my $queries = join '',
+	  map { "SELECT $_, count(*), sum(id) FROM t GROUP BY 1 ORDER BY 1;" } @COLUMNS;
+
+	$server->sql("SELECT bwd.check('t_bwd')");
+	$server->offloads_ok("$name, at $_ bits", "SET bwd.max_device_bits = $_; $queries") for 64, 3;
+	return;
+}
+
+$server->sql('DROP TABLE t;' . slurp_file('t/format1/table.sql'));
+is($server->sql("SELECT md5(string_agg(ctid::text || id, '' ORDER BY ctid)) FROM t"),
+	'8c3d0e5c86f1f8a3a56429148e3e78bf', 'the rows lie where the stored index has them');
+is(stored_version('t_bwd'), 2, 'an index with runs has version 2');
+
+# The pages' LSNs are another cluster's.
+gunzip('t/format1/t_bwd.gz', \my $stored) or die 'cannot read the stored index';
+substr($stored, $_ * PAGE, 8) = "\0" x 8 for 0 .. length($stored) / PAGE - 1;
+
+my $path = path_of('t_bwd');
+$server->stop;
+unlink $path or die "$path: $!";
+append_to_file($path, $stored);
+$server->start;
+
+is($server->health('segments, packed_rows, dead_rows, checked_pages'),
+	'2|980|20|3', 'the stored index has dead rows and changed pages');
+is_right('it answers');
+
+$server->sql('INSERT INTO t SELECT * FROM source WHERE id > 1000; DELETE FROM t WHERE id % 50 = 7');
+is_right('it takes inserts');
+is(stored_version('t_bwd'), 1, 'which leave it at version 1');
+
+$server->sql('VACUUM (INDEX_CLEANUP ON) t');
+is($server->health('packed_rows, dead_rows, checked_pages'), '2920|0|0', 'VACUUM repacks it');
+is_right('and then it answers');
+$server->stop('immediate');
+$server->start;
+is(stored_version('t_bwd'), 2, 'with runs, it has version 2, after a crash too');
+
+$server->sql('CREATE INDEX plain ON t USING bwd (id)');
+is(stored_version('plain'), 1, 'a new index without runs has version 1');
+
+done_testing();
