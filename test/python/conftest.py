@@ -30,25 +30,28 @@ def connection(database: str) -> Iterator[psycopg.Connection]:
 
 
 @pytest.fixture
-def use_device(connection: psycopg.Connection) -> Iterator[Callable[[str], None]]:
-    """Sets bwd.device for the whole server until the test ends."""
+def configure(connection: psycopg.Connection) -> Iterator[Callable[[str, str], None]]:
+    """Changes a setting for the whole server until the test ends. Spell the value as SHOW does."""
+    changed = set()
 
-    def use(device: str) -> None:
-        connection.execute(sql.SQL("ALTER SYSTEM SET bwd.device = {}").format(device))
+    def change(name: str, value: str) -> None:
+        changed.add(name)
+        connection.execute(sql.SQL("ALTER SYSTEM SET {} = {}").format(sql.SQL(name), value))
         connection.execute("SELECT pg_reload_conf()")
         deadline = time.monotonic() + RELOAD_SECONDS
-        while connection.execute("SHOW bwd.device").fetchone() != (device,):
+        while connection.execute(f"SHOW {name}").fetchone() != (value,):
             assert time.monotonic() < deadline, "the reload never arrived"
             time.sleep(0.01)
 
-    yield use
+    yield change
     with psycopg.connect(dbname=connection.info.dbname, autocommit=True) as admin:
         admin.execute("SELECT bwd.version()")
-        admin.execute("ALTER SYSTEM RESET bwd.device")
+        for name in changed:
+            admin.execute(f"ALTER SYSTEM RESET {name}")
         admin.execute("SELECT pg_reload_conf()")
 
 
 @pytest.fixture
-def host_only(use_device: Callable[[str], None]) -> None:
+def host_only(configure: Callable[[str, str], None]) -> None:
     """Spares a test the compiling of its kernels."""
-    use_device("none")
+    configure("bwd.device", "none")

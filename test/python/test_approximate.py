@@ -131,12 +131,12 @@ def test_bounds(connection: psycopg.Connection, seed: int) -> None:
     assert sum(check_query(connection, rng) for _ in range(QUERIES)) > QUERIES
 
 
-def test_kernel_gives_the_hosts_bounds(connection: psycopg.Connection, use_device) -> None:
+def test_kernel_gives_the_hosts_bounds(connection: psycopg.Connection, configure) -> None:
     query = "SELECT count(*), avg(d), min(i), max(f) FROM sample WHERE far < 1000333 GROUP BY k"
     make_table(connection, 0)
-    use_device("none")
+    configure("bwd.device", "none")
     on_host = bounds_at(connection, 5, query)
-    use_device("auto")
+    configure("bwd.device", "auto")
     connection.execute("SET bwd.offload = force")
     assert bounds_at(connection, 5, query) == on_host
     assert connection.execute("SELECT count(device) > 0 FROM bwd.memory_objects").fetchone()[0]

@@ -1,43 +1,57 @@
 """Random tables, writes and queries give the same answers with the offload forced as with it off.
 
-BWD_SEED picks other ones. BWD_QUERIES and BWD_DEVICE_QUERIES say how many run on the host and on
-a device, where each new shape takes a second to compile. A difference leaves a psql script that
-reproduces it in build/generated.
+A difference leaves a psql script that reproduces it in build/generated. The environment may say:
+
+    BWD_SEED             which tables and queries; any text
+    BWD_QUERIES          how many run on the host; a tenth as many more run under a small budget
+    BWD_DEVICE_QUERIES   how many run on a device, where each new shape takes a second to compile
+    BWD_FAMILIES         a regular expression for the names of the families to draw from
+    BWD_SCALE            multiplies the tables' rows
+
+Each server is independent, so for a long run give each core a seed:
+
+    seq 8 | xargs -P 8 -I @ env BWD_SEED=@ BWD_QUERIES=125000 BWD_DEVICE_QUERIES=400 \\
+        scripts/with-server make pytest TESTS=generated
 """
 
 import os
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from random import Random
 
 import psycopg
 import pytest
-from generator.answers import Answer, Judge, run
-from generator.queries import Latitude, Output, Query, draw_query
-from generator.tables import Table
+from generator.answers import DATA_ERRORS, Answer, Judge, run
+from generator.plans import UNREAD, refusal
+from generator.queries import FAMILIES, Family, draw_query
+from generator.selects import Latitude, Output, Query
+from generator.tables import Warehouse
 from generator.values import SCHEMA
 
 SEED = os.environ.get("BWD_SEED", "1")
-HOST_QUERIES = int(os.environ.get("BWD_QUERIES", "1200"))
-DEVICE_QUERIES = int(os.environ.get("BWD_DEVICE_QUERIES", "30"))
+HOST_QUERIES = int(os.environ.get("BWD_QUERIES", "1500"))
+DEVICE_QUERIES = int(os.environ.get("BWD_DEVICE_QUERIES", "24"))
+SCALE = int(os.environ.get("BWD_SCALE", "1"))
+DRAWN = [family for family in FAMILIES if re.search(os.getenv("BWD_FAMILIES", ""), family.name)]
 
 QUERIES_BETWEEN_WRITES = 5
 MAX_DIFFERENCES = 10
+MIN_QUERIES_FOR_SHARE = 20
+SHOWN_REFUSALS = 4
 SCRIPTS = Path("build/generated")
-
-# Besides class 22, bad data: a pattern or a comparison that the collation doesn't allow.
-EXPECTED_ERRORS = ("22", "0A000", "42P22")
 
 
 class Trial:
-    def __init__(self, connection: psycopg.Connection, name: str) -> None:
+    def __init__(self, connection: psycopg.Connection, name: str, widths: int) -> None:
         self.connection = connection
         self.name = name
-        self.history: list[str] = []  # of the current table
+        self.widths = widths  # how many numbers of device bits each query runs at
+        self.history: list[str] = []  # of the current tables
         self.queries = 0
-        self.offloaded = 0
-        self.refusals: Counter[str] = Counter()
+        self.restarts = self.engine_restarts()
+        self.outcomes: dict[Family, Counter[str | None]] = defaultdict(Counter)
         self.differences: list[str] = []
 
     def execute(self, statements: list[str]) -> None:
@@ -45,80 +59,69 @@ class Trial:
         for statement in statements:
             self.connection.execute(statement.encode())
 
+    def engine_restarts(self) -> object:
+        return self.connection.execute("SELECT restarts FROM bwd.stats").fetchone()
+
     def record_difference(self, query: Query, bits: int, difference: str) -> None:
         script = SCRIPTS / f"{self.name}-{self.queries}.sql"
-        steps = ["CREATE EXTENSION bwd", *SCHEMA, *self.history, "BEGIN", *query.before]
-        steps += [f"SET bwd.max_device_bits = {bits}"]
-        steps += ["SET bwd.offload = off", query.sql, "SET bwd.offload = force", query.sql]
+        steps = ["CREATE EXTENSION bwd", *SCHEMA, "SET bwd.offload = off", *self.history]
+        for offload in ("off", "force"):
+            steps += ["BEGIN", *query.before, f"SET LOCAL bwd.max_device_bits = {bits}"]
+            steps += [f"SET LOCAL bwd.offload = {offload}", query.sql, "ROLLBACK"]
         SCRIPTS.mkdir(parents=True, exist_ok=True)
         script.write_text("".join(f"{step};\n" for step in steps), encoding="utf-8")
         self.differences.append(f"{script}: {difference:.500}\n    {query.sql:.2000}")
 
-    def check(self, query: Query, widths: list[int]) -> None:
-        self.queries += 1
+    def check(self, family: Family, query: Query, widths: list[int]) -> None:
         judge = Judge(self.connection, query)
         error = judge.stock.sqlstate
-        assert not error or error.startswith(EXPECTED_ERRORS), f"{judge.stock} in {query.sql}"
+        assert not error or error.startswith(DATA_ERRORS), f"{judge.stock} in {query.sql}"
 
         for bits in widths:
-            if difference := judge.difference(run(self.connection, query, "force", bits)):
+            difference = judge.difference(run(self.connection, query, "force", bits))
+            # After a crash PostgreSQL answers, and so hides it.
+            if (restarts := self.engine_restarts()) != self.restarts:
+                difference, self.restarts = "the engine died", restarts
+            if difference:
                 self.record_difference(query, bits, difference)
-                break
-        self.count(query, judge.stock, widths[0])
+                return
+        if not error and (outcome := refusal(self.connection, query, family.node, bits)) != UNREAD:
+            self.outcomes[family][outcome] += 1
 
-    def engine_queries(self) -> object:
-        return self.connection.execute("SELECT queries FROM bwd.stats").fetchone()
-
-    def count(self, query: Query, stock: Answer, bits: int) -> None:
-        before = self.engine_queries()
-        required = run(self.connection, query, "require", bits)
-        if stock.sqlstate:
-            self.refusals["PostgreSQL raises an error"] += 1
-        elif required.sqlstate:
-            self.refusals[required.message] += 1
-        elif self.engine_queries() == before:
-            self.refusals["the table is never read"] += 1
-        else:
-            self.offloaded += 1
-
-    def try_table(self, rng: Random, queries: int, widths: int) -> None:
-        table = Table(rng, "generated")
+    def try_tables(self, rng: Random, queries: int) -> None:
+        warehouse = Warehouse(rng, SCALE)
         self.history = []
-        self.execute(table.create())
-        for number in range(1, queries + 1):
-            choices = [64, rng.randint(0, 4), rng.randint(5, 40)]
-            self.check(draw_query(rng, table), rng.sample(choices, widths))
-            if number % QUERIES_BETWEEN_WRITES == 0:
-                self.execute(table.write())
-        self.execute(["DROP TABLE generated"])
+        self.execute(warehouse.create())
+        for family in rng.choices(DRAWN, [family.weight for family in DRAWN], k=queries):
+            self.queries += 1
+            query = draw_query(rng, warehouse, family)
+            few = rng.choice([5, 5, rng.randint(0, 4), rng.randint(6, 40)])
+            widths = rng.sample([64, few], self.widths)
+            try:
+                self.check(family, query, widths)
+            except psycopg.OperationalError as error:
+                self.record_difference(query, few, str(error))
+                pytest.fail("\n".join(self.differences))
+            if self.queries % QUERIES_BETWEEN_WRITES == 0:
+                self.execute(warehouse.write())
+        self.execute(warehouse.drop())
 
+    def shares(self) -> dict[Family, float]:
+        return {family: found[None] / found.total() for family, found in self.outcomes.items()}
 
-def test_judge_allows_only_the_latitude(connection: psycopg.Connection) -> None:
-    source = "FROM (VALUES (1.0, 0.1::float8), (1.00, 0.2)) AS v (n, f)"
-    outputs = [
-        Output("min(n)", Latitude.SPELLING, f"SELECT n {source}"),
-        Output("sum(n)"),
-        Output("sum(f)", Latitude.ROUNDING, f"SELECT f {source}"),
-    ]
-    judge = Judge(connection, Query(f"SELECT min(n), sum(n), sum(f) {source}", outputs))
-
-    def accepts(*row: str | None) -> bool:
-        return judge.difference(Answer(judge.stock.types, [row])) is None
-
-    assert accepts("1.0", "2.00", "0.3")
-    assert accepts("1.00", "2.00", "0.30000000000000004")
-    assert not accepts("1.000", "2.00", "0.3")
-    assert not accepts("1.0", "2.0", "0.3")
-    assert not accepts("1.0", "2.00", "0.3000001")
-    assert not accepts("1.0", "2.00", "NaN")
-    assert not accepts(None, "2.00", "0.3")
-    assert judge.difference(Answer(judge.stock.types[::-1], judge.stock.rows))
-    assert judge.difference(Answer(sqlstate="22012"))
+    def report(self) -> Iterator[str]:
+        yield f"\n{self.name}: {self.queries} queries; of those that raise no error:"
+        for family, share in sorted(self.shares().items(), key=lambda item: DRAWN.index(item[0])):
+            outcomes = self.outcomes[family]
+            yield f"{share:5.0%} of {outcomes.total()} {family.name} ran in {family.node}"
+            refusals = [item for item in outcomes.most_common() if item[0]]
+            yield from (f"{count:12} {reason}" for reason, count in refusals[:SHOWN_REFUSALS])
 
 
 @pytest.fixture
 def schema(connection: psycopg.Connection) -> Iterator[None]:
     connection.execute("CREATE SCHEMA generated; SET search_path = generated")
+    connection.execute("SET bwd.offload = off; SET jit = off")
     for statement in SCHEMA:
         connection.execute(statement.encode())
     yield
@@ -127,31 +130,83 @@ def schema(connection: psycopg.Connection) -> Iterator[None]:
 
 @pytest.mark.usefixtures("schema")
 @pytest.mark.parametrize(
-    ("device", "queries", "queries_per_table", "widths"),
-    [("none", HOST_QUERIES, 40, 3), ("auto", DEVICE_QUERIES, 10, 1)],
-    ids=["host", "device"],
+    ("device", "budget", "queries", "queries_per_warehouse", "widths"),
+    [
+        ("none", "0", HOST_QUERIES, 60, 2),
+        ("none", f"{600 * SCALE}kB", HOST_QUERIES // 10, 50, 1),
+        ("auto", "0", DEVICE_QUERIES, 8, 1),
+    ],
+    ids=["host", "budget", "device"],
 )
 def test_same_answers(
     connection: psycopg.Connection,
-    use_device: Callable[[str], None],
+    configure: Callable[[str, str], None],
     capsys: pytest.CaptureFixture[str],
+    request: pytest.FixtureRequest,
     device: str,
+    budget: str,
     queries: int,
-    queries_per_table: int,
+    queries_per_warehouse: int,
     widths: int,
 ) -> None:
     if queries == 0:
         pytest.skip("no queries were asked for")
-    use_device(device)
-    trial = Trial(connection, f"{device}-{SEED}")
+    configure("bwd.device", device)
+    configure("bwd.host_memory", budget)
+    trial = Trial(connection, f"{request.node.callspec.id}-{SEED}", widths)
     while trial.queries < queries and len(trial.differences) < MAX_DIFFERENCES:
         rng = Random(f"{trial.name}-{trial.queries}")
-        trial.try_table(rng, min(queries_per_table, queries - trial.queries), widths)
+        trial.try_tables(rng, min(queries_per_warehouse, queries - trial.queries))
 
-    share = trial.offloaded / trial.queries
     with capsys.disabled():
-        print(f"\nbwd.device = {device}, seed {SEED}: {share:.0%} of {trial.queries} offloaded")
-        for reason, count in trial.refusals.most_common(8):
-            print(f"{count:8} {reason}")
+        print(*trial.report(), sep="\n")
     assert not trial.differences, "\n".join(trial.differences)
-    assert share > 0.5
+    assert any(trial.shares().values())
+    for family, share in trial.shares().items():
+        if budget == "0" and trial.outcomes[family].total() >= MIN_QUERIES_FOR_SHARE:
+            assert share >= family.share, family.name
+
+
+def test_judge_allows_only_the_latitude(connection: psycopg.Connection) -> None:
+    source = "FROM (VALUES (1.0, 0.1::float8), (1.00, 0.2)) AS v (n, f)"
+    outputs = [
+        Output("min(n)", Latitude.SPELLING, f"SELECT n {source}"),
+        Output("sum(n)"),
+        Output("sum(f)", Latitude.ROUNDING, f"SELECT f {source}"),
+        Output("sum(DISTINCT n)", Latitude.DERIVED, f"SELECT n {source}"),
+    ]
+    items = ", ".join(output.sql for output in outputs)
+    judge = Judge(connection, Query(f"SELECT {items} {source}", outputs))
+
+    def accepts(*row: str | None) -> bool:
+        return judge.difference(Answer(judge.stock.types, [row])) is None
+
+    assert accepts("1.0", "2.00", "0.3", "1.0")
+    assert accepts("1.00", "2.00", "0.30000000000000004", "1.00")
+    assert not accepts("1.000", "2.00", "0.3", "1.0")
+    assert not accepts("1.0", "2.0", "0.3", "1.0")
+    assert not accepts("1.0", "2.00", "0.3000001", "1.0")
+    assert not accepts("1.0", "2.00", "NaN", "1.0")
+    assert not accepts(None, "2.00", "0.3", "1.0")
+    assert not accepts("1.0", "2.00", "0.3", "1.01")
+    assert judge.difference(Answer(judge.stock.types[::-1], judge.stock.rows))
+    assert judge.difference(Answer(sqlstate="22012"))
+
+
+def test_judge_lets_only_ties_change_places(connection: psycopg.Connection) -> None:
+    source = "FROM (VALUES ('a', 1), ('b', 2), ('c', 2), ('d', 3), ('e', 3)) AS v (name, n)"
+    query = Query(
+        f"SELECT name {source} ORDER BY n OFFSET 1 LIMIT 3",
+        [Output("name")],
+        skips_rows=True,
+        ranked=f"SELECT name, rank() OVER (ORDER BY n) {source} ORDER BY 2",
+        offset=1,
+    )
+    judge = Judge(connection, query)
+
+    def accepts(names: str) -> bool:
+        return judge.difference(Answer(judge.stock.types, [(name,) for name in names])) is None
+
+    assert all(map(accepts, ["bcd", "cbe"]))
+    assert not any(map(accepts, ["bdc", "bbd", "acd", "bc", "bcde"]))
+    assert judge.difference(Answer(sqlstate="22012"))

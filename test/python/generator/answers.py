@@ -5,14 +5,16 @@ Values are compared as the server's own text, so a numeric's scale and a float's
 
 import math
 import unicodedata
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 import psycopg
+from psycopg import pq
+from psycopg.generators import execute
 from psycopg.postgres import types
 
-from .queries import Latitude, Output, Query
+from .selects import Latitude, Output, Query
 
 Value = str | None
 Row = tuple[Value, ...]
@@ -22,6 +24,17 @@ STRING_TYPES = {types[name].oid for name in ("text", "varchar", "bpchar")}
 
 # Adding n floats in any order errs by at most n of these, times the sum of their magnitudes.
 EPSILON = {types["float4"].oid: 2.0**-23, types["float8"].oid: 2.0**-52}
+
+# Besides class 22, bad data: a pattern or a comparison that the collation doesn't allow.
+DATA_ERRORS = ("22", "0A000", "42P22")
+
+# Each makes PostgreSQL compute other rows, or compute them in another order.
+OTHER_PLANS = (
+    ("enable_indexscan", "enable_bitmapscan", "enable_partition_pruning"),
+    ("enable_hashjoin", "enable_mergejoin", "enable_indexscan", "enable_bitmapscan"),
+    ("enable_nestloop", "enable_mergejoin", "enable_indexscan", "enable_bitmapscan"),
+    ("enable_nestloop", "enable_hashjoin", "enable_indexscan", "enable_bitmapscan"),
+)
 
 
 @dataclass
@@ -36,24 +49,25 @@ class Answer:
 
 
 def run(connection: psycopg.Connection, query: Query, offload: str, bits: int = 64) -> Answer:
-    """Leaves the database as it was. A lost connection is raised, not returned."""
+    """Leaves the database as it was, in one round trip. A lost connection is raised."""
     settings = [f"SET LOCAL bwd.offload = {offload}", f"SET LOCAL bwd.max_device_bits = {bits}"]
-    try:
-        with connection.transaction(force_rollback=True):
-            connection.execute("; ".join([*query.before, *settings]).encode())
-            result = connection.execute(query.sql.encode()).pgresult
-    except psycopg.Error as error:
-        if connection.broken:
-            raise
-        return Answer(sqlstate=error.sqlstate, message=error.diag.message_primary or "")
-
-    assert result is not None
-    columns = range(result.nfields)
-    rows = ((result.get_value(row, i) for i in columns) for row in range(result.ntuples))
-    return Answer(
-        [(result.ftype(i), result.fmod(i)) for i in columns],
-        [tuple(None if value is None else value.decode() for value in row) for row in rows],
+    server, answer = connection.pgconn, Answer()
+    server.send_query(
+        "; ".join(["BEGIN", *query.before, *settings, query.sql, "ROLLBACK"]).encode()
     )
+    for result in connection.wait(execute(server)):
+        if result.status == pq.ExecStatus.TUPLES_OK:
+            columns, rows = range(result.nfields), range(result.ntuples)
+            cells = ([result.get_value(row, i) for row in rows] for i in columns)
+            answer.types = [(result.ftype(i), result.fmod(i)) for i in columns]
+            answer.rows += zip(
+                *([v if v is None else v.decode() for v in c] for c in cells), strict=True
+            )
+        elif result.status == pq.ExecStatus.FATAL_ERROR:
+            error = psycopg.errors.error_from_result(result)
+            answer = Answer(sqlstate=error.sqlstate, message=error.diag.message_primary or "")
+            connection.execute("ROLLBACK")
+    return answer
 
 
 def meaning(value: Value, type_oid: int) -> str:
@@ -77,9 +91,12 @@ class Judge:
         self.stock = run(connection, query, "off")
         self.inputs: dict[Output, list[Value]] = {}
 
+    def ask(self, sql: str) -> Answer:
+        return run(self.connection, replace(self.query, sql=sql), "off")
+
     def inputs_of(self, output: Output) -> list[Value]:
         if output not in self.inputs:
-            answer = run(self.connection, Query(output.inputs, [], self.query.before), "off")
+            answer = self.ask(output.inputs)
             self.inputs[output] = [row[0] for row in answer.rows]
         return self.inputs[output]
 
@@ -90,6 +107,15 @@ class Judge:
         if output.latitude is Latitude.SPELLING:
             equal = meaning(expected, type_oid) == meaning(found, type_oid)
             return equal and found in self.inputs_of(output)
+        if output.latitude is Latitude.DERIVED:
+            spellings = set(self.inputs_of(output))
+            numbers = Decimal(expected), Decimal(found)
+            if not all(number.is_finite() for number in numbers):
+                return False
+            unit = max(Decimal(1).scaleb(number.as_tuple().exponent) for number in numbers)
+            close = abs(numbers[0] - numbers[1]) < unit if "avg" in output.sql else False
+            ambiguous = len({meaning(value, type_oid) for value in spellings}) < len(spellings)
+            return ambiguous and (close or numbers[0] == numbers[1])
         if output.latitude is Latitude.ROUNDING:
             sizes = [abs(float(value)) for value in self.inputs_of(output) if value is not None]
             error = EPSILON[type_oid] * len(sizes) * sum(filter(math.isfinite, sizes))
@@ -101,27 +127,66 @@ class Judge:
         return tuple(
             meaning(row[i], self.stock.types[i][0])
             for i, output in enumerate(self.query.outputs)
-            if output.latitude is not Latitude.ROUNDING
+            if output.latitude in (Latitude.NONE, Latitude.SPELLING)
         )
 
-    def unmatched_row(self, rows: list[Row]) -> str | None:
+    def stray_row(self, allowed: list[Row], rows: list[Row]) -> str | None:
+        """Each of the rows must have an allowed one to itself."""
+        found, expected = Counter(rows), Counter(allowed)
+        if found.items() <= expected.items():
+            return None
         unmatched = defaultdict(list)
-        for row in rows:
+        for row in (expected - found).elements():
             unmatched[self.identity(row)].append(row)
-        for expected in self.stock.rows:
-            candidates = unmatched[self.identity(expected)]
-            for found in candidates:
-                if all(self.agree(i, expected[i], found[i]) for i in range(len(expected))):
-                    candidates.remove(found)
+        for row in (found - expected).elements():
+            candidates = unmatched[self.identity(row)]
+            for candidate in candidates:
+                if all(self.agree(i, candidate[i], row[i]) for i in range(len(row))):
+                    candidates.remove(candidate)
                     break
             else:
-                return f"expected row {expected}, found {candidates or 'none like it'}"
+                like = candidates or list(expected - found)[:3]
+                return f"found row {row}, expected one such as {like}"
         return None
+
+    def misplaced_row(self, rows: list[Row]) -> str | None:
+        """A row may take the place of any that it ties with."""
+        ranked = self.ask(self.query.ranked)
+        if ranked.sqlstate:
+            return None
+        allowed, found = defaultdict(list), defaultdict(list)
+        for *row, rank in ranked.rows:
+            allowed[rank].append(tuple(row))
+        for row, place in zip(rows, ranked.rows[self.query.offset :], strict=False):
+            found[place[-1]].append(row)
+        for rank in found:
+            if stray := self.stray_row(allowed[rank], found[rank]):
+                return f"at rank {rank}, {stray}"
+        return None
+
+    def excuses_error(self, answer: Answer) -> bool:
+        """A plan may skip a row that raises an error. It may not make one up."""
+        errors = [error for error in (self.stock.sqlstate, answer.sqlstate) if error]
+        if not self.query.skips_rows or not all(error.startswith(DATA_ERRORS) for error in errors):
+            return False
+        if self.stock.sqlstate:
+            return True
+        for settings in OTHER_PLANS:
+            off = "".join(f"SET LOCAL {name} = off; " for name in settings)
+            if self.ask(off + (self.query.ranked or self.query.sql)).sqlstate:
+                return True
+        return False
 
     def difference(self, answer: Answer) -> str | None:
         stock = self.stock
+        if answer.sqlstate != stock.sqlstate and self.excuses_error(answer):
+            return None
         if (answer.sqlstate, len(answer.rows)) != (stock.sqlstate, len(stock.rows)):
             return f"expected {stock}, found {answer}"
         if answer.types != stock.types:
             return f"expected types {stock.types}, found {answer.types}"
-        return self.unmatched_row(answer.rows)
+        if answer.rows == stock.rows:
+            return None
+        if self.query.ranked:
+            return self.misplaced_row(answer.rows)
+        return self.stray_row(stock.rows, answer.rows)

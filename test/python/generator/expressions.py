@@ -1,4 +1,4 @@
-"""Random well-typed expressions over a table's columns.
+"""Random well-typed expressions over the columns in a scope.
 
 A form is a template. In it {int} is an expression of that family, {int constant} a constant like
 the values of the column last used, {int list} and {int array} several of those, and {zone} a word
@@ -7,9 +7,10 @@ from WORDS. T stands for each of the form's families in turn.
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from random import Random
 
-from .tables import Column, Table
+from .tables import Column
 from .values import literal
 
 NUMBERS = ("int", "numeric", "float")
@@ -38,6 +39,9 @@ WORDS = {
     "shift": ["'1 day'", "'-90 minutes'", "'1 month'", "'1 year 2 days'", "'1 second'"],
     "format": ["'YYYY-MM'", "'YYYY-MM-DD'", "'Dy'", "'YYYY-\"Q\"Q'"],
     "pattern": ["'a%'", "'%b'", "'%e%'", "'_'", "'a\\_b%'", "'%'", "'É%'", "''"],
+    "collation": ['"C"', '"en-x-icu"', '"sv-x-icu"', "blind"],
+    "direction": ["ASC", "DESC", "DESC", "NULLS FIRST", "DESC NULLS LAST"],
+    "fraction": ["0", "1", "0.5", "0.5", "0.25", "0.1", "0.95", "0.333", "NULL::float8"],
     "regex": ["'^a'", "'b$'", "'[0-9]+'", "'(a|w).*b'", "'^$'"],
 }
 
@@ -144,21 +148,33 @@ FORMS = [
 CONSTANT_TYPES = {"int": "bigint", "float": "double precision"}
 PLACEHOLDER = re.compile(r"\{(\w+)(?: (\w+))?\}")
 
+Scope = dict[str, list[Column]]  # by the table's alias
+
+
+@cache
+def forms_of(family: str, plain: bool) -> list[list[Form]]:
+    allowed = PLAIN_FORMS if plain else FORMS
+    groups = ([form for form in group if form.family == family] for group in allowed)
+    return [group for group in groups if group]
+
 
 class Expressions:
-    def __init__(self, rng: Random, table: Table, allowed: list[list[Form]]) -> None:
+    def __init__(self, rng: Random, scope: Scope, plain: bool) -> None:
         self.rng = rng
-        self.table = table
-        self.allowed = allowed
+        self.scope = scope
+        self.plain = plain
         self.last_used: dict[str, Column] = {}
 
-        # While this is a list, constants are added to it and appear as $1, $2 and so on.
-        self.parameters: list[tuple[str, str]] | None = None
-
     def column(self, family: str) -> str:
-        columns = [column for column in self.table.columns if column.kind.family == family]
-        self.last_used[family] = self.rng.choice(columns)
-        return self.last_used[family].name
+        alias, self.last_used[family] = self.rng.choice(
+            [
+                (alias, column)
+                for alias, columns in self.scope.items()
+                for column in columns
+                if column.kind.family == family
+            ]
+        )
+        return f"{alias}.{self.last_used[family].name}"
 
     def value(self, family: str) -> str:
         """Mostly one that the column holds, where a wrong comparison shows."""
@@ -178,18 +194,17 @@ class Expressions:
         type_name = CONSTANT_TYPES.get(family, family)
         if family == "int" and value != "NULL" and abs(int(value.strip("'"))) < 2**31:
             type_name = "integer"
-        if self.parameters is None:
-            return f"{value}::{type_name}"
-        self.parameters.append((type_name, value))
-        return f"${len(self.parameters)}"
+        return f"{value}::{type_name}"
 
     def expression(self, family: str, depth: int) -> str:
         """Nests at most that many forms, and always reads a column."""
-        choices = [[form for form in group if form.family == family] for group in self.allowed]
-        choices = [group for group in choices if group]
+        choices = forms_of(family, self.plain)
         if depth <= 0 or not choices:
             return self.column(family)
         return f"({self.fill(self.rng.choice(self.rng.choice(choices)).template, depth - 1)})"
+
+    def condition(self) -> str:
+        return self.expression("bool", self.rng.choice([1, 1, 2]))
 
     def fill(self, template: str, depth: int) -> str:
         def replace(match: re.Match[str]) -> str:
