@@ -20,6 +20,7 @@ max_word(long value)
 
 #define ADD_IF(condition, total, value) ((total) = (condition) ? (total) + (value) : (total))
 #define MAX_IF(condition, total, value) ((total) = (condition) ? max(total, value) : (total))
+#define OR_IF(condition, total, value) ((total) = (condition) ? (total) | (value) : (total))
 
 /* These reduce a work-item's lanes to one value. */
 INLINE ulong
@@ -44,6 +45,17 @@ lanes_max(i64 value)
 	return lanes[0];
 }
 
+INLINE long
+lanes_or(i64 value)
+{
+	long lanes[VECTOR];
+
+	SPILL(value, lanes);
+	for (int lane = 1; lane < VECTOR; lane++)
+		lanes[0] |= lanes[lane];
+	return lanes[0];
+}
+
 #if DOUBLES
 INLINE double
 lanes_float_sum(f64 value)
@@ -61,6 +73,7 @@ lanes_float_sum(f64 value)
 
 #define own_sum(word, value) (*(word) += (value))
 #define own_max(word, value) (*(word) = max(*(word), (value)))
+#define own_or(word, value) (*(word) |= (value))
 #define own_float_sum(word, value) (*(word) = as_ulong(as_double(*(word)) + (value)))
 
 /* Visits the rows whose bits are set in "steps", by their places in arrays spilled step by step. */
@@ -87,8 +100,19 @@ lanes_float_sum(f64 value)
 			atomic_add(halves + 1, high);                                                          \
 	}
 
+#define DEFINE_OR(name, space)                                                                     \
+	INLINE void name(space ulong *word, ulong value)                                               \
+	{                                                                                              \
+		if ((uint) value != 0)                                                                     \
+			atomic_or((space uint *) word, (uint) value);                                          \
+		if (value >> 32 != 0)                                                                      \
+			atomic_or((space uint *) word + 1, (uint) (value >> 32));                              \
+	}
+
 DEFINE_SUM(local_sum, __local)
 DEFINE_SUM(global_sum, __global)
+DEFINE_OR(local_or, __local)
+DEFINE_OR(global_or, __global)
 
 #if CAS64
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable

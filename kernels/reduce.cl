@@ -18,6 +18,8 @@ fold(__global ulong *into, __global const ulong *from, __global const uint *fold
 	for (uint i = 0; i < words; i++)
 		if (folds[i] == FOLD_SUM)
 			into[i] += from[i];
+		else if (folds[i] == FOLD_OR)
+			into[i] |= from[i];
 		else if (folds[i] == FOLD_MAX)
 			into[i] = max(into[i], from[i]);
 #if DOUBLES

@@ -105,6 +105,8 @@ compute_narrow(const BwdBatch *batch, const BwdNode *node, int64_t *restrict res
 			EACH_ROW(a[i] >> bits);
 		case BWD_OP_LOW_BITS:
 			EACH_ROW(a[i] & (int64_t) ((UINT64_C(1) << bits) - 1));
+		case BWD_OP_BIT:
+			EACH_ROW((int64_t) (UINT64_C(1) << (a[i] & 63)));
 		case BWD_OP_LEAST:
 			EACH_ROW(a[i] < b[i] ? a[i] : b[i]);
 		case BWD_OP_GREATEST:

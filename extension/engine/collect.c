@@ -51,6 +51,9 @@ fold_word(const Rows *rows, BwdFold fold, const int64_t *values, uint64_t *restr
 	if (fold == BWD_FOLD_SUM)
 		for (uint32_t i = 0; i < count; i++)
 			words[rows->places[i]] = total = (total & rows->same[i]) + values[i];
+	else if (fold == BWD_FOLD_OR)
+		for (uint32_t i = 0; i < count; i++)
+			words[rows->places[i]] = total = (total & rows->same[i]) | values[i];
 	else if (fold == BWD_FOLD_MAX)
 		for (uint32_t i = 0; i < count; i++)
 		{

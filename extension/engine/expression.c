@@ -29,6 +29,7 @@ static const Form forms[BWD_OPS] = {
 	[BWD_OP_DIVIDE] = {"DIVIDE($a, $b)", NULL},
 	[BWD_OP_SHIFT] = {"$a >> $d", "wide_shift($a, $d)"},
 	[BWD_OP_LOW_BITS] = {"$a & $m", "wide_low_bits($a, $d)"},
+	[BWD_OP_BIT] = {"(i64) 1 << ($a & 63)", NULL},
 	[BWD_OP_LEAST] = {"min($a, $b)", "wide_select(wide_less($a, $b), $a, $b)"},
 	[BWD_OP_GREATEST] = {"max($a, $b)", "wide_select(wide_less($a, $b), $b, $a)"},
 	[BWD_OP_LESS] = {"$a < $b", "wide_less($a, $b)"},
@@ -183,7 +184,7 @@ working_type(const BwdProgram *program, BwdRef ref)
 	/* Only the bits that can be tested matter, so the mask's value does not choose the type. */
 	if (node->op == BWD_OP_BIT_TEST)
 		return bwd_range(program, node->operands[1]).max < 32 ? BWD_LANE_I32 : BWD_LANE_I64;
-	if (bwd_op_is_float(node->op) || node->op == BWD_OP_LOOKUP)
+	if (bwd_op_is_float(node->op) || node->op == BWD_OP_LOOKUP || node->op == BWD_OP_BIT)
 		return BWD_LANE_I64;
 
 	type = bwd_greatest(type, node->op == BWD_OP_SEARCH ? BWD_LANE_I64 : BWD_LANE_I32);

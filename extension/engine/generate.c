@@ -60,9 +60,10 @@ needs_of(const BwdBinding *binding, const BwdDevice *device)
 		}
 	for (int word = 0; word < program->naccumulators; word++)
 	{
-		needs.doubles |= program->accumulators[word].fold == BWD_FOLD_FLOAT_SUM;
-		needs.compare_and_swap |=
-			device->gpu_shape && program->accumulators[word].fold != BWD_FOLD_SUM;
+		BwdFold fold = program->accumulators[word].fold;
+
+		needs.doubles |= fold == BWD_FOLD_FLOAT_SUM;
+		needs.compare_and_swap |= device->gpu_shape && fold != BWD_FOLD_SUM && fold != BWD_FOLD_OR;
 	}
 	needs.possible &= (device->has_doubles || !needs.doubles) &&
 					  (device->has_wide_atomics || !needs.compare_and_swap);

@@ -19,14 +19,18 @@
 /* Leaves a GPU's compute unit room for several work-groups. */
 #define MAX_LOCAL_BYTES 32768
 
-static const char *const fold_names[BWD_FOLDS] = {
-	[BWD_FOLD_SUM] = "sum", [BWD_FOLD_MAX] = "max", [BWD_FOLD_FLOAT_SUM] = "float_sum"};
+static const char *const fold_names[BWD_FOLDS] = {[BWD_FOLD_SUM] = "sum",
+												  [BWD_FOLD_MAX] = "max",
+												  [BWD_FOLD_FLOAT_SUM] = "float_sum",
+												  [BWD_FOLD_OR] = "or"};
 
 /* The type in which an accumulator's value is folded. */
 static BwdLaneType
 value_type(const BwdProgram *program, int word)
 {
-	if (program->accumulators[word].fold == BWD_FOLD_FLOAT_SUM)
+	BwdFold fold = program->accumulators[word].fold;
+
+	if (fold == BWD_FOLD_FLOAT_SUM || fold == BWD_FOLD_OR)
 		return BWD_LANE_I64;
 	return bwd_lane_type(program, program->accumulators[word].value) < BWD_LANE_I64 ? BWD_LANE_I32
 																					: BWD_LANE_I64;
@@ -137,9 +141,9 @@ registers_start(BwdWriter *writer, const BwdDevice *device)
 		BwdFold fold = program->accumulators[word].fold;
 
 		bwd_write(writer, "%s total%d[%d];",
-				  fold == BWD_FOLD_SUM	 ? "u64"
-				  : fold == BWD_FOLD_MAX ? bwd_lane_type_name(value_type(program, word))
-										 : "f64",
+				  fold == BWD_FOLD_SUM		   ? "u64"
+				  : fold == BWD_FOLD_FLOAT_SUM ? "f64"
+											   : bwd_lane_type_name(value_type(program, word)),
 				  word, (int) writer->binding->slots);
 	}
 	open_slot_loop(writer, 0, (int) writer->binding->slots);
@@ -203,6 +207,9 @@ write_offer(BwdWriter *writer, const BwdFields *fields, const char *index, int f
 		if (program->accumulators[word].fold == BWD_FOLD_MAX)
 			bwd_write(writer, "MAX_IF(to_%1$s(here), total%2$d[slot], values%2$d[%3$s]);",
 					  bwd_lane_type_name(value_type(program, word)), word, index);
+		else if (program->accumulators[word].fold == BWD_FOLD_OR)
+			bwd_write(writer, "OR_IF(to_i64(here), total%1$d[slot], values%1$d[%2$s]);", word,
+					  index);
 		else if (program->accumulators[word].fold == BWD_FOLD_FLOAT_SUM)
 			bwd_write(writer,
 					  "ADD_IF(to_i64(here), total%1$d[slot], ordinal_double(values%1$d[%2$s]));",

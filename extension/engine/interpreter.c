@@ -144,6 +144,9 @@ fold_word(BwdFold fold, const int64_t *values, const uint16_t *chosen, const siz
 			if (value > words[places[i]])
 				words[places[i]] = value;
 		}
+	else if (fold == BWD_FOLD_OR)
+		for (uint32_t i = 0; i < count; i++)
+			words[places[i]] |= values[chosen[i]];
 	else if (fold == BWD_FOLD_FLOAT_SUM)
 		for (uint32_t i = 0; i < count; i++)
 		{

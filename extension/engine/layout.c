@@ -65,7 +65,7 @@ count_words(const BwdLayout *layout, BwdFold fold, BwdRange range)
 
 	if (fold == BWD_FOLD_SUM)
 		return (int) bwd_greatest(bwd_bit_width(magnitude) - 1, 0) / layout->sum_bits + 1;
-	return fold == BWD_FOLD_FLOAT_SUM || magnitude < INT64_MAX ? 1 : 2;
+	return fold == BWD_FOLD_FLOAT_SUM || fold == BWD_FOLD_OR || magnitude < INT64_MAX ? 1 : 2;
 }
 
 static void
@@ -78,7 +78,7 @@ list_folds(BwdLayout *layout)
 		uint8_t *folds = layout->folds + place->word - layout->key_words;
 
 		layout->all_sums &= place->fold == BWD_FOLD_SUM;
-		if (place->fold == BWD_FOLD_SUM || place->fold == BWD_FOLD_FLOAT_SUM)
+		if (place->fold != BWD_FOLD_MIN && place->fold != BWD_FOLD_MAX)
 			memset(folds, (int) place->fold, place->nwords);
 		else if (place->nwords == 1)
 			folds[0] = BWD_FOLD_MAX;
@@ -129,7 +129,7 @@ encode_accumulator(const BwdLayout *layout, const BwdAccumulatorPlace *place, Bw
 {
 	if (place->fold == BWD_FOLD_FLOAT_SUM)
 		*words = bwd_double_word(bwd_ordinal_double((int64_t) value));
-	else if (place->fold == BWD_FOLD_SUM)
+	else if (place->fold == BWD_FOLD_SUM || place->fold == BWD_FOLD_OR)
 	{
 		for (int i = 1; i < place->nwords; i++, value >>= layout->sum_bits)
 			*words++ = (uint64_t) value & low_mask(layout->sum_bits);
@@ -209,7 +209,7 @@ decode_accumulator(const BwdLayout *layout, BwdAccumulatorPlace place, const uin
 
 	if (place.fold == BWD_FOLD_FLOAT_SUM)
 		EACH_GROUP(bwd_double_ordinal(bwd_word_double(*words)));
-	else if (place.fold == BWD_FOLD_SUM && place.nwords == 1)
+	else if (place.fold == BWD_FOLD_OR || (place.fold == BWD_FOLD_SUM && place.nwords == 1))
 		EACH_GROUP((int64_t) *words);
 	else if (place.fold == BWD_FOLD_SUM)
 		EACH_GROUP(join_sum(words, place.nwords, layout->sum_bits));

@@ -8,6 +8,7 @@
  *	- a sum of signed values so narrow that the query's rows can't overflow it
  *	- a maximum of signed values, stored with the sign bit flipped; a minimum is its complement
  *	- a sum of doubles
+ *	- an OR of bits
  *	- a maximum of 128-bit values in two words, flipped likewise
  *
  * Each of these is all zeros over no rows.
@@ -125,6 +126,8 @@ bwd_word_fold(BwdFold fold, uint64_t *into, const uint64_t *from)
 		*into = *from > *into ? *from : *into;
 	else if (fold == BWD_FOLD_FLOAT_SUM)
 		*into = bwd_double_word(bwd_word_double(*into) + bwd_word_double(*from));
+	else if (fold == BWD_FOLD_OR)
+		*into |= *from;
 	else if (fold == BWD_FOLD_WIDE_MAX)
 		bwd_wide_max(into, from[0], from[1]);
 }

@@ -118,8 +118,8 @@ bwd_sorter_create(BwdPrefix prefix, BwdRecordShape shape, BwdBuffer *records, Bw
 	sorter.sort = bwd_chain_kernel(chain, bwd_kernel_sort, "DIGIT_BITS=%d", DIGIT_BITS(device));
 	sorter.reduce = bwd_chain_kernel(
 		chain, bwd_kernel_reduce,
-		"FOLD_SUM=%d FOLD_MAX=%d FOLD_FLOAT_SUM=%d FOLD_WIDE_MAX=%d FAN=%d", BWD_FOLD_SUM,
-		BWD_FOLD_MAX, BWD_FOLD_FLOAT_SUM, BWD_FOLD_WIDE_MAX, CARRY_FAN);
+		"FOLD_SUM=%d FOLD_MAX=%d FOLD_FLOAT_SUM=%d FOLD_OR=%d FOLD_WIDE_MAX=%d FAN=%d",
+		BWD_FOLD_SUM, BWD_FOLD_MAX, BWD_FOLD_FLOAT_SUM, BWD_FOLD_OR, BWD_FOLD_WIDE_MAX, CARRY_FAN);
 	sorter.counts =
 		bwd_chain_scratch(chain, ((shares << DIGIT_BITS(device)) + 1) * sizeof(uint32_t));
 	sorter.carries = bwd_chain_scratch(chain, shares * shape.width * sizeof(uint64_t));

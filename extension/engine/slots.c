@@ -45,6 +45,8 @@ decode_accumulator(const BwdBinding *binding, int number, const uint64_t *words)
 
 	if (fold == BWD_FOLD_FLOAT_SUM)
 		return bwd_double_ordinal(bwd_word_double(words[piece->word]));
+	if (fold == BWD_FOLD_OR)
+		return (int64_t) words[piece->word];
 	if (fold == BWD_FOLD_SUM)
 	{
 		for (; piece < decoding->pieces + decoding->npieces; piece++)

@@ -158,15 +158,18 @@ bind_accumulator(BwdBinder *binder, BwdAccumulator accumulator, BwdDecoding *dec
 	BwdProgram *program = binder->program;
 	BwdRef condition = bwd_binder_condition(binder, accumulator.condition);
 
+	if (accumulator.fold == BWD_FOLD_FLOAT_SUM || accumulator.fold == BWD_FOLD_OR)
+	{
+		decoding->pieces[decoding->npieces++].word =
+			add_word(program, accumulator.fold, condition,
+					 bwd_binder_emit(binder, accumulator.value), BWD_FALSE);
+		return;
+	}
 	decoding->count_word = bwd_accumulator(program, BWD_FOLD_SUM, condition, BWD_TRUE);
 	decoding->affine = binder->nodes[accumulator.value].affine;
-	if (accumulator.fold == BWD_FOLD_FLOAT_SUM)
-		decoding->pieces[decoding->npieces++].word =
-			add_word(program, BWD_FOLD_FLOAT_SUM, condition,
-					 bwd_binder_emit(binder, accumulator.value), BWD_FALSE);
-	else if (bwd_affine_is_constant(decoding->affine))
+	if (bwd_affine_is_constant(decoding->affine))
 		return;
-	else if (accumulator.fold == BWD_FOLD_SUM)
+	if (accumulator.fold == BWD_FOLD_SUM)
 		bind_sum(program, condition, decoding);
 	else
 		bind_extreme(program, accumulator.fold, condition, decoding);

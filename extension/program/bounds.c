@@ -228,6 +228,7 @@ bound_operation(const BwdBounds *bounds, const BwdNode *node)
 		case BWD_OP_LOOKUP:
 			return bound_lookup(bounds, node, a);
 		case BWD_OP_LOW_BITS:
+		case BWD_OP_BIT:
 		case BWD_OP_BIT_TEST:
 			return exact_or_static(bounds, node, a, b);
 		default:

@@ -20,6 +20,7 @@ bwd_op_arity(BwdOp op)
 		case BWD_OP_SETS:
 		case BWD_OP_SHIFT:
 		case BWD_OP_LOW_BITS:
+		case BWD_OP_BIT:
 		case BWD_OP_NOT:
 		case BWD_OP_LOOKUP:
 		case BWD_OP_SEARCH:
@@ -86,6 +87,8 @@ bwd_op_apply(const BwdProgram *program, const BwdNode *node, BwdInt a, BwdInt b,
 			return a >> node->detail;
 		case BWD_OP_LOW_BITS:
 			return (BwdInt) ((BwdUInt) a & (((BwdUInt) 1 << node->detail) - 1));
+		case BWD_OP_BIT:
+			return (int64_t) (UINT64_C(1) << (int) (a & 63));
 		case BWD_OP_LEAST:
 			return bwd_least(a, b);
 		case BWD_OP_GREATEST:
@@ -205,6 +208,8 @@ bwd_op_range(const BwdProgram *program, const BwdNode *node, const BwdRange oper
 	}
 	else if (op == BWD_OP_LOW_BITS && a.min >> node->detail != a.max >> node->detail)
 		*range = (BwdRange){0, (BwdInt) (((BwdUInt) 1 << node->detail) - 1)};
+	else if (op == BWD_OP_BIT && a.min != a.max)
+		*range = (BwdRange){INT64_MIN, INT64_C(1) << 62};
 	else if (op == BWD_OP_EQUAL)
 		*range = (BwdRange){a.min == b.max && a.max == b.min, a.min <= b.max && b.min <= a.max};
 	else if (op == BWD_OP_SELECT && a.min != a.max)

@@ -8,6 +8,7 @@
 #define BWD_PROGRAM_OPERATION_H
 
 #include "program/program.h"
+#include "segment/ordinal.h"
 
 extern int bwd_op_arity(BwdOp op);
 
@@ -62,6 +63,33 @@ extern bool bwd_op_range(const BwdProgram *program, const BwdNode *node, const B
 /* Bounds on one node, where the inputs lie in narrower ranges than they were declared with. */
 extern BwdRange bwd_range_given(const BwdProgram *program, BwdRef node, const BwdRange *inputs,
 								BwdRange *scratch);
+
+/* An accumulator over no rows. */
+static inline BwdInt
+bwd_fold_start(BwdFold fold)
+{
+	return fold == BWD_FOLD_MIN ? BWD_INT_MAX : fold == BWD_FOLD_MAX ? BWD_INT_MIN : 0;
+}
+
+/* Takes in a value, or the same accumulator over other rows. */
+static inline BwdInt
+bwd_fold(BwdFold fold, BwdInt a, BwdInt b)
+{
+	switch (fold)
+	{
+		case BWD_FOLD_SUM:
+			return a + b;
+		case BWD_FOLD_MIN:
+			return bwd_least(a, b);
+		case BWD_FOLD_MAX:
+			return bwd_greatest(a, b);
+		case BWD_FOLD_OR:
+			return a | b;
+		default:
+			return bwd_double_ordinal(bwd_ordinal_double((int64_t) a) +
+									  bwd_ordinal_double((int64_t) b));
+	}
+}
 
 static inline bool
 bwd_range_within(BwdRange range, BwdInt min, BwdInt max)

@@ -3,8 +3,8 @@
  *	  Accumulators that depend on the other rows of their group: DISTINCT, percentiles and modes.
  *
  * An accumulator's condition may be a BWD_OP_PICK.  The group's rows in which b holds then fall
- *into classes by their value of a, and the rule picks some of the classes.  Each of those is folded
- * once, as the least value that the accumulator has in its rows, and in ascending order of a.
+ * into classes by their value of a, and the rule picks some of the classes.  Each of those is
+ * folded once, as the least value that the accumulator has in its rows, in ascending order of a.
  */
 #ifndef BWD_PROGRAM_PICK_H
 #define BWD_PROGRAM_PICK_H
@@ -15,7 +15,8 @@
 
 /*
  * The "detail" of the node.  The last three pick the class of the row at a rank, given by the
- * fraction in c: an argument that holds the ordinal of a double from 0 to 1.
+ * fraction in c: an argument that holds the ordinal of a double from 0 to 1.  Their accumulator is
+ * a minimum of a itself.
  */
 typedef enum BwdPickRule
 {
@@ -40,6 +41,30 @@ static inline BwdPickRule
 bwd_pick_rule(const BwdNode *pick)
 {
 	return pick->detail & ~BWD_PICK_DESCENDING;
+}
+
+static inline bool
+bwd_pick_has_rank(const BwdNode *pick)
+{
+	return bwd_pick_rule(pick) >= BWD_PICK_DISCRETE;
+}
+
+/* NULL for a plain accumulator. */
+static inline const BwdNode *
+bwd_pick_of(const BwdProgram *program, int accumulator)
+{
+	const BwdNode *condition = &program->nodes[program->accumulators[accumulator].condition];
+
+	return condition->op == BWD_OP_PICK ? condition : NULL;
+}
+
+static inline bool
+bwd_has_picks(const BwdProgram *program)
+{
+	for (int i = 0; i < program->naccumulators; i++)
+		if (bwd_pick_of(program, i) != NULL)
+			return true;
+	return false;
 }
 
 /* In ascending order, from 0.  It rounds as percentile_disc and percentile_cont do. */

@@ -66,6 +66,18 @@ bwd_program_init(BwdProgram *program)
 	bwd_constant(program, 1);
 }
 
+void
+bwd_program_copy(BwdProgram *copy, const BwdProgram *program)
+{
+	memcpy(copy, program, offsetof(BwdProgram, nodes) + program->nnodes * sizeof(BwdNode));
+}
+
+void
+bwd_restrict(BwdProgram *program, BwdRef condition)
+{
+	program->filter = bwd_binary(program, BWD_OP_AND, program->filter, condition);
+}
+
 BwdRef
 bwd_constant(BwdProgram *program, BwdInt value)
 {

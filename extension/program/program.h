@@ -50,6 +50,7 @@ typedef enum BwdOp
 	BWD_OP_DIVIDE,	 /* a / b, rounded toward zero; 0 where b is 0 */
 	BWD_OP_SHIFT,	 /* a / 2^detail, rounded down */
 	BWD_OP_LOW_BITS, /* the low "detail" bits of a, unsigned */
+	BWD_OP_BIT,		 /* the signed 64-bit word in which only bit a mod 64 is set */
 	BWD_OP_LEAST,
 	BWD_OP_GREATEST,
 
@@ -112,6 +113,7 @@ typedef enum BwdFold
 	BWD_FOLD_MIN,
 	BWD_FOLD_MAX,
 	BWD_FOLD_FLOAT_SUM, /* starts from +0, and adds in any order */
+	BWD_FOLD_OR,		/* of the bits of signed 64-bit values; it has no bounds */
 	BWD_FOLDS
 } BwdFold;
 
@@ -189,6 +191,12 @@ typedef struct BwdProgram
 
 /* The memory need not be zeroed.  The filter starts as BWD_TRUE. */
 extern void bwd_program_init(BwdProgram *program);
+
+/* The copy shares the tables' entries. */
+extern void bwd_program_copy(BwdProgram *copy, const BwdProgram *program);
+
+/* Adds a condition to the filter. */
+extern void bwd_restrict(BwdProgram *program, BwdRef condition);
 
 extern BwdRef bwd_constant(BwdProgram *program, BwdInt value);
 

@@ -131,6 +131,17 @@ is_valid_pick(const BwdProgram *program, const BwdNode *pick)
 }
 
 static bool
+is_valid_accumulator(const BwdProgram *program, BwdAccumulator accumulator)
+{
+	const BwdNode *condition = &program->nodes[accumulator.condition];
+
+	if (condition->op == BWD_OP_PICK && bwd_pick_has_rank(condition))
+		return accumulator.fold == BWD_FOLD_MIN && accumulator.value == condition->operands[0];
+	return accumulator.fold != BWD_FOLD_OR ||
+		   bwd_range_bits(bwd_range(program, accumulator.value)) <= 64;
+}
+
+static bool
 resolve_operation(const Reader *reader, BwdNode *node)
 {
 	bool logical = node->op == BWD_OP_AND || node->op == BWD_OP_OR || node->op == BWD_OP_NOT;
@@ -222,7 +233,8 @@ read_results(const Reader *reader, const char *bytes, WireHeader header)
 
 		if (accumulator.fold < 0 || accumulator.fold >= BWD_FOLDS ||
 			!resolve(reader, &accumulator.value, false) ||
-			!resolve_allowing(reader, &accumulator.condition, true, BWD_OP_PICK))
+			!resolve_allowing(reader, &accumulator.condition, true, BWD_OP_PICK) ||
+			!is_valid_accumulator(reader->program, accumulator))
 			return false;
 		bwd_accumulator_append(reader->program, accumulator.fold, accumulator.value,
 							   accumulator.condition);

@@ -39,6 +39,8 @@ sum_and_group(Query *building)
 	if (!wanted.other_folds)
 		return;
 	bwd_accumulator(program, BWD_FOLD_MIN, column_value(building, 1), BWD_TRUE);
+	bwd_accumulator(program, BWD_FOLD_OR, bwd_unary(program, BWD_OP_BIT, column_value(building, 1)),
+					BWD_TRUE);
 	bwd_accumulator(program, BWD_FOLD_FLOAT_SUM,
 					bwd_unary(program, BWD_OP_FLOAT_FROM_INT, column_value(building, last)),
 					BWD_TRUE);

@@ -16,10 +16,10 @@
 #include "tap.h"
 
 #define MAX_KEY_WORDS 3
-#define NFOLDS 5
+#define NFOLDS 6
 
 static const uint32_t folds[NFOLDS] = {BWD_FOLD_SUM, BWD_FOLD_WIDE_MAX, BWD_FOLD_WIDE_REST,
-									   BWD_FOLD_MAX, BWD_FOLD_FLOAT_SUM};
+									   BWD_FOLD_MAX, BWD_FOLD_OR,		BWD_FOLD_FLOAT_SUM};
 static BwdChannel nobody = {.socket = -1};
 static BwdDevice *device;
 static BwdRecordShape shape;
@@ -144,7 +144,7 @@ random_records(uint32_t count, int variant, int nfolds)
 		bool common = at > 0 && random_below(10) < skew;
 		double addend = random_below(1000) - 500.5;
 		uint64_t words[NFOLDS] = {at << 40 | random_below(100), random_below(3), random_bits(),
-								  random_bits()};
+								  random_bits(), UINT64_C(1) << random_below(64)};
 
 		for (int i = 0; i < shape.key_words; i++)
 			record[i] = common ? records[i] : (uint64_t) random_code(key_bits[i]);
@@ -201,10 +201,11 @@ fold_plainly(uint64_t *into, const uint64_t *from)
 	into[0] += from[0];
 	bwd_wide_max(into + 1, from[1], from[2]);
 	into[3] = from[3] > into[3] ? from[3] : into[3];
-	memcpy(&sums[0], &into[4], sizeof(double));
-	memcpy(&sums[1], &from[4], sizeof(double));
+	into[4] |= from[4];
+	memcpy(&sums[0], &into[5], sizeof(double));
+	memcpy(&sums[1], &from[5], sizeof(double));
 	sums[0] += sums[1];
-	memcpy(&into[4], &sums[0], sizeof(double));
+	memcpy(&into[5], &sums[0], sizeof(double));
 }
 
 static bool

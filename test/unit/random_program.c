@@ -188,6 +188,8 @@ random_program(Query *query)
 		BwdRef value = fold == BWD_FOLD_FLOAT_SUM ? random_float(query, (int) random_below(2), true)
 												  : random_value(query, (int) random_below(3));
 
+		if (fold == BWD_FOLD_OR)
+			value = bwd_unary(program, BWD_OP_BIT, value);
 		bwd_accumulator(program, fold, value,
 						random_below(3) ? BWD_TRUE : random_condition(query, 0));
 	}

@@ -77,6 +77,8 @@ compare_keys(const void *a, const void *b, void *program)
 static BwdInt
 fold(BwdFold how, BwdInt a, BwdInt b)
 {
+	if (how == BWD_FOLD_OR)
+		return a | b;
 	if (how == BWD_FOLD_FLOAT_SUM)
 		return bwd_double_ordinal(bwd_ordinal_double((int64_t) a) +
 								  bwd_ordinal_double((int64_t) b));
@@ -120,7 +122,7 @@ accumulator_agrees(BwdFold how, BwdInt expected, const BwdInt *got, bool bounds)
 		expected = 0;
 	if (!bounds)
 		return *got == expected;
-	if (how == BWD_FOLD_FLOAT_SUM && got[2] >= BWD_DOUBLE_INFINITY)
+	if (how == BWD_FOLD_OR || (how == BWD_FOLD_FLOAT_SUM && got[2] >= BWD_DOUBLE_INFINITY))
 		return true;
 	if (how == BWD_FOLD_MIN && expected != BWD_INT_MAX && expected > got[2])
 		return false;
