@@ -4,10 +4,23 @@
  */
 #include "engine/stages.h"
 
+#include "engine/failure.h"
+#include "engine/picks.h"
 #include "engine/schedule.h"
+#include "engine/sets.h"
+#include "program/pick.h"
 
 void
 bwd_stages_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 {
-	bwd_schedule_run(request, program, sink);
+	bwd_fail_on_problem(program->problem);
+	if (request->begin.bounds && (bwd_has_sets(program) || bwd_has_picks(program)))
+		bwd_fail(BWD_FAILURE_PROTOCOL, "sets and picks have no bounds");
+
+	if (bwd_has_sets(program))
+		bwd_sets_run(request, program, sink);
+	else if (bwd_has_picks(program))
+		bwd_picks_run(request, program, sink);
+	else
+		bwd_schedule_run(request, program, sink);
 }
