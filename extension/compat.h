@@ -19,7 +19,6 @@
 #include "partitioning/partprune.h"
 #include "utils/acl.h"
 #include "utils/datetime.h"
-#include "utils/pg_locale.h"
 
 /* Changes in 16 */
 
@@ -90,6 +89,7 @@ typedef RangeTblEntry BwdTableAccess;
 
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
+#include "utils/pg_locale.h"
 
 #define bwd_row_comparison(expr) ((expr)->cmptype)
 #define bwd_collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
@@ -147,11 +147,14 @@ typedef RowCompareType CompareType;
 #define vacuum_delay_point(is_analyze) vacuum_delay_point()
 
 #define bwd_row_comparison(expr) ((expr)->rctype)
-#define bwd_collation_is_c(collation) lc_collate_is_c(collation)
 #define bwd_fork_path(relation, fork)                                                              \
 	relpathbackend((relation)->rd_locator, (relation)->rd_backend, fork)
 
 typedef int16 BwdOrderingType;
+
+/* Its header needs those of ICU, which the server's development package does not bring. */
+extern bool lc_collate_is_c(Oid collation);
+#define bwd_collation_is_c lc_collate_is_c
 
 #define bwd_plan_pruning make_partition_pruneinfo
 #define bwd_start_pruning ExecInitPartitionPruning
