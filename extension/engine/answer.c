@@ -204,7 +204,7 @@ bwd_answer_make_room(BwdAnswer *answer)
 	{
 		flush_feeds(answer);
 		bwd_pile_move(&answer->retired, &answer->pile);
-		bwd_pile_drain(&answer->retired, answer->part_records, answer->channel, keep_records,
+		bwd_pile_drain(&answer->retired, answer->part_records, answer->channel, NULL, keep_records,
 					   answer);
 	}
 	return (size_t) bwd_greatest(answer->max_records - answer->pile.records, BWD_BLOCK_ROWS);
@@ -268,14 +268,16 @@ bwd_answer_end_pass(BwdAnswer *answer, BwdSink sink)
 {
 	const BwdLayout *layout = &answer->layout;
 	size_t size = (layout->nkeys + layout->naccumulators) * sizeof(BwdInt);
-	Delivery delivery = {.layout = layout, .sink = sink};
+	BwdCuller *culler = bwd_culler_of(sink);
+	Delivery delivery = {.layout = layout,
+						 .sink = culler ? (BwdSink){bwd_culler_keep, culler} : sink};
 
 	if (answer->is_cut)
 		check_passes(answer);
 	flush_feeds(answer);
 	delivery.capacity = (size_t) bwd_least(DECODED_BYTES / (size + 1) + 1, answer->pile.records);
 	delivery.groups = bwd_arena_allocate(&answer->arena, delivery.capacity * size);
-	bwd_pile_drain(&answer->pile, answer->part_records, answer->channel, deliver_records,
+	bwd_pile_drain(&answer->pile, answer->part_records, answer->channel, culler, deliver_records,
 				   &delivery);
 	bwd_arena_free(&answer->arena, delivery.groups);
 	if (!answer->is_cut)

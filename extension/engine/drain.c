@@ -33,6 +33,7 @@ typedef struct Worker
 typedef struct Drain
 {
 	BwdPile *pile;
+	BwdCuller *culler;
 	size_t nparts;
 	const uint64_t *samples; /* sorted keys, of which every so many starts a part */
 	size_t first_part;		 /* of those being reduced */
@@ -125,28 +126,101 @@ make_room(BwdPile *pile, Buffer *buffer, size_t count)
 	return buffer->records != NULL;
 }
 
+/* Do the slices follow one another, with at most a key in common? */
+static bool
+are_in_order(const BwdPile *pile, const BwdSortedRun *slices)
+{
+	const uint64_t *last = NULL;
+
+	for (const BwdSortedRun *slice = slices; slice < slices + pile->nruns; slice++)
+	{
+		if (slice->count == 0)
+			continue;
+		if (last != NULL && bwd_keys_compare(last, slice->records, pile->layout->key_words) > 0)
+			return false;
+		last = slice->records + (slice->count - 1) * pile->layout->width;
+	}
+	return true;
+}
+
+/* Appends the records that are wanted.  They may lie at the end of the part already. */
+static void
+append_final(const Drain *drain, int worker, Buffer *part, const uint64_t *records, size_t count)
+{
+	const BwdLayout *layout = drain->pile->layout;
+	uint64_t *end = part->records + part->count * layout->width;
+
+	if (drain->culler != NULL)
+		count = bwd_culler_screen(drain->culler, worker, layout, records, count, end);
+	else if (records != end)
+		memcpy(end, records, bwd_layout_bytes(layout, count));
+	part->count += count;
+}
+
+/* Each slice's last record waits in "open", since the next slice may start with its key. */
+static void
+join_slices(const Drain *drain, int worker, Buffer *part, const BwdSortedRun *slices,
+			uint64_t *open)
+{
+	const BwdLayout *layout = drain->pile->layout;
+	size_t waiting = 0;
+
+	for (const BwdSortedRun *slice = slices; slice < slices + drain->pile->nruns; slice++)
+	{
+		BwdSortedRun rest = *slice;
+
+		if (rest.count > 0 && waiting > 0 &&
+			bwd_keys_compare(open, rest.records, layout->key_words) == 0)
+		{
+			bwd_record_fold(layout, open, rest.records);
+			rest = (BwdSortedRun){rest.records + layout->width, rest.count - 1};
+		}
+		if (rest.count == 0)
+			continue;
+		append_final(drain, worker, part, open, waiting);
+		append_final(drain, worker, part, rest.records, rest.count - 1);
+		memcpy(open, rest.records + (rest.count - 1) * layout->width, bwd_layout_bytes(layout, 1));
+		waiting = 1;
+	}
+	append_final(drain, worker, part, open, waiting);
+}
+
+static void
+merge_slices(const Drain *drain, int worker, Buffer *part, const BwdSortedRun *slices,
+			 uint64_t *spare)
+{
+	const BwdLayout *layout = drain->pile->layout;
+	uint64_t *next = part->records;
+	size_t count;
+
+	for (const BwdSortedRun *slice = slices; slice < slices + drain->pile->nruns; slice++)
+		if (slice->count > 0)
+			next = mempcpy(next, slice->records, bwd_layout_bytes(layout, slice->count));
+	count =
+		bwd_records_reduce(layout, part->records, spare, (next - part->records) / layout->width);
+	append_final(drain, worker, part, part->records, count);
+}
+
 static bool
 reduce_part(void *context, size_t task, int number)
 {
 	Drain *drain = context;
 	BwdPile *pile = drain->pile;
-	const BwdLayout *layout = pile->layout;
 	Worker *worker = &drain->workers[number];
 	Buffer *part = &drain->parts[task];
-	uint64_t *next;
+	bool in_order;
+	size_t count;
 
 	if (worker->slices == NULL &&
 		(worker->slices = bwd_arena_try(&pile->arena, pile->nruns * sizeof(BwdSortedRun))) == NULL)
 		return false;
-	part->count = slice_runs(drain, drain->first_part + task, worker->slices);
-	if (!make_room(pile, part, part->count) || !make_room(pile, &worker->spare, part->count))
+	count = slice_runs(drain, drain->first_part + task, worker->slices);
+	in_order = are_in_order(pile, worker->slices);
+	if (!make_room(pile, part, count) || !make_room(pile, &worker->spare, in_order ? 1 : count))
 		return false;
-
-	next = part->records;
-	for (const BwdSortedRun *slice = worker->slices; slice < worker->slices + pile->nruns; slice++)
-		if (slice->count > 0)
-			next = mempcpy(next, slice->records, bwd_layout_bytes(layout, slice->count));
-	part->count = bwd_records_reduce(layout, part->records, worker->spare.records, part->count);
+	part->count = 0;
+	(in_order ? join_slices : merge_slices)(drain, number, part, worker->slices,
+											worker->spare.records);
 	return true;
 }
 
@@ -177,14 +251,15 @@ merge_runs(Drain *drain, BwdChannel *channel, BwdTakeRecords take, void *context
 }
 
 void
-bwd_pile_drain(BwdPile *pile, size_t part_records, BwdChannel *channel, BwdTakeRecords take,
-			   void *context)
+bwd_pile_drain(BwdPile *pile, size_t part_records, BwdChannel *channel, BwdCuller *culler,
+			   BwdTakeRecords take, void *context)
 {
 	Drain drain = {
 		.pile = pile,
+		.culler = culler,
 		.nparts = pile->records / (size_t) bwd_greatest(part_records, 2 * SAMPLES_PER_PART) + 1};
 
-	if (pile->nruns == 1 && drain.nparts == 1)
+	if (pile->nruns == 1 && drain.nparts == 1 && culler == NULL)
 		take(context, pile->runs->records, pile->runs->count);
 	else if (pile->nruns > 0)
 		merge_runs(&drain, channel, take, context);

@@ -6,6 +6,7 @@
 #define BWD_ENGINE_DRAIN_H
 
 #include "engine/channel.h"
+#include "engine/culler.h"
 #include "engine/pile.h"
 
 /* Takes some records on the connection's thread, and returns false to be given no more. */
@@ -13,9 +14,10 @@ typedef bool (*BwdTakeRecords)(void *context, const uint64_t *records, size_t co
 
 /*
  * Hands over one record for each key, in order and in parts of about "part_records", and clears the
- * pile.  Its scratch is some parts for each worker.
+ * pile.  Unless the culler is NULL it screens them first.  The scratch is some parts for each
+ * worker.
  */
 extern void bwd_pile_drain(BwdPile *pile, size_t part_records, BwdChannel *channel,
-						   BwdTakeRecords take, void *context);
+						   BwdCuller *culler, BwdTakeRecords take, void *context);
 
 #endif

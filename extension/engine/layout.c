@@ -6,6 +6,7 @@
 
 #include "program/bounds.h"
 #include "segment/ordinal.h"
+#include "segment/pack.h"
 
 static uint64_t
 low_mask(int bits)
@@ -232,4 +233,56 @@ bwd_layout_decode(const BwdLayout *layout, const uint64_t *records, size_t count
 	for (int i = 0; i < layout->naccumulators; i++)
 		decode_accumulator(layout, layout->accumulators[i], records + layout->accumulators[i].word,
 						   count, groups + layout->nkeys + i);
+}
+
+void
+bwd_layout_read(const BwdLayout *layout, int number, const uint64_t *records, size_t count,
+				BwdInt *values)
+{
+	BwdLayout one = *layout;
+
+	one.nkeys = number < layout->nkeys;
+	one.naccumulators = !one.nkeys;
+	if (one.nkeys > 0)
+		one.keys += number;
+	else
+		one.accumulators += number - layout->nkeys;
+	bwd_layout_decode(&one, records, count, values);
+}
+
+static BWD_VECTORIZED void
+read_bits(const uint64_t *words, size_t width, size_t count, BwdKeyPart part, uint64_t mask,
+		  int64_t *restrict values)
+{
+	uint64_t origin = (uint64_t) part.origin;
+
+	if (width == 2)
+		for (size_t i = 0; i < count; i++)
+			values[i] = (int64_t) (origin + (words[2 * i] >> part.offset & mask));
+	else
+		for (size_t i = 0; i < count; i++)
+			values[i] = (int64_t) (origin + (words[i * width] >> part.offset & mask));
+}
+
+bool
+bwd_layout_read_narrow(const BwdLayout *layout, int number, const uint64_t *records, size_t count,
+					   int64_t *values)
+{
+	const BwdAccumulatorPlace *place;
+
+	if (number < layout->nkeys)
+	{
+		BwdKeyPart part = layout->keys[number].parts[0];
+
+		if (layout->keys[number].nparts > 1 || part.origin < INT64_MIN ||
+			part.origin > INT64_MAX - (BwdInt) low_mask(part.bits))
+			return false;
+		read_bits(records + part.word, layout->width, count, part, low_mask(part.bits), values);
+		return true;
+	}
+	place = &layout->accumulators[number - layout->nkeys];
+	if (place->fold != BWD_FOLD_SUM || place->nwords > 1)
+		return false;
+	read_bits(records + place->word, layout->width, count, (BwdKeyPart){0}, UINT64_MAX, values);
+	return true;
 }

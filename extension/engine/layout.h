@@ -82,6 +82,13 @@ extern void bwd_layout_encode(const BwdLayout *layout, const BwdInt *group, uint
 extern void bwd_layout_decode(const BwdLayout *layout, const uint64_t *records, size_t count,
 							  BwdInt *groups);
 
+/* Reads one number of each group.  The second does so only if they surely fit, and says if it has.
+ */
+extern void bwd_layout_read(const BwdLayout *layout, int number, const uint64_t *records,
+							size_t count, BwdInt *values);
+extern bool bwd_layout_read_narrow(const BwdLayout *layout, int number, const uint64_t *records,
+								   size_t count, int64_t *values);
+
 static inline size_t
 bwd_layout_bytes(const BwdLayout *layout, size_t records)
 {
@@ -130,6 +137,13 @@ bwd_word_fold(BwdFold fold, uint64_t *into, const uint64_t *from)
 		*into |= *from;
 	else if (fold == BWD_FOLD_WIDE_MAX)
 		bwd_wide_max(into, from[0], from[1]);
+}
+
+static inline void
+bwd_record_fold(const BwdLayout *layout, uint64_t *into, const uint64_t *from)
+{
+	for (int i = layout->key_words; i < layout->width; i++)
+		bwd_word_fold(layout->folds[i - layout->key_words], into + i, from + i);
 }
 
 #endif

@@ -232,8 +232,7 @@ fold_runs(const BwdLayout *layout, uint64_t *records, size_t count)
 	for (const uint64_t *record = records + width; record < records + count * width;
 		 record += width)
 		if (bwd_keys_compare(last, record, (int) key_words) == 0)
-			for (size_t i = key_words; i < width; i++)
-				bwd_word_fold(layout->folds[i - key_words], last + i, record + i);
+			bwd_record_fold(layout, last, record);
 		else if ((last += width) != record)
 			copy_record(width, last, record);
 	return (last - records) / width + 1;

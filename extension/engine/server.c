@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "engine/culler.h"
 #include "engine/failure.h"
 #include "engine/job.h"
 #include "engine/pool.h"
@@ -25,6 +26,7 @@ typedef struct Connection
 	BwdRequest request;
 	bool in_query;
 	BwdProgram *program;
+	BwdCuller culler;
 	BwdObjectRow *objects;
 } Connection;
 
@@ -38,6 +40,7 @@ end_query(Connection *connection)
 	for (size_t i = 0; i < request->nshares; i++)
 		bwd_cache_unpin_slab(request->shares[i].slab);
 	bwd_answer_clear(&request->answer);
+	bwd_culler_destroy(&connection->culler);
 	bwd_arena_clear(&request->building);
 	bwd_arena_clear(&request->arena);
 	free(connection->program);
@@ -81,17 +84,24 @@ check_scan(const BwdRequest *request, const BwdProgram *program)
 		bwd_fail(BWD_FAILURE_PROTOCOL, "a scan is malformed");
 }
 
-static void
-receive_program(BwdRequest *request, BwdProgram *program)
+static void *
+read_payload(BwdRequest *request, BwdMessageHeader header)
 {
-	BwdMessageHeader header = bwd_channel_next(request->channel);
+	void *payload = bwd_arena_allocate(&request->arena, header.length);
+
+	bwd_channel_read(request->channel, payload, header.length);
+	return payload;
+}
+
+static void
+receive_program(BwdRequest *request, BwdMessageHeader header, BwdProgram *program)
+{
 	BwdRange inputs[BWD_MAX_STREAMS];
 	void *payload;
 
 	if (header.type != BWD_MESSAGE_RUN)
 		bwd_fail(BWD_FAILURE_PROTOCOL, "a Program was expected");
-	payload = bwd_arena_allocate(&request->arena, header.length);
-	bwd_channel_read(request->channel, payload, header.length);
+	payload = read_payload(request, header);
 
 	for (int stream = 0; stream < bwd_request_streams(request); stream++)
 		inputs[stream] = request->summary->streams[stream].range;
@@ -123,6 +133,38 @@ send_groups(void *context, const BwdInt *groups, size_t count)
 }
 
 static void
+run_query(Connection *connection)
+{
+	BwdRequest *request = &connection->request;
+	BwdMessageHeader header = bwd_channel_next(request->channel);
+	BwdSink backend = {send_groups, connection};
+	BwdCuller *culler = &connection->culler;
+	BwdProgram *program;
+
+	if (header.type == BWD_MESSAGE_CULL)
+	{
+		bwd_culler_init(culler, &request->arena, read_payload(request, header), header.length,
+						backend);
+		header = bwd_channel_next(request->channel);
+	}
+	if ((program = connection->program = malloc(sizeof(BwdProgram))) == NULL)
+		bwd_fail_memory();
+	receive_program(request, header, program);
+	if (culler->sifter == NULL)
+	{
+		bwd_stages_run(request, program, backend);
+		return;
+	}
+
+	if (request->begin.scan || request->begin.bounds ||
+		culler->width != (size_t) program->nkeys + program->naccumulators)
+		bwd_fail(BWD_FAILURE_PROTOCOL, "HAVING or LIMIT does not fit the Program");
+	bwd_stages_run(request, program, bwd_culler_sink(culler));
+	bwd_culler_finish(culler);
+	request->outcome.culled_groups = culler->given - request->outcome.groups;
+}
+
+static void
 serve_query(Connection *connection)
 {
 	BwdRequest *request = &connection->request;
@@ -139,10 +181,7 @@ serve_query(Connection *connection)
 
 	bwd_request_receive(request);
 	bwd_summary_send(request);
-	if ((connection->program = malloc(sizeof(BwdProgram))) == NULL)
-		bwd_fail_memory();
-	receive_program(request, connection->program);
-	bwd_stages_run(request, connection->program, (BwdSink){send_groups, connection});
+	run_query(connection);
 
 	outcome = request->outcome;
 	load_only = request->begin.load_only;

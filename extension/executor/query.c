@@ -304,11 +304,26 @@ receive_data(Exchange *exchange)
 	return ending;
 }
 
+static void
+send_cull(Exchange *exchange, const BwdCull *cull)
+{
+	size_t ranges = cull->header.inputs * sizeof(BwdRange);
+	size_t length = bwd_program_size(cull->program);
+	void *program = MemoryContextAlloc(exchange->scratch, length);
+
+	bwd_program_write(cull->program, program);
+	bwd_client_send_header(BWD_MESSAGE_CULL, sizeof(BwdCullHeader) + ranges + length);
+	bwd_client_write(&cull->header, sizeof(BwdCullHeader));
+	bwd_client_write(cull->ranges, ranges);
+	bwd_client_write(program, length);
+}
+
 static BwdEnding
 send_program(Exchange *exchange)
 {
 	const BwdQuery *query = exchange->query;
 	BwdProgram *program = MemoryContextAlloc(exchange->scratch, sizeof(BwdProgram));
+	const BwdCull *cull;
 	const char *reason;
 	instr_time start;
 	size_t length;
@@ -326,6 +341,8 @@ send_program(Exchange *exchange)
 	if (program->problem != BWD_PROBLEM_NONE || length > BWD_MAX_MESSAGE_BYTES)
 		return refuse(exchange, "the query is too large for the engine");
 
+	if (query->cull != NULL && (cull = query->cull(query->context)) != NULL)
+		send_cull(exchange, cull);
 	message = MemoryContextAlloc(exchange->scratch, length);
 	bwd_program_write(program, message);
 	bwd_client_send(BWD_MESSAGE_RUN, message, length);

@@ -14,6 +14,7 @@
 #include "utils/relcache.h"
 #include "utils/snapshot.h"
 
+#include "program/cull.h"
 #include "program/protocol.h"
 #include "program/rows.h"
 #include "segment/dictionary.h"
@@ -66,6 +67,9 @@ typedef struct BwdQuery
 	 * valid in the caller's memory context.
 	 */
 	const char *(*translate)(const BwdQueryData *data, BwdProgram *program, void *context);
+
+	/* If set, called after that: which groups the engine may leave out, or NULL for none. */
+	const BwdCull *(*cull)(void *context);
 
 	/* Takes some of the groups, each its keys and then its accumulators. */
 	void (*receive)(const BwdInt *groups, size_t count, void *context);

@@ -10,7 +10,7 @@
  *		for each relation:
  *		  any SOURCE and TRANSIENT, DESCRIBE
  *												SUMMARY, a DICTIONARY for each that it announces
- *		RUN
+ *		perhaps CULL, RUN
  *												any GROUPS or, for a scan, any ROWS; DONE
  *
  * The engine never speaks while the backend is sending these.  Before SUMMARY and before DONE it
@@ -29,8 +29,9 @@
 #define BWD_MAX_MESSAGE_BYTES 0x3fffff00
 #define BWD_NAME_BYTES 128
 #define BWD_REASON_BYTES 256
-#define BWD_MAX_LIMIT (1 << 18) /* rows or groups that the engine picks from the top of an order   \
-								 */
+#define BWD_MAX_LIMIT                                                                              \
+	(1 << 18) /* rows or groups that the engine picks from the top of an order                     \
+			   */
 
 typedef enum BwdMessageType
 {
@@ -48,7 +49,8 @@ typedef enum BwdMessageType
 	BWD_MESSAGE_FAILURE,	/* BwdFailure */
 	BWD_MESSAGE_DEVICES,	/* BwdDeviceRow[] */
 	BWD_MESSAGE_OBJECTS,	/* BwdObjectRow[] */
-	BWD_MESSAGE_ROWS		/* see program/rows.h */
+	BWD_MESSAGE_ROWS,		/* see program/rows.h */
+	BWD_MESSAGE_CULL		/* see program/cull.h */
 } BwdMessageType;
 
 typedef struct BwdMessageHeader
@@ -139,11 +141,12 @@ typedef struct BwdJoinOutcome
 typedef struct BwdOutcome
 {
 	uint64_t groups;
-	uint64_t packed_rows; /* in the stored segments that were not skipped */
+	uint64_t culled_groups; /* besides those, left out for HAVING or a limit */
+	uint64_t packed_rows;	/* in the stored segments that were not skipped */
 	uint64_t refined_rows;
 	uint64_t segments_skipped;
 	uint32_t sorted; /* some groups were found by sorting rather than by direct addressing */
-	uint32_t unused;
+	uint32_t passes; /* over the rows, each for a range of keys; the most that any Program made */
 	double load_ms;
 	double compile_ms; /* spent waiting for the compiler */
 	double device_ms;

@@ -19,12 +19,19 @@ finish_count(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 	return Int64GetDatum((int64) group->accumulators[output->count]);
 }
 
+static BwdValue *
+lower_count(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	return bwd_value_make(INT8OID, group->accumulators[output->count]);
+}
+
 static void
 accumulate_count(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid collation,
 				 BwdRef *error)
 {
 	output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
 	output->finish = finish_count;
+	output->lower = lower_count;
 }
 
 /* A numeric's scale rides below its digits, so that the one shown is the chosen row's own. */
@@ -76,6 +83,37 @@ finish_extreme(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 	return *isnull ? (Datum) 0 : bwd_order_decode(output, number);
 }
 
+static BwdValue *
+lower_extreme(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	bool least = output->aggregate->detail == BWD_FOLD_MIN;
+	BwdRef number = group->accumulators[output->main];
+	BwdRange range = bwd_bounds(t, number);
+	BwdRef null = bwd_is(t, number, least ? range.max : range.min);
+	BwdValue *result;
+
+	number = bwd_clamp(t, number, range.min + !least, range.max - least);
+	if (output->list != NULL)
+		result = bwd_entry_lower(t, output, number, true);
+	else
+	{
+		BwdRef scales = bwd_fixed(t, output->scales);
+		BwdRef code = bwd_quotient(t, number, scales, BWD_ROUND_DOWN);
+
+		result = bwd_value_make(output->value->type, code);
+		result->exponent = output->value->exponent;
+		result->scale = bwd_fixed(t, output->least_scale);
+		if (output->scales > 1)
+			result->scale =
+				bwd_add(t, result->scale,
+						bwd_clamp(t, bwd_subtract(t, number, bwd_multiply(t, code, scales)), 0,
+								  output->scales - 1));
+	}
+	if (result != NULL)
+		bwd_value_add_null(t, result, null);
+	return result;
+}
+
 static void
 accumulate_extreme(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid collation,
 				   BwdRef *error)
@@ -84,6 +122,7 @@ accumulate_extreme(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid co
 
 	output->main = bwd_accumulator(t->program, output->aggregate->detail, code, condition);
 	output->finish = finish_extreme;
+	output->lower = lower_extreme;
 }
 
 /* clang-format off */

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
 
 #include "segment/ordinal.h"
@@ -51,6 +52,86 @@ finish_key(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 	if (code == 0 && has_form && group->accumulators[output->form] != 0)
 		code = BWD_NEGATIVE_ZERO;
 	return value->codec->decode(code);
+}
+
+static BwdEntryState
+same_entry(Datum entry, Datum *result, void *context)
+{
+	*result = entry;
+	return BWD_ENTRY_VALUE;
+}
+
+BwdValue *
+bwd_entry_lower(BwdTranslator *t, const BwdOutput *output, BwdRef code, bool is_rank)
+{
+	bool is_string = bwd_value_is_string(output->value);
+	BwdList *list = memcpy(palloc(sizeof(BwdList)), output->list, sizeof(BwdList));
+	BwdValue *result;
+
+	if (list->length > BWD_MAX_GROUP_ENTRIES && (is_rank || !is_string))
+		return NULL;
+	list->starts = NULL;
+	list->index = bwd_clamp(t, code, 0, list->length - 1);
+	if (is_rank)
+	{
+		int64 *entries = bwd_zeroed_array(int64, list->length);
+
+		for (uint32 i = 0; i < list->length; i++)
+			entries[i] = output->members[i];
+		list->index = bwd_list_lookup(t, list, entries);
+	}
+	if (!is_string)
+		return bwd_list_map(t, list, output->value->type, same_entry, NULL);
+	result = bwd_value_make(output->value->type, list->index);
+	result->list = list;
+	return result;
+}
+
+static BwdValue *
+lower_code(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group, BwdRef code)
+{
+	const BwdValue *value = output->value;
+	BwdRef form = output->form != BWD_NO_SLOT ? group->accumulators[output->form] : BWD_FALSE;
+	BwdValue *result;
+
+	if (output->list != NULL)
+		return output->form != BWD_NO_SLOT
+				   ? bwd_entry_lower(t, output, form, false)
+				   : bwd_entry_lower(t, output, code, output->members != NULL);
+
+	result = bwd_value_make(value->type, code);
+	result->exponent = value->exponent;
+	if (value->codec->kind != BWD_CODEC_FLOAT)
+		result->scale = bwd_scale_lower(t, output, group);
+	else if (output->as_integer && value->type != FLOAT8OID)
+		return NULL;
+	else
+	{
+		if (output->as_integer)
+			code = bwd_unary(t->program, BWD_OP_FLOAT_FROM_INT, code);
+		result->value = bwd_if(t, bwd_and(t, bwd_is(t, code, 0), bwd_is(t, form, 1)),
+							   bwd_fixed(t, BWD_NEGATIVE_ZERO), code);
+	}
+	return result;
+}
+
+static BwdValue *
+lower_key(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	BwdRef code = group->keys[output->main];
+	BwdRef null = bwd_key_lower_left_out(t, output, group);
+	BwdValue *result;
+
+	if (output->null != BWD_NO_SLOT)
+		null = bwd_or(t, null, group->keys[output->null]);
+	else if (output->value->null != BWD_FALSE)
+	{
+		null = bwd_or(t, null, bwd_is(t, code, output->null_code));
+		code = bwd_smaller(t, code, bwd_given(t, output->null_code - 1));
+	}
+	if ((result = lower_code(t, output, group, code)) != NULL)
+		bwd_value_add_null(t, result, null);
+	return result;
 }
 
 static BwdRef
@@ -135,4 +216,5 @@ bwd_key_add(BwdTranslator *t, BwdOutput *output, Oid collation)
 	}
 	output->main = bwd_key(t->program, key);
 	output->finish = finish_key;
+	output->lower = lower_key;
 }

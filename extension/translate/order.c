@@ -14,6 +14,14 @@
 #include "translate/nodes.h"
 #include "translate/order.h"
 
+/* A dictionary is in the order of its bytes. */
+bool
+bwd_order_is_stored(const BwdValue *value, Oid collation)
+{
+	return bwd_value_is_string(value) && value->list->dictionary != NULL &&
+		   value->type != BPCHAROID && OidIsValid(collation) && bwd_collation_is_c(collation);
+}
+
 static BwdRef
 rank_of(BwdTranslator *t, const BwdValue *value, Oid collation)
 {
@@ -25,9 +33,8 @@ rank_of(BwdTranslator *t, const BwdValue *value, Oid collation)
 		!bwd_require_collation(t, value, collation))
 		return value->value;
 
-	/* A dictionary is in the order of its bytes. */
 	list = bwd_list_of_value(t, value);
-	if (list->dictionary != NULL && value->type != BPCHAROID && bwd_collation_is_c(collation))
+	if (bwd_order_is_stored(value, collation))
 		return list->index;
 	return bwd_list_lookup(t, list, bwd_list_rank(list, value->type, collation).classes);
 }

@@ -20,6 +20,9 @@
 extern int bwd_order_keys(BwdTranslator *t, const BwdValue *value, Oid collation, int flags,
 						  BwdRef keys[2]);
 
+/* Is it a string whose list is in order already, so that no entries need be sorted? */
+extern bool bwd_order_is_stored(const BwdValue *value, Oid collation);
+
 /* How many rows an evaluated LIMIT and OFFSET need; 0 for all, or too many to be worth picking. */
 extern uint32 bwd_order_limit(const Node *count, const Node *offset);
 

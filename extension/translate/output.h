@@ -17,6 +17,16 @@ typedef struct BwdGroup
 	const BwdInt *accumulators;
 } BwdGroup;
 
+/* The same as nodes of the Program that culls groups.  An extreme of no rows is its range's end. */
+typedef struct BwdGroupNodes
+{
+	const BwdRef *keys;
+	const BwdRef *accumulators;
+} BwdGroupNodes;
+
+/* Of a list that is worked on entry by entry to cull groups, which may be far fewer. */
+#define BWD_MAX_GROUP_ENTRIES 1024
+
 /* A sum that might pass 128 bits is kept as the sums of two halves. */
 typedef struct BwdSum
 {
@@ -30,6 +40,9 @@ typedef struct BwdAggregate BwdAggregate;
 struct BwdOutput
 {
 	Datum (*finish)(const BwdOutput *output, const BwdGroup *group, bool *isnull);
+
+	/* The same value as nodes.  If this or its result is NULL, the engine can't cull by it. */
+	BwdValue *(*lower)(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group);
 
 	/* If set, and false for any group, PostgreSQL must answer. */
 	bool (*is_precise)(const BwdOutput *output, const BwdGroup *group);
@@ -65,6 +78,15 @@ static inline bool
 bwd_key_is_left_out(const BwdOutput *key, const BwdGroup *group)
 {
 	return key->in_sets && (group->keys[0] >> key->main & 1);
+}
+
+static inline BwdRef
+bwd_key_lower_left_out(BwdTranslator *t, const BwdOutput *key, const BwdGroupNodes *group)
+{
+	if (!key->in_sets)
+		return BWD_FALSE;
+	return bwd_binary(t->program, BWD_OP_BIT_TEST, group->keys[0],
+					  bwd_constant(t->program, key->main));
 }
 
 /* The rows that count are those where "condition" holds.  Adds to "error" as need be. */
@@ -113,6 +135,16 @@ extern Numeric bwd_sum_read(BwdSum sum, const BwdGroup *group, int exponent, int
 /* sum.c: keeps the smallest or largest scale of the output's value in "form", and reads it. */
 extern void bwd_scale_add(BwdTranslator *t, BwdOutput *output, BwdFold fold, BwdRef condition);
 extern int bwd_scale_read(const BwdOutput *output, const BwdGroup *group);
+extern BwdRef bwd_scale_lower(BwdTranslator *t, const BwdOutput *output,
+							  const BwdGroupNodes *group);
+
+/* sum.c: an exact average as a float8 that sorts nearly alike.  NULL for any other output. */
+extern BwdValue *bwd_average_roughly(BwdTranslator *t, const BwdOutput *output,
+									 const BwdGroupNodes *group);
+
+/* sum.c: would PostgreSQL fail to finish the output? */
+extern BwdRef bwd_sum_overflows(BwdTranslator *t, const BwdOutput *output,
+								const BwdGroupNodes *group);
 
 /* variance.c */
 extern BwdAccumulate bwd_accumulate_exact_variance;
@@ -120,6 +152,10 @@ extern BwdAccumulate bwd_accumulate_float_variance;
 
 /* key.c */
 extern void bwd_key_add(BwdTranslator *t, BwdOutput *output, Oid collation);
+
+/* key.c: the entry of the output's list, by its number or its rank.  NULL if the list is long. */
+extern BwdValue *bwd_entry_lower(BwdTranslator *t, const BwdOutput *output, BwdRef code,
+								 bool is_rank);
 
 /* key.c: a number that is the same for two rows just if their values are equal. */
 extern BwdRef bwd_key_class(BwdTranslator *t, const BwdValue *value, Oid collation);

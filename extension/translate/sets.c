@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+
+#include "translate/nodes.h"
 #include "translate/sets.h"
 
 void
@@ -50,6 +53,17 @@ finish_function(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 	return Int32GetDatum(bits);
 }
 
+static BwdValue *
+lower_function(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	BwdRef bits = BWD_FALSE;
+	ListCell *cell;
+
+	foreach(cell, output->tested_keys)
+		bits = bwd_add(t, bwd_add(t, bits, bits), bwd_key_lower_left_out(t, lfirst(cell), group));
+	return bwd_value_make(INT4OID, bits);
+}
+
 void
 bwd_sets_add_function(BwdSets sets, const BwdOutput *keys, const GroupingFunc *function,
 					  BwdOutput *output)
@@ -61,4 +75,5 @@ bwd_sets_add_function(BwdSets sets, const BwdOutput *keys, const GroupingFunc *f
 			if (list_nth_int(sets.keys, i) == lfirst_int(cell))
 				output->tested_keys = lappend(output->tested_keys, (void *) &keys[i]);
 	output->finish = finish_function;
+	output->lower = lower_function;
 }

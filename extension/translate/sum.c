@@ -10,6 +10,7 @@
 
 #include "segment/ordinal.h"
 #include "translate/float.h"
+#include "translate/functions.h"
 #include "translate/nodes.h"
 #include "translate/output.h"
 
@@ -73,6 +74,14 @@ bwd_scale_read(const BwdOutput *output, const BwdGroup *group)
 	return (int) group->accumulators[output->form];
 }
 
+BwdRef
+bwd_scale_lower(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	if (output->form == BWD_NO_SLOT)
+		return bwd_fixed(t, output->least_scale);
+	return bwd_larger(t, group->accumulators[output->form], bwd_fixed(t, output->least_scale));
+}
+
 /* The days and the times of intervals are added apart. */
 static Datum
 finish_interval(const BwdOutput *output, const BwdGroup *group, int64 count)
@@ -114,6 +123,77 @@ days_fit(const BwdOutput *output, const BwdGroup *group)
 	return group->accumulators[output->form] <= PG_INT32_MAX;
 }
 
+BwdRef
+bwd_sum_overflows(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	if (output->is_precise != days_fit)
+		return BWD_FALSE;
+	return bwd_outside(t, group->accumulators[output->form], 0, PG_INT32_MAX);
+}
+
+static BwdRef
+lower_emptiness(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	return bwd_is(t, group->accumulators[output->count], 0);
+}
+
+static BwdRef
+lower_divisor(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	return bwd_larger(t, group->accumulators[output->count], BWD_TRUE);
+}
+
+static BwdValue *
+lower_exact(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	BwdValue *result = bwd_value_make(output->type, group->accumulators[output->sum.low]);
+
+	if (output->type == INTERVALOID || output->sum.high != BWD_NO_SLOT)
+		return NULL;
+	if (output->type != NUMERICOID)
+		result->value = bwd_clamp(t, result->value, PG_INT64_MIN, PG_INT64_MAX);
+	else
+	{
+		result->exponent = output->value->exponent;
+		result->scale = bwd_scale_lower(t, output, group);
+	}
+	if (output->aggregate->detail == BWD_AVERAGE)
+		result = bwd_lower_numeric_division(
+			t, &(BwdCall){
+				   .args = {result, bwd_value_make(NUMERICOID, lower_divisor(t, output, group))}});
+	bwd_value_add_null(t, result, lower_emptiness(t, output, group));
+	result->error = bwd_and_not(t, result->error, result->null);
+	return result;
+}
+
+static BwdRef
+lower_mean(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group, BwdRef total)
+{
+	return bwd_binary(
+		t->program, BWD_OP_FLOAT_DIVIDE, total,
+		bwd_unary(t->program, BWD_OP_FLOAT_FROM_INT, lower_divisor(t, output, group)));
+}
+
+/* PostgreSQL's quotient has at least 16 digits, so it is as near to the true one as this is. */
+BwdValue *
+bwd_average_roughly(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	BwdValue *result;
+	BwdRef total;
+
+	if (output->lower != lower_exact || output->aggregate->detail != BWD_AVERAGE ||
+		output->type != NUMERICOID || output->sum.high != BWD_NO_SLOT)
+		return NULL;
+	total = group->accumulators[output->sum.low];
+	result = bwd_value_make(FLOAT8OID, BWD_FALSE);
+	result->error = bwd_outside(t, total, PG_INT64_MIN, PG_INT64_MAX);
+	total = bwd_clamp(t, total, PG_INT64_MIN, PG_INT64_MAX);
+	result->value =
+		lower_mean(t, output, group, bwd_unary(t->program, BWD_OP_FLOAT_FROM_INT, total));
+	result->null = lower_emptiness(t, output, group);
+	return result;
+}
+
 /* PostgreSQL's sum may overflow on the way to a total that fits, so bound every order. */
 static void
 limit_terms(BwdTranslator *t, BwdRef term, BwdInt total, BwdRef *error)
@@ -144,6 +224,7 @@ bwd_accumulate_exact_sum(BwdTranslator *t, BwdOutput *output, BwdRef condition, 
 	output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
 	bwd_scale_add(t, output, BWD_FOLD_MAX, condition);
 	output->finish = finish_exact;
+	output->lower = lower_exact;
 }
 
 static Datum
@@ -160,6 +241,26 @@ finish_float(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 	if (output->form != BWD_NO_SLOT && group->accumulators[output->form] == count)
 		total = -0.0;
 	return output->type == FLOAT4OID ? Float4GetDatum((float) total) : Float8GetDatum(total);
+}
+
+static BwdValue *
+lower_float(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
+{
+	BwdRef total =
+		bwd_clamp(t, group->accumulators[output->main], ~BWD_DOUBLE_INFINITY, BWD_DOUBLE_NAN);
+	BwdValue *result;
+
+	if (output->aggregate->detail == BWD_AVERAGE)
+		total = lower_mean(t, output, group, total);
+	else if (output->form != BWD_NO_SLOT)
+		total = bwd_if(
+			t, bwd_equal(t, group->accumulators[output->form], group->accumulators[output->count]),
+			bwd_fixed(t, BWD_NEGATIVE_ZERO), total);
+	if (output->type == FLOAT4OID)
+		total = bwd_unary(t->program, BWD_OP_FLOAT_NARROW, total);
+	result = bwd_value_make(output->type, total);
+	result->null = lower_emptiness(t, output, group);
+	return result;
 }
 
 /* A sum starts from its first value, and so is -0 if they all are.  An average starts from 0. */
@@ -179,4 +280,5 @@ bwd_accumulate_float_sum(BwdTranslator *t, BwdOutput *output, BwdRef condition, 
 	output->main = bwd_accumulator(t->program, BWD_FOLD_FLOAT_SUM, value, condition);
 	output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
 	output->finish = finish_float;
+	output->lower = lower_float;
 }
