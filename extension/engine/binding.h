@@ -76,8 +76,7 @@ typedef struct BwdBindRequest
 	BwdRef doubt;
 	const BwdStreamView *streams;
 	const BwdLayout *layout;
-	uint64_t max_slots; /* under 2^31 */
-	uint64_t max_table_bytes;
+	uint32_t rows;	 /* that it is expected to run over */
 	BwdArena *arena; /* for the tables that it makes */
 	bool scan;
 } BwdBindRequest;

@@ -22,11 +22,6 @@
  */
 #define MIN_TAKEN_BLOCKS 512
 
-/* Direct addressing pays while the tables, which are cleared and scanned, have no more slots. */
-#define ROWS_PER_SLOT 2
-#define MIN_SLOTS 4096
-#define MAX_TABLE_BYTES (256 << 20)
-
 typedef struct BwdJobPrograms
 {
 	BwdBinding exact;
@@ -140,16 +135,12 @@ wants_bounds(const BwdJob *job)
 static BwdProblem
 bind(BwdJob *job, BwdBinding *binding, const BwdProgram *query, BwdRef doubt)
 {
-	uint64_t rows = (uint64_t) job->work.blocks * BWD_BLOCK_ROWS;
-	uint64_t room = bwd_budget_limit(BWD_HOST) / 4 / bwd_pool_workers;
-
 	bwd_bind(binding,
 			 &(BwdBindRequest){.query = query,
 							   .doubt = doubt,
 							   .streams = job->streams,
 							   .layout = &job->request->answer.layout,
-							   .max_slots = rows / ROWS_PER_SLOT + MIN_SLOTS,
-							   .max_table_bytes = (uint64_t) bwd_least(room, MAX_TABLE_BYTES),
+							   .rows = job->work.blocks * BWD_BLOCK_ROWS,
 							   .arena = &job->arena,
 							   .scan = takes_rows(job) && binding == &job->programs->exact});
 	return binding->program.problem;
@@ -360,8 +351,8 @@ interpret(BwdJob *job, BwdSlice slice)
 	return job->exact->reads_residuals ? rows : 0;
 }
 
-static void
-note_device(BwdOutcome *outcome, const BwdDevice *device)
+void
+bwd_outcome_note_device(BwdOutcome *outcome, const BwdDevice *device)
 {
 	size_t length = strlen(outcome->device);
 
@@ -398,7 +389,7 @@ finish_device(BwdJob *job)
 		return false;
 	}
 	request->outcome.refined_rows += refined;
-	note_device(&request->outcome, job->share->device);
+	bwd_outcome_note_device(&request->outcome, job->share->device);
 	return true;
 }
 

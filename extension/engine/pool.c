@@ -22,6 +22,14 @@ typedef struct Batch
 	pthread_cond_t ended;
 } Batch;
 
+typedef struct Split
+{
+	void (*run)(void *context, size_t first, size_t end);
+	void *context;
+	size_t count;
+	size_t tasks;
+} Split;
+
 int bwd_pool_workers = 1;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -92,6 +100,26 @@ bwd_pool_run(BwdTask run, void *context, size_t tasks)
 		pthread_cond_wait(&batch.ended, &lock);
 	pthread_mutex_unlock(&lock);
 	return !batch.abandoned;
+}
+
+static bool
+run_stretch(void *context, size_t task, int worker)
+{
+	const Split *split = context;
+
+	(void) worker;
+	split->run(split->context, split->count * task / split->tasks,
+			   split->count * (task + 1) / split->tasks);
+	return true;
+}
+
+void
+bwd_pool_split(void (*run)(void *context, size_t first, size_t end), void *context, size_t count,
+			   size_t tasks)
+{
+	Split split = {run, context, count, (size_t) bwd_least(bwd_greatest(tasks, 1), count)};
+
+	bwd_pool_run(run_stretch, &split, split.tasks);
 }
 
 bool

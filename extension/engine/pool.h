@@ -23,6 +23,10 @@ extern void bwd_pool_start(int workers);
 /* Returns when every task has ended; false if one of them abandoned the batch. */
 extern bool bwd_pool_run(BwdTask run, void *context, size_t tasks);
 
+/* Cuts the numbers below "count" into so many stretches, and at least one, that are tasks. */
+extern void bwd_pool_split(void (*run)(void *context, size_t first, size_t end), void *context,
+						   size_t count, size_t tasks);
+
 /* Runs a function in a thread of its own. */
 extern bool bwd_thread_start(void *(*run)(void *), void *argument);
 

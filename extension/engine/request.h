@@ -56,6 +56,7 @@ typedef struct BwdRequest
 	bool reads[BWD_MAX_STREAMS];
 	uint8_t device_bits[BWD_MAX_STREAMS]; /* at most; see placement.h */
 	TAILQ_HEAD(, BwdJob) jobs;			  /* started and not finished, oldest first */
+	struct BwdMultiway *multiway;		  /* being run, or NULL */
 	BwdAnswer answer;
 	BwdTop top; /* of a scan that has a limit */
 	BwdOutcome outcome;

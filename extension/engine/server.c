@@ -14,11 +14,13 @@
 #include "engine/culler.h"
 #include "engine/failure.h"
 #include "engine/job.h"
+#include "engine/multiway.h"
 #include "engine/pool.h"
 #include "engine/scratch.h"
 #include "engine/stages.h"
 #include "engine/summary.h"
 #include "program/bounds.h"
+#include "program/operation.h"
 
 typedef struct Connection
 {
@@ -37,6 +39,7 @@ end_query(Connection *connection)
 
 	while (!TAILQ_EMPTY(&request->jobs))
 		bwd_job_destroy(TAILQ_FIRST(&request->jobs));
+	bwd_multiway_end(request);
 	for (size_t i = 0; i < request->nshares; i++)
 		bwd_cache_unpin_slab(request->shares[i].slab);
 	bwd_answer_clear(&request->answer);
@@ -52,20 +55,6 @@ end_query(Connection *connection)
 	connection->in_query = false;
 	connection->program = NULL;
 	connection->objects = NULL;
-}
-
-static void
-check_sums(const BwdProgram *program, uint64_t rows)
-{
-	for (int i = 0; i < program->naccumulators; i++)
-	{
-		BwdRange range = bwd_range(program, program->accumulators[i].value);
-		BwdInt limit = BWD_INT_MAX / (BwdInt) (rows + 1);
-
-		if (program->accumulators[i].fold == BWD_FOLD_SUM &&
-			(range.max > limit || range.min < -limit))
-			bwd_fail_on_problem(BWD_PROBLEM_OVERFLOW);
-	}
 }
 
 static void
@@ -112,7 +101,8 @@ receive_program(BwdRequest *request, BwdMessageHeader header, BwdProgram *progra
 		bwd_fail(BWD_FAILURE_PROTOCOL, "the Program does not join the query's relations");
 	if (program->njoins > 0)
 		bwd_fail(BWD_FAILURE_LIMIT, "the engine runs no joins");
-	check_sums(program, request->summary->rows);
+	if (!bwd_sums_fit(program, request->summary->rows))
+		bwd_fail_on_problem(BWD_PROBLEM_OVERFLOW);
 	if (request->begin.scan)
 		check_scan(request, program);
 }

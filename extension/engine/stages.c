@@ -5,6 +5,7 @@
 #include "engine/stages.h"
 
 #include "engine/failure.h"
+#include "engine/multiway.h"
 #include "engine/picks.h"
 #include "engine/schedule.h"
 #include "engine/sets.h"
@@ -21,6 +22,6 @@ bwd_stages_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 		bwd_sets_run(request, program, sink);
 	else if (bwd_has_picks(program))
 		bwd_picks_run(request, program, sink);
-	else
+	else if (!bwd_multiway_is_advised(program) || !bwd_multiway_run(request, program, sink))
 		bwd_schedule_run(request, program, sink);
 }

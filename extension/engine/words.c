@@ -4,8 +4,14 @@
  */
 #include "engine/binder.h"
 
+#include "engine/pool.h"
 #include "engine/tables.h"
 #include "program/operation.h"
+
+/* Direct addressing pays while the tables, which are cleared and scanned, have no more slots. */
+#define ROWS_PER_SLOT 2
+#define MIN_SLOTS 4096
+#define MAX_TABLE_BYTES (256 << 20)
 
 static BwdUInt
 span_of(const BwdProgram *program, BwdRef node)
@@ -88,7 +94,7 @@ bind_slot(BwdBinder *binder)
 		BwdRef digit = bind_key_node(binder, query->keys[key], decoding);
 		BwdPiece *piece = &decoding->pieces[decoding->npieces++];
 
-		if (span_of(program, digit) >= binder->request->max_slots / slots)
+		if (span_of(program, digit) >= (binder->request->rows / ROWS_PER_SLOT + MIN_SLOTS) / slots)
 			return 0;
 		piece->origin = bwd_range(program, digit).min;
 		piece->radix = (uint32_t) span_of(program, digit) + 1;
@@ -194,7 +200,9 @@ bind_table(BwdBinder *binder)
 	bwd_accumulator(program, BWD_FOLD_SUM, BWD_TRUE, BWD_TRUE);
 	for (int i = 0; i < query->naccumulators; i++)
 		bind_accumulator(binder, query->accumulators[i], &binding->accumulators[i]);
-	if (slots > 1 && slots * program->naccumulators * sizeof(uint64_t) > request->max_table_bytes)
+	if (slots > 1 &&
+		slots * program->naccumulators * sizeof(uint64_t) >
+			bwd_least(bwd_budget_limit(BWD_HOST) / 4 / bwd_pool_workers, MAX_TABLE_BYTES))
 		return 0;
 	return slots;
 }

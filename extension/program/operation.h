@@ -106,4 +106,17 @@ bwd_range_bits(BwdRange range)
 	return bwd_range_within(range, INT64_MIN, INT64_MAX) ? 64 : 128;
 }
 
+/* Can no sum pass 128 bits over so many rows? */
+static inline bool
+bwd_sums_fit(const BwdProgram *program, uint64_t rows)
+{
+	BwdInt limit = BWD_INT_MAX / ((BwdInt) rows + 1);
+
+	for (int i = 0; i < program->naccumulators; i++)
+		if (program->accumulators[i].fold == BWD_FOLD_SUM &&
+			!bwd_range_within(bwd_range(program, program->accumulators[i].value), -limit, limit))
+			return false;
+	return true;
+}
+
 #endif

@@ -1,0 +1,72 @@
+/*
+ * trie.h
+ *	  A pattern's relations, each grouped into sorted lists.
+ *
+ * A relation has a level for each of its variables.  The first is one list of the values that its
+ * rows hold, and each value has a list of its own in the next level.  A value of the last level is
+ * a leaf, which stands for all the rows that agree in every variable.
+ */
+#ifndef BWD_ENGINE_TRIE_H
+#define BWD_ENGINE_TRIE_H
+
+#include "engine/pattern.h"
+#include "engine/request.h"
+
+typedef struct BwdLevel
+{
+	int relation;
+	int variable;
+	uint32_t length;
+	int64_t *values;
+	uint32_t *children; /* where each value's list starts, and the last ends; NULL for leaves */
+} BwdLevel;
+
+typedef struct BwdTrie
+{
+	int root; /* its levels are consecutive */
+	int leaves;
+	int64_t *rows; /* for each leaf; NULL if each counts once */
+	int64_t most_rows;
+} BwdTrie;
+
+/* An accumulator over the rows of each leaf. */
+typedef struct BwdFolded
+{
+	int64_t *values;
+	int64_t *rows; /* that met the condition; where none did, the value is 0 */
+} BwdFolded;
+
+typedef struct BwdForest
+{
+	BwdArena arena;
+	int nlevels;
+	BwdLevel levels[BWD_MAX_TERMS];
+	BwdTrie tries[BWD_MAX_RELATIONS];
+	BwdFolded folded[BWD_MAX_ACCUMULATORS];
+} BwdForest;
+
+/* The rows that meet a condition, which reads no other relation. */
+extern uint64_t bwd_relation_count(BwdRequest *request, int relation, const BwdProgram *from,
+								   BwdRef condition);
+
+/* The levels follow the order, which lists all the variables. */
+extern void bwd_trie_build(BwdRequest *request, const BwdPattern *pattern, int relation,
+						   const int *order, int nvariables, BwdForest *forest);
+
+static inline const BwdTrie *
+bwd_trie_of(const BwdForest *forest, int level)
+{
+	return &forest->tries[forest->levels[level].relation];
+}
+
+/* For each value of a level, the rows that it stands for; or NULL if that is 1. */
+static inline const int64_t *
+bwd_level_weights(const BwdForest *forest, int level)
+{
+	return bwd_trie_of(forest, level)->leaves == level ? bwd_trie_of(forest, level)->rows : NULL;
+}
+
+/* The shortest level that says what a variable's value is. */
+extern int bwd_level_of(const BwdPattern *pattern, const BwdForest *forest, int variable);
+
+#endif
