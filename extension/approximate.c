@@ -165,7 +165,13 @@ plan_offloaded(Query *query, const char *text)
 
 	if (IsA(statement->planTree, CustomScan) &&
 		((CustomScan *) statement->planTree)->methods == &bwd_agg_methods)
+	{
+		List *private = ((CustomScan *) statement->planTree)->custom_private;
+
+		if (list_length(list_nth(private, BWD_AGG_RELATIONS)) > 1)
+			refuse("the query aggregates a join", RUN_ITSELF);
 		return statement;
+	}
 
 	/* The outermost level is judged last. */
 	if (verdicts != NIL && !((BwdVerdict *) llast(verdicts))->offloaded)

@@ -24,6 +24,7 @@
 
 #if PG_VERSION_NUM >= 160000
 
+#include "rewrite/rewriteManip.h"
 #include "varatt.h"
 
 /* The members of a statement's list of these say whose privileges a table is read with. */
@@ -38,6 +39,46 @@ bwd_check_privileges(PlannedStmt *statement)
 
 /* Newer servers forget a table whose join they have removed. */
 #define bwd_rel_is_removed(rel) false
+
+/* Columns say which outer joins can make them NULL, which bwd works out for itself. */
+#define bwd_without_nulling(root, expr) remove_nulling_relids(expr, (root)->outer_join_rels, NULL)
+#define bwd_clause_is_clone(info) ((info)->is_clone)
+
+/* The base relations that must be joined for a clause to be tested. */
+static inline Relids
+bwd_clause_requires(PlannerInfo *root, const RestrictInfo *info)
+{
+	Relids relids = info->required_relids;
+
+	for (int i = list_length(root->join_info_list) - 1; i >= 0; i--)
+	{
+		const SpecialJoinInfo *join = list_nth(root->join_info_list, i);
+
+		if (bms_is_member(join->ojrelid, relids))
+			relids = bms_union(relids, bms_union(join->min_lefthand, join->min_righthand));
+	}
+	return bms_intersect(relids, root->all_baserels);
+}
+
+/* What PostgreSQL calls the join of these base relations. */
+static inline Relids
+bwd_join_relids(PlannerInfo *root, Relids relids)
+{
+	ListCell *cell;
+
+	foreach(cell, root->join_info_list)
+	{
+		const SpecialJoinInfo *join = lfirst(cell);
+
+		if (join->ojrelid != 0 && bms_is_subset(join->min_lefthand, relids) &&
+			bms_is_subset(join->min_righthand, relids))
+			relids = bms_add_member(bms_copy(relids), join->ojrelid);
+	}
+	return relids;
+}
+
+#define bwd_implied_equalities(root, all, outer, inner)                                            \
+	generate_join_implied_equalities(root, all, outer, inner, NULL)
 
 static inline int
 bwd_decode_zone_abbreviation(char *lower_case, int *offset, pg_tz **zone)
@@ -58,6 +99,11 @@ typedef RangeTblEntry BwdTableAccess;
 #define bwd_table_accesses(statement) ((statement)->rtable)
 #define bwd_check_privileges(statement) ExecCheckRTPerms((statement)->rtable, true)
 #define bwd_rel_is_removed(rel) ((rel)->reloptkind == RELOPT_DEADREL)
+#define bwd_without_nulling(root, expr) (expr)
+#define bwd_clause_is_clone(info) false
+#define bwd_clause_requires(root, info) ((info)->required_relids)
+#define bwd_join_relids(root, relids) (relids)
+#define bwd_implied_equalities generate_join_implied_equalities
 #define bwd_decode_zone_abbreviation(lower_case, offset, zone)                                     \
 	DecodeTimezoneAbbrev(0, lower_case, offset, zone)
 

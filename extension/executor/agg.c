@@ -9,7 +9,6 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
 #include "executor/agg.h"
@@ -28,7 +27,7 @@
 typedef struct Execution
 {
 	BwdAggState *state;
-	List *filter; /* these three with their constants evaluated */
+	BwdJoinTree tree; /* these three with their constants evaluated */
 	List *keys;
 	List *aggregates;
 	uint64 ngroups;
@@ -36,36 +35,20 @@ typedef struct Execution
 	bool imprecise;
 } Execution;
 
-/* Undoes the planner's replacing of columns and keys by references to the scan tuple. */
-static Node *
-expand_references(Node *expr, List *scan_tlist)
-{
-	if (expr != NULL && IsA(expr, Var))
-		return (Node *) list_nth_node(TargetEntry, scan_tlist, ((Var *) expr)->varattno - 1)->expr;
-	return expression_tree_mutator(expr, expand_references, scan_tlist);
-}
-
 static void
 begin_agg(CustomScanState *node, EState *estate, int eflags)
 {
 	BwdAggState *state = (BwdAggState *) node;
 	const CustomScan *plan = (const CustomScan *) node->ss.ps.plan;
-	int nkeys = intVal(bwd_agg_private(state, BWD_AGG_KEY_COUNT));
-	int naggregates = intVal(bwd_agg_private(state, BWD_AGG_AGGREGATE_COUNT));
 
 	state->eflags = eflags;
-	state->filter =
-		(List *) expand_references((Node *) plan->custom_exprs, plan->custom_scan_tlist);
-	for (int i = 0; i < nkeys + naggregates; i++)
-	{
-		List **list = i < nkeys ? &state->keys : &state->aggregates;
-
-		*list = lappend(*list, list_nth_node(TargetEntry, plan->custom_scan_tlist, i)->expr);
-	}
+	state->keys = bwd_agg_private(state, BWD_AGG_KEYS);
+	state->aggregates = bwd_agg_private(state, BWD_AGG_AGGREGATES);
 	state->sets.keys = linitial(bwd_agg_private(state, BWD_AGG_SETS));
 	state->sets.sets = lsecond(bwd_agg_private(state, BWD_AGG_SETS));
 	state->memory = AllocSetContextCreate(CurrentMemoryContext, "BwdAgg", ALLOCSET_DEFAULT_SIZES);
-	bwd_agg_open_tables(state);
+	state->joins = bwd_joins_begin(node, bwd_agg_private(state, BWD_AGG_RELATIONS),
+								   list_copy_tail(plan->custom_plans, 1), eflags);
 	state->evaluator.context = node->ss.ps.ps_ExprContext;
 }
 
@@ -90,11 +73,10 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 	BwdTranslator translator = {.program = program,
 								.summary = data->summary,
 								.dictionaries = data->dictionaries,
-								.columns = bwd_agg_private(state, BWD_AGG_COLUMNS),
 								.max_entries = Min(entries, MOST_ENTRIES),
 								.max_steps = Min(steps, MOST_ENTRIES)};
 
-	state->grouping = bwd_grouping_translate(&translator, execution->filter, execution->keys,
+	state->grouping = bwd_grouping_translate(&translator, &execution->tree, execution->keys,
 											 state->sets, execution->aggregates);
 	close_groups(state);
 	state->groups = bwd_groups_create(state->grouping->nslots);
@@ -129,49 +111,27 @@ receive(const BwdInt *groups, size_t count, void *context)
 		bwd_groups_add(state->groups, groups, count);
 }
 
-static void
-add_report(BwdAggTotals *totals, const BwdQueryReport *report, int ntables)
-{
-	BwdOutcome *engine = &totals->report.engine;
-
-	totals->answers++;
-	totals->tables += ntables;
-	totals->report.pages_checked += report->pages_checked;
-	totals->report.unpacked_rows += report->unpacked_rows;
-	totals->report.visibility_ms += report->visibility_ms;
-	totals->report.translate_ms += report->translate_ms;
-	engine->packed_rows += report->engine.packed_rows;
-	engine->refined_rows += report->engine.refined_rows;
-	engine->segments_skipped += report->engine.segments_skipped;
-	engine->sorted |= report->engine.sorted;
-	engine->load_ms += report->engine.load_ms;
-	engine->compile_ms += report->engine.compile_ms;
-	engine->device_ms += report->engine.device_ms;
-	engine->host_ms += report->engine.host_ms;
-	strlcpy(engine->device, report->engine.device, sizeof(engine->device));
-}
-
 /* Returns NULL, or why PostgreSQL must answer. */
 static const char *
 ask_engine(BwdAggState *state)
 {
-	Execution execution = {state, bwd_evaluate_filter(&state->evaluator, state->filter)};
-	BwdQuery query = {.ncolumns = list_length(bwd_agg_private(state, BWD_AGG_COLUMNS)),
-					  .snapshot = state->node.ss.ps.state->es_snapshot,
+	Execution execution = {state};
+	BwdQuery query = {.snapshot = state->node.ss.ps.state->es_snapshot,
 					  .max_device_bits = bwd_max_device_bits,
 					  .wait = bwd_offload >= BWD_OFFLOAD_FORCE,
 					  .translate = translate,
 					  .receive = receive,
 					  .context = &execution};
 	BwdQueryReport report;
-	const char *reason;
+	const char *reason =
+		bwd_joins_prepare(state->joins, &state->evaluator, &execution.tree, &query);
 
+	if (reason != NULL)
+		return reason;
 	execution.keys = (List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->keys);
 	execution.aggregates =
 		(List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->aggregates);
-	reason = bwd_agg_choose_tables(state, &query);
-	if (reason == NULL)
-		reason = bwd_query_run(&query, &report);
+	reason = bwd_query_run(&query, &report);
 	if (reason != NULL)
 		return reason;
 	if (execution.row_error || execution.imprecise)
@@ -179,7 +139,9 @@ ask_engine(BwdAggState *state)
 
 	if (execution.ngroups == 0 && state->keys == NIL)
 		bwd_groups_add(state->groups, state->grouping->empty, 1);
-	add_report(&state->totals, &report, query.ntables);
+	state->totals.answers++;
+	bwd_report_add(&state->totals.report, &report);
+	bwd_joins_note_answer(state->joins, &query, &report.engine);
 	return NULL;
 }
 
@@ -200,7 +162,7 @@ fall_back(BwdAggState *state, const char *reason)
 		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 
 		state->stock = ExecInitNode(linitial(plan->custom_plans), estate, state->eflags);
-		state->node.custom_ps = list_make1(state->stock);
+		state->node.custom_ps = lappend(state->node.custom_ps, state->stock);
 		MemoryContextSwitchTo(caller);
 	}
 	state->phase = BWD_AGG_FALLEN_BACK;
@@ -283,6 +245,7 @@ rescan_agg(CustomScanState *node)
 
 	if (changed != NULL)
 	{
+		bwd_joins_rescan(state->joins, changed);
 		close_groups(state);
 		MemoryContextReset(state->memory);
 		state->phase = BWD_AGG_PENDING;
@@ -298,7 +261,7 @@ end_agg(CustomScanState *node)
 
 	close_groups(state);
 	ExecEndNode(state->stock);
-	bwd_agg_close_tables(state);
+	bwd_joins_end(state->joins);
 }
 
 static Node *

@@ -10,6 +10,7 @@
 
 #include "executor/agg.h"
 #include "program/bounds.h"
+#include "program/pick.h"
 #include "settings.h"
 #include "translate/enclosure.h"
 
@@ -19,7 +20,7 @@
 typedef struct Execution
 {
 	BwdAggState *state;
-	List *filter; /* these three with their constants evaluated */
+	BwdJoinTree tree; /* these three with their constants evaluated */
 	List *keys;
 	List *aggregates;
 	bool exact;
@@ -45,14 +46,15 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 {
 	Execution *execution = context;
 	BwdAggState *state = execution->state;
-	BwdTranslator translator = {
-		program,	  data->summary, data->dictionaries, bwd_agg_private(state, BWD_AGG_COLUMNS),
-		MOST_ENTRIES, MOST_ENTRIES};
+	BwdTranslator translator = {program, data->summary, data->dictionaries,
+								.max_entries = MOST_ENTRIES, .max_steps = MOST_ENTRIES};
 
-	state->grouping = bwd_grouping_translate(&translator, execution->filter, execution->keys,
+	state->grouping = bwd_grouping_translate(&translator, &execution->tree, execution->keys,
 											 state->sets, execution->aggregates);
 	if (translator.refusal != NULL || program->problem != BWD_PROBLEM_NONE)
 		return translator.refusal;
+	if (bwd_has_sets(program) || bwd_has_picks(program))
+		return "DISTINCT aggregates, percentiles, mode and grouping sets have no bounds";
 	if (state->grouping->error >= 0 && !execution->exact)
 	{
 		execution->exact = true;
@@ -97,22 +99,22 @@ ask_engine(Execution *execution, BwdQuery *query)
 const char *
 bwd_agg_enclose(BwdAggState *state, bool exact, const BwdEnclosure **enclosure)
 {
-	Execution execution = {state, bwd_evaluate_filter(&state->evaluator, state->filter)};
-	BwdQuery query = {.ncolumns = list_length(bwd_agg_private(state, BWD_AGG_COLUMNS)),
-					  .snapshot = state->node.ss.ps.state->es_snapshot,
+	Execution execution = {state};
+	BwdQuery query = {.snapshot = state->node.ss.ps.state->es_snapshot,
 					  .max_device_bits = bwd_max_device_bits,
 					  .wait = bwd_offload >= BWD_OFFLOAD_FORCE,
 					  .translate = translate,
 					  .receive = receive,
 					  .context = &execution};
-	const char *reason;
+	const char *reason =
+		bwd_joins_prepare(state->joins, &state->evaluator, &execution.tree, &query);
 
+	if (reason != NULL)
+		return reason;
 	execution.keys = (List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->keys);
 	execution.aggregates =
 		(List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->aggregates);
 	execution.exact = exact;
-	if ((reason = bwd_agg_choose_tables(state, &query)) != NULL)
-		return reason;
 
 	/* With no plan to fall back on, an engine that is slow to start is worth waiting for. */
 	reason = ask_engine(&execution, &query);

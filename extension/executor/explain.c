@@ -4,37 +4,10 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
-#include "utils/builtins.h"
-#include "utils/rel.h"
 #include "utils/ruleutils.h"
 
 #include "compat.h"
 #include "executor/agg.h"
-
-static void
-explain_tables(const BwdAggState *state, ExplainState *es)
-{
-	int removed = list_length(bwd_agg_private(state, BWD_AGG_HEAPS)) - list_length(state->tables);
-	List *indexes = NIL;
-	List *unindexed = NIL;
-	ListCell *cell;
-
-	foreach(cell, state->tables)
-	{
-		const BwdQueryTable *table = lfirst(cell);
-		List **names = table->index != NULL ? &indexes : &unindexed;
-		const char *name = RelationGetRelationName(table->index ? table->index : table->heap);
-
-		*names = lappend(*names, (char *) quote_identifier(name));
-	}
-	if (indexes != NIL)
-		ExplainPropertyList("Index", indexes, es);
-	if (unindexed != NIL)
-		ExplainPropertyList("Without Index", unindexed, es);
-	if (removed > 0)
-		ExplainPropertyInteger("Partitions Removed", NULL, removed, es);
-}
 
 static void
 explain_sets(BwdSets sets, List *key_names, ExplainState *es)
@@ -60,17 +33,18 @@ explain_sets(BwdSets sets, List *key_names, ExplainState *es)
 static void
 explain_query(const BwdAggState *state, List *ancestors, ExplainState *es)
 {
-	List *context = set_deparse_context_plan(es->deparse_cxt, state->node.ss.ps.plan, ancestors);
+	CustomScan *plan = (CustomScan *) state->node.ss.ps.plan;
+	List *context = set_deparse_context_plan(es->deparse_cxt, &plan->scan.plan, ancestors);
+	bool qualified = state->joins->tree.nrelations > 1;
 	List *keys = NIL;
-	ListCell *cell;
 
-	if (state->filter != NIL)
-		ExplainPropertyText(
-			"Row Filter",
-			deparse_expression((Node *) make_ands_explicit(state->filter), context, false, false),
-			es);
-	foreach(cell, state->keys)
-		keys = lappend(keys, deparse_expression(lfirst(cell), context, false, true));
+	bwd_joins_explain(state->joins, state->totals.answers > 0, context, es);
+	for (int i = 0; i < list_length(state->keys); i++)
+	{
+		const TargetEntry *key = list_nth(plan->custom_scan_tlist, i);
+
+		keys = lappend(keys, deparse_expression((Node *) key->expr, context, qualified, true));
+	}
 	if (state->sets.sets != NIL)
 		explain_sets(state->sets, keys, es);
 	else if (keys != NIL)
@@ -88,39 +62,16 @@ strategy(const BwdAggState *state)
 	return state->totals.report.engine.sorted ? "Sorted" : "Direct";
 }
 
-static void
-explain_answers(const BwdAggState *state, ExplainState *es)
-{
-	const BwdQueryReport *report = &state->totals.report;
-
-	ExplainPropertyText("Device", report->engine.device, es);
-	if (state->pruning != NULL)
-		ExplainPropertyUInteger("Partitions Read", NULL, state->totals.tables, es);
-	ExplainPropertyUInteger("Packed Rows", NULL, report->engine.packed_rows, es);
-	ExplainPropertyUInteger("Refined Rows", NULL, report->engine.refined_rows, es);
-	ExplainPropertyUInteger("Heap Pages Checked", NULL, report->pages_checked, es);
-	ExplainPropertyUInteger("Unpacked Rows", NULL, report->unpacked_rows, es);
-	ExplainPropertyUInteger("Segments Skipped", NULL, report->engine.segments_skipped, es);
-	if (!es->timing)
-		return;
-	ExplainPropertyFloat("Visibility Time", "ms", report->visibility_ms, 3, es);
-	ExplainPropertyFloat("Translation Time", "ms", report->translate_ms, 3, es);
-	ExplainPropertyFloat("Load Time", "ms", report->engine.load_ms, 3, es);
-	ExplainPropertyFloat("Compile Time", "ms", report->engine.compile_ms, 3, es);
-	ExplainPropertyFloat("Device Time", "ms", report->engine.device_ms, 3, es);
-	ExplainPropertyFloat("Host Time", "ms", report->engine.host_ms, 3, es);
-}
-
 void
 bwd_agg_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 {
 	const BwdAggState *state = (const BwdAggState *) node;
 
-	explain_tables(state, es);
 	explain_query(state, ancestors, es);
 	ExplainPropertyText("Strategy", strategy(state), es);
 	if (state->totals.answers > 0)
-		explain_answers(state, es);
+		bwd_report_explain(&state->totals.report,
+						   state->joins->prunes ? &state->joins->partitions_read : NULL, es);
 	if (state->totals.fallback != NULL)
 		ExplainPropertyText("Fallback", state->totals.fallback, es);
 }

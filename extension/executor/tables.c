@@ -1,16 +1,18 @@
 /*
  * tables.c
- *	  The tables that a BwdAgg reads, less the partitions that its parameters rule out.
+ *	  Opens the tables that hold a relation's rows, and prunes them by the query's parameters.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/table.h"
 #include "executor/executor.h"
+#include "port/pg_bitutils.h"
+#include "utils/builtins.h"
 #include "utils/rel.h"
 
 #include "compat.h"
-#include "executor/agg.h"
+#include "executor/tables.h"
 
 static Index
 find_in_range_table(EState *estate, Oid table)
@@ -25,12 +27,12 @@ find_in_range_table(EState *estate, Oid table)
 /* Returns the tables that are left.  The planner renumbers no range table index in our private
  * data. */
 static Bitmapset *
-start_pruning(BwdAggState *state, int ntables)
+start_pruning(BwdTables *tables, PlanState *node, List *description)
 {
-	PlanState *node = &state->node.ss.ps;
+	int ntables = list_length(list_nth(description, BWD_TABLES_HEAPS));
 	PartitionPruneInfo *info =
-		copyObject((PartitionPruneInfo *) bwd_agg_private(state, BWD_AGG_PRUNING));
-	List *partitioned = bwd_agg_private(state, BWD_AGG_PRUNED_TABLES);
+		copyObject((PartitionPruneInfo *) list_nth(description, BWD_TABLES_PRUNING));
+	List *partitioned = list_nth(description, BWD_TABLES_PARTITIONED);
 	ExprContext *context = node->ps_ExprContext;
 	int position = 0;
 	Bitmapset *left;
@@ -44,7 +46,7 @@ start_pruning(BwdAggState *state, int ntables)
 		foreach(level, lfirst(hierarchy))
 			lfirst_node(PartitionedRelPruneInfo, level)->rtindex =
 				find_in_range_table(node->state, list_nth_oid(partitioned, position++));
-	state->pruning = bwd_start_pruning(node, ntables, info, &left);
+	tables->pruning = bwd_start_pruning(node, ntables, info, &left);
 
 	/* That made a context of its own, but our projection is tied to the first. */
 	node->ps_ExprContext = context;
@@ -52,32 +54,33 @@ start_pruning(BwdAggState *state, int ntables)
 }
 
 void
-bwd_agg_open_tables(BwdAggState *state)
+bwd_tables_open(BwdTables *tables, PlanState *node, List *description)
 {
-	List *heaps = bwd_agg_private(state, BWD_AGG_HEAPS);
-	Bitmapset *left = start_pruning(state, list_length(heaps));
+	List *heaps = list_nth(description, BWD_TABLES_HEAPS);
+	Bitmapset *left = start_pruning(tables, node, description);
 
+	tables->removed = list_length(heaps) - bms_num_members(left);
 	for (int i = bms_next_member(left, -1); i >= 0; i = bms_next_member(left, i))
 	{
 		BwdQueryTable *table = palloc0(sizeof(BwdQueryTable));
-		Oid index = list_nth_oid(bwd_agg_private(state, BWD_AGG_INDEXES), i);
-		List *columns = list_nth(bwd_agg_private(state, BWD_AGG_HEAP_COLUMNS), i);
+		Oid index = list_nth_oid(list_nth(description, BWD_TABLES_INDEXES), i);
+		List *columns = list_nth(list_nth(description, BWD_TABLES_COLUMNS), i);
 
 		table->heap = table_open(list_nth_oid(heaps, i), AccessShareLock);
 		if (OidIsValid(index))
 			table->index = index_open(index, AccessShareLock);
 		for (int column = 0; column < list_length(columns); column++)
 			table->columns[column] = (AttrNumber) list_nth_int(columns, column);
-		state->tables = lappend(state->tables, table);
+		tables->open = lappend(tables->open, table);
 	}
 }
 
 void
-bwd_agg_close_tables(BwdAggState *state)
+bwd_tables_close(const BwdTables *tables)
 {
 	ListCell *cell;
 
-	foreach(cell, state->tables)
+	foreach(cell, tables->open)
 	{
 		const BwdQueryTable *table = lfirst(cell);
 
@@ -87,24 +90,56 @@ bwd_agg_close_tables(BwdAggState *state)
 	}
 }
 
-const char *
-bwd_agg_choose_tables(BwdAggState *state, BwdQuery *query)
+void
+bwd_tables_add(BwdQuery *query, const BwdQueryTable *table, int relation)
 {
-	bool prunes = state->pruning != NULL && state->pruning->do_exec_prune;
-	Bitmapset *left = prunes ? bwd_prune(state->pruning) : NULL;
-	BwdQueryTable *chosen = palloc(sizeof(BwdQueryTable) * list_length(state->tables));
+	size_t size = sizeof(BwdQueryTable) * pg_nextpower2_32(query->ntables + 1);
+	BwdQueryTable *tables =
+		query->ntables == 0 ? palloc(size) : repalloc((void *) query->tables, size);
+
+	tables[query->ntables] = *table;
+	tables[query->ntables++].relation = relation;
+	query->tables = tables;
+}
+
+const char *
+bwd_tables_choose(const BwdTables *tables, int relation, BwdQuery *query)
+{
+	bool prunes = tables->pruning != NULL && tables->pruning->do_exec_prune;
+	Bitmapset *left = prunes ? bwd_prune(tables->pruning) : NULL;
 	ListCell *cell;
 
-	query->tables = chosen;
-	query->ntables = 0;
-	foreach(cell, state->tables)
+	foreach(cell, tables->open)
 	{
 		const BwdQueryTable *table = lfirst(cell);
 
 		if (!RelationIsScannable(table->heap))
 			return "a materialized view has not been populated";
 		if (!prunes || bms_is_member(foreach_current_index(cell), left))
-			chosen[query->ntables++] = *table;
+			bwd_tables_add(query, table, relation);
 	}
 	return NULL;
+}
+
+void
+bwd_tables_explain(const BwdTables *tables, ExplainState *es)
+{
+	List *indexes = NIL;
+	List *unindexed = NIL;
+	ListCell *cell;
+
+	foreach(cell, tables->open)
+	{
+		const BwdQueryTable *table = lfirst(cell);
+		List **names = table->index != NULL ? &indexes : &unindexed;
+		const char *name = RelationGetRelationName(table->index ? table->index : table->heap);
+
+		*names = lappend(*names, (char *) quote_identifier(name));
+	}
+	if (indexes != NIL)
+		ExplainPropertyList("Index", indexes, es);
+	if (unindexed != NIL)
+		ExplainPropertyList("Without Index", unindexed, es);
+	if (tables->removed > 0)
+		ExplainPropertyInteger("Partitions Removed", NULL, tables->removed, es);
 }

@@ -9,7 +9,6 @@
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
@@ -17,7 +16,8 @@
 #include "utils/regproc.h"
 #include "utils/typcache.h"
 
-#include "planner/fragment.h"
+#include "compat.h"
+#include "planner/joins.h"
 #include "translate/constants.h"
 #include "translate/functions.h"
 #include "translate/output.h"
@@ -39,31 +39,40 @@ allow_all(BwdFragment *fragment, List *exprs, int depth)
 }
 
 static bool
-allow_type(BwdFragment *fragment, Oid type)
+refuse_type(BwdFragment *fragment, Oid type)
 {
-	return bwd_value_codec(type) != NULL ||
-		   bwd_fragment_refuse(fragment,
+	return bwd_fragment_refuse(fragment,
 							   psprintf("type %s is not supported", format_type_be(type)));
 }
 
 static bool
-allow_column(BwdFragment *fragment, Var *column)
+allow_type(BwdFragment *fragment, Oid type)
 {
-	ListCell *cell;
+	return bwd_value_codec(type) != NULL || refuse_type(fragment, type);
+}
 
-	if (column->varattno <= 0)
+static bool
+refuse_column_type(BwdFragment *fragment, const Var *column)
+{
+	return bwd_fragment_refuse(
+		fragment, psprintf("column \"%s\" has type %s, which cannot be packed",
+						   get_rte_attribute_name(planner_rt_fetch(column->varno, fragment->root),
+												  column->varattno),
+						   format_type_be(column->vartype)));
+}
+
+static bool
+allow_column(BwdFragment *fragment, Node *column)
+{
+	column = bwd_without_nulling(fragment->root, column);
+	if (IsA(column, Var) && ((Var *) column)->varattno <= 0)
 		return bwd_fragment_refuse(fragment, "system columns and whole rows are not packed");
-	foreach(cell, fragment->columns)
-		if (lfirst_node(Var, cell)->varattno == column->varattno)
-			return true;
+	if (list_member(fragment->columns, column))
+		return true;
 
-	if (bwd_codec_find(column->vartype) == NULL)
-		return bwd_fragment_refuse(
-			fragment,
-			psprintf("column \"%s\" has type %s, which cannot be packed",
-					 get_rte_attribute_name(planner_rt_fetch(column->varno, fragment->root),
-											column->varattno),
-					 format_type_be(column->vartype)));
+	if (bwd_codec_find(exprType(column)) == NULL)
+		return IsA(column, Var) ? refuse_column_type(fragment, (Var *) column)
+								: refuse_type(fragment, exprType(column));
 	if (list_length(fragment->columns) == BWD_MAX_COLUMNS)
 		return bwd_fragment_refuse(
 			fragment, psprintf("the query reads more than %d columns", BWD_MAX_COLUMNS));
@@ -95,7 +104,8 @@ allow_call(BwdFragment *fragment, Oid oid, Oid opno, List *args, int depth)
 				fragment, oid, opno,
 				psprintf("is supported only with a constant as argument %d", i + 1));
 	if (function->lower == bwd_lower_text || function->lower == bwd_lower_concatenation)
-		fragment->string_operations++;
+		fragment->mapped =
+			list_concat(fragment->mapped, pull_var_clause((Node *) args, PVC_RECURSE_PLACEHOLDERS));
 	return allow_all(fragment, args, depth);
 }
 
@@ -207,6 +217,12 @@ allow_node(BwdFragment *fragment, Node *expr, int depth)
 			return allow_cast(fragment, expr, (Node *) ((RelabelType *) expr)->arg, depth);
 		case T_CoerceViaIO:
 			return allow_cast(fragment, expr, (Node *) ((CoerceViaIO *) expr)->arg, depth);
+		case T_PlaceHolderVar:
+			return allow_type(fragment, exprType(expr)) &&
+				   allow(fragment, (Node *) ((PlaceHolderVar *) expr)->phexpr, depth);
+		case T_SubPlan:
+		case T_AlternativeSubPlan:
+			return bwd_allow_test(fragment, expr);
 		case T_CoerceToDomain:
 			return bwd_fragment_refuse(fragment, "a cast to a domain has constraints to check");
 		default:
@@ -219,8 +235,8 @@ allow_node(BwdFragment *fragment, Node *expr, int depth)
 static bool
 allow(BwdFragment *fragment, Node *expr, int depth)
 {
-	if (IsA(expr, Var))
-		return allow_column(fragment, (Var *) expr);
+	if (IsA(expr, Var) || (IsA(expr, PlaceHolderVar) && bwd_joins_owner(fragment, expr) != NULL))
+		return allow_column(fragment, expr);
 	if (bwd_is_constant(expr))
 		return true;
 	if (depth == MAX_DEPTH)
@@ -235,8 +251,6 @@ allow(BwdFragment *fragment, Node *expr, int depth)
 bool
 bwd_allow_expression(BwdFragment *fragment, Node *expr)
 {
-	if (contain_subplans(expr))
-		return bwd_fragment_refuse(fragment, "a subquery is tested for each row");
 	if (!allow(fragment, expr, 0))
 		return false;
 	if (contain_volatile_functions(expr))
@@ -257,8 +271,7 @@ allow_picking(BwdFragment *fragment, const Aggref *aggref)
 	if (order->sortop != type->lt_opr && order->sortop != type->gt_opr)
 		return bwd_fragment_refuse(fragment,
 								   "an aggregate's input is not sorted by its type's own order");
-	if (!bwd_is_constant(fractions) || contain_subplans(fractions) ||
-		contain_volatile_functions(fractions))
+	if (!bwd_is_constant(fractions) || contain_volatile_functions(fractions))
 		return bwd_fragment_refuse(fragment, "the fraction of a percentile is not constant");
 	fragment->picked = list_append_unique(fragment->picked, arg);
 	return true;
@@ -270,8 +283,6 @@ bwd_allow_aggregate(BwdFragment *fragment, const Aggref *aggref)
 	if (bwd_aggregate_find(aggref->aggfnoid) == NULL)
 		return bwd_fragment_refuse(fragment, psprintf("aggregate %s is not supported",
 													  format_procedure(aggref->aggfnoid)));
-	if (aggref->aggdistinct != NIL || aggref->aggorder != NIL)
-		return bwd_fragment_refuse(fragment, "an aggregate has DISTINCT or ORDER BY");
 	if (aggref->aggorder != NIL && aggref->aggkind == AGGKIND_NORMAL)
 		return bwd_fragment_refuse(fragment, "an aggregate has ORDER BY");
 	if (bwd_aggregate_picks(aggref) && !allow_picking(fragment, aggref))

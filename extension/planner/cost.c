@@ -17,7 +17,7 @@
 
 #include "index/codec.h"
 #include "index/index.h"
-#include "planner/fragment.h"
+#include "planner/joins.h"
 
 #define ROUND_TRIP_TUPLES 10000 /* that PostgreSQL scans in the time of one */
 #define MEMBER_TUPLES 500
@@ -58,6 +58,12 @@ estimate_member(const BwdFragment *fragment, const BwdMember *member)
 	return estimate;
 }
 
+Cost
+bwd_operations_cost(double operations)
+{
+	return operations * cpu_operator_cost / PACKED_SPEEDUP;
+}
+
 static Cost
 cost_member(const BwdFragment *fragment, BwdMember *member)
 {
@@ -81,8 +87,7 @@ cost_member(const BwdFragment *fragment, BwdMember *member)
 	cost +=
 		unpacked * rows *
 		(cpu_tuple_cost / 2 + list_length(member->columns) * PACKING_OPERATORS * cpu_operator_cost);
-	cost += Max(rows, estimate.packed_rows) * (fragment->operations + 1) *
-			(list_length(fragment->picked) + 1) * cpu_operator_cost / PACKED_SPEEDUP;
+	cost += bwd_operations_cost(Max(rows, estimate.packed_rows) * (fragment->operations + 1));
 
 	/* A value that has no code is likely to send the query to PostgreSQL after all. */
 	if (member->index != NULL && reads_any(member, estimate.uncoded_columns))
@@ -95,25 +100,42 @@ cost_member(const BwdFragment *fragment, BwdMember *member)
  * PostgreSQL prices those far too low, so an entry costs at least what a few rows cost its plan.
  */
 static Cost
-cost_strings(const BwdFragment *fragment, const Path *stock)
+cost_strings(const BwdFragment *table, Cost stock_row)
 {
-	Cost row = stock->total_cost / Max(fragment->input->tuples, 1);
-	Cost calls = fragment->string_operations * STRING_OPERATORS * cpu_operator_cost;
-	double entries = 0;
+	Cost cost = 0;
 	ListCell *cell;
+	ListCell *call;
 
-	foreach(cell, fragment->columns)
+	foreach(cell, table->columns)
 	{
+		const Var *column = lfirst(cell);
 		VariableStatData statistics;
+		Cost calls = 0;
 		bool is_default;
 
-		if (bwd_codec_find(lfirst_node(Var, cell)->vartype)->kind != BWD_CODEC_STRING)
+		if (bwd_codec_find(column->vartype)->kind != BWD_CODEC_STRING)
 			continue;
-		examine_variable(fragment->root, lfirst(cell), 0, &statistics);
-		entries += get_variable_numdistinct(&statistics, &is_default);
+		foreach(call, table->mapped)
+			if (lfirst_node(Var, call)->varno == column->varno &&
+				lfirst_node(Var, call)->varattno == column->varattno)
+				calls += STRING_OPERATORS * cpu_operator_cost;
+		examine_variable(table->root, lfirst(cell), 0, &statistics);
+		cost += get_variable_numdistinct(&statistics, &is_default) *
+				(cpu_operator_cost + (calls > 0 ? Max(calls, ROWS_PER_ENTRY * stock_row) : 0));
 		ReleaseVariableStats(statistics);
 	}
-	return entries * (cpu_operator_cost + (calls > 0 ? Max(calls, ROWS_PER_ENTRY * row) : 0));
+	return cost;
+}
+
+Cost
+bwd_table_cost(const BwdFragment *table, Cost stock_row)
+{
+	Cost cost = cost_strings(table, stock_row);
+	ListCell *cell;
+
+	foreach(cell, table->members)
+		cost += cost_member(table, lfirst(cell));
+	return cost;
 }
 
 /*
@@ -150,7 +172,6 @@ bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
 	int outputs = list_length(fragment->keys) + list_length(fragment->aggregates);
 	double groups = stock->rows;
 	QualCost having;
-	ListCell *cell;
 
 	if (fragment->having != NIL && fragment->keys != NIL)
 		groups =
@@ -158,10 +179,8 @@ bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
 	cost_qual_eval(&having, fragment->having, fragment->root);
 
 	path->rows = stock->rows;
-	path->startup_cost = ROUND_TRIP_TUPLES * cpu_tuple_cost + cost_strings(fragment, stock) +
+	path->startup_cost = ROUND_TRIP_TUPLES * cpu_tuple_cost + bwd_joins_cost(fragment, stock) +
 						 having.startup + path->pathtarget->cost.startup;
-	foreach(cell, fragment->members)
-		path->startup_cost += cost_member(fragment, lfirst(cell));
 	path->startup_cost += cost_picks(fragment) + cost_sets(fragment);
 	if (groups > DIRECT_GROUPS)
 		path->startup_cost += fragment->input->rows * cpu_operator_cost;

@@ -1,15 +1,15 @@
 /*
  * fragment.c
- *	  Takes a query level apart into a filter, keys and aggregates, or says why it can't.
+ *	  Takes a query level apart into relations, keys and aggregates, or says why it can't.
  */
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
-#include "parser/parsetree.h"
 #include "utils/typcache.h"
 
+#include "planner/joins.h"
 #include "planner/verdict.h"
 #include "program/program.h"
 #include "translate/constants.h"
@@ -23,21 +23,6 @@ bwd_fragment_keep_refusal(BwdFragment *fragment, const char *reason)
 	if (fragment->refusal == NULL)
 		fragment->refusal = reason;
 	return false;
-}
-
-static bool
-allow_input(BwdFragment *fragment)
-{
-	const RangeTblEntry *table;
-
-	if (fragment->input->reloptkind != RELOPT_BASEREL)
-		return bwd_fragment_refuse(fragment, "the query aggregates a join");
-	table = planner_rt_fetch(fragment->input->relid, fragment->root);
-	if (table->rtekind != RTE_RELATION && !table->inh)
-		return bwd_fragment_refuse(fragment, "the query aggregates the result of a subquery");
-	if (fragment->sets != NIL)
-		return bwd_fragment_refuse(fragment, "GROUPING SETS, ROLLUP and CUBE are not supported");
-	return true;
 }
 
 typedef struct Condition
@@ -62,8 +47,8 @@ compare_conditions(const ListCell *first, const ListCell *second)
 }
 
 /* The order decides which rows reach a condition that raises an error. */
-static bool
-take_filter(BwdFragment *fragment)
+bool
+bwd_fragment_take_filter(BwdFragment *fragment)
 {
 	List *conditions = NIL;
 	ListCell *cell;
@@ -154,9 +139,9 @@ bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 	fragment->wants_reason = bwd_verdict_is_wanted();
 	fragment->sets = root->parse->groupingSets;
 	fragment->having = (List *) root->parse->havingQual;
-	if (allow_input(fragment) && take_filter(fragment) && take_keys(fragment, group_clauses) &&
-		!take_outputs((Node *) target->exprs, fragment) &&
+	if (bwd_joins_arrange(fragment) && bwd_joins_take_clauses(fragment) &&
+		take_keys(fragment, group_clauses) && !take_outputs((Node *) target->exprs, fragment) &&
 		!take_outputs((Node *) fragment->having, fragment))
-		bwd_members_find(fragment);
+		bwd_joins_find_sources(fragment);
 	return fragment;
 }

@@ -1,6 +1,8 @@
 /*
  * fragment.h
  *	  The part of a query that one BwdAgg would answer, and why it may not.
+ *
+ * A table by itself is a fragment too, with only a filter, columns and members.
  */
 #ifndef BWD_PLANNER_FRAGMENT_H
 #define BWD_PLANNER_FRAGMENT_H
@@ -29,10 +31,13 @@ typedef struct BwdFragment
 	List *aggregates; /* and calls of GROUPING */
 	List *picked;	  /* the arguments under DISTINCT or WITHIN GROUP, each once */
 	List *having;
-	List *columns; /* a Var for each column read */
+	List *columns; /* each a Var, or what a relation of a join could compute for itself */
+	List *joined;  /* the BwdJoined of planner/joins.h; NIL for a table by itself */
+	List *tests;   /* the subqueries of IN and EXISTS within expressions */
+	bool takes_tests;
 	List *members;
-	int operations;		   /* for each row */
-	int string_operations; /* for each distinct string */
+	int operations; /* for each row */
+	List *mapped;	/* a string column for each function that runs on all its entries */
 
 	bool wants_reason;
 	const char *refusal;
@@ -43,6 +48,9 @@ typedef struct BwdFragment
 /* fragment.c: the grouping of a query level, or its DISTINCT, that would produce "target". */
 extern BwdFragment *bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 									  const PathTarget *target);
+
+/* fragment.c: takes all the conditions of a table by itself. */
+extern bool bwd_fragment_take_filter(BwdFragment *fragment);
 
 /* Keeps the first reason, and gives false.  A reason is not even formatted if nobody will see it.
  */
@@ -57,8 +65,17 @@ extern bool bwd_allow_aggregate(BwdFragment *fragment, const Aggref *aggref);
 /* members.c: finds the members and their indexes. */
 extern bool bwd_members_find(BwdFragment *fragment);
 
+/* members.c: the description that executor/tables.h reads. */
+extern List *bwd_members_describe(const BwdFragment *table);
+
 /* members.c: has this table, or any partition or child of it that the query reads, a bwd index? */
 extern bool bwd_members_have_index(PlannerInfo *root, const RelOptInfo *rel, Oid am);
+
+/* cost.c: reading and filtering a table by itself, whose rows each cost PostgreSQL "stock_row". */
+extern Cost bwd_table_cost(const BwdFragment *table, Cost stock_row);
+
+/* cost.c: of this many of the engine's operations. */
+extern Cost bwd_operations_cost(double operations);
 
 /* cost.c */
 extern void bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock);

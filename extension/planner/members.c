@@ -10,10 +10,12 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "miscadmin.h"
+#include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "index/index.h"
 #include "planner/fragment.h"
 
@@ -185,4 +187,56 @@ bwd_members_find(BwdFragment *fragment)
 									   (AttrNumber) linitial_int(member->missing))));
 	}
 	return bwd_fragment_refuse(fragment, "the table has no bwd index");
+}
+
+/* Also lists the partitioned tables in it, by which the executor finds them again. */
+static PartitionPruneInfo *
+plan_pruning(const BwdFragment *table, List **partitioned)
+{
+	PartitionPruneInfo *info;
+	List *scans = NIL;
+	ListCell *cell;
+	ListCell *level;
+
+	if (!enable_partition_pruning || table->filter == NIL ||
+		!planner_rt_fetch(table->input->relid, table->root)->inh)
+		return NULL;
+	foreach(cell, table->members)
+	{
+		Path *scan = makeNode(Path);
+
+		scan->parent = ((BwdMember *) lfirst(cell))->rel;
+		scans = lappend(scans, scan);
+	}
+	info = bwd_plan_pruning(table->root, table->input, scans, table->filter);
+
+	foreach(cell, info != NULL ? info->prune_infos : NIL)
+		foreach(level, lfirst(cell))
+		{
+			Index relid = lfirst_node(PartitionedRelPruneInfo, level)->rtindex;
+
+			*partitioned = lappend_oid(*partitioned, planner_rt_fetch(relid, table->root)->relid);
+		}
+	return info;
+}
+
+List *
+bwd_members_describe(const BwdFragment *table)
+{
+	List *heaps = NIL;
+	List *indexes = NIL;
+	List *columns = NIL;
+	List *partitioned = NIL;
+	PartitionPruneInfo *pruning = plan_pruning(table, &partitioned);
+	ListCell *cell;
+
+	foreach(cell, table->members)
+	{
+		const BwdMember *member = lfirst(cell);
+
+		heaps = lappend_oid(heaps, planner_rt_fetch(member->rel->relid, table->root)->relid);
+		indexes = lappend_oid(indexes, member->index ? member->index->indexoid : InvalidOid);
+		columns = lappend(columns, member->columns);
+	}
+	return list_make5(heaps, indexes, columns, pruning, partitioned);
 }

@@ -4,18 +4,14 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/prep.h"
 #include "optimizer/tlist.h"
-#include "parser/parsetree.h"
-#include "partitioning/partprune.h"
 
-#include "compat.h"
 #include "executor/agg.h"
-#include "planner/fragment.h"
+#include "planner/joins.h"
 #include "planner/verdict.h"
 
 /*
@@ -75,64 +71,26 @@ stock_path(const BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 									&costs, 1);
 }
 
-/* Also lists the partitioned tables in it, by which the executor finds them again. */
-static PartitionPruneInfo *
-plan_pruning(const BwdFragment *fragment, List **partitioned)
-{
-	PartitionPruneInfo *info;
-	List *scans = NIL;
-	ListCell *cell;
-	ListCell *level;
-
-	if (!enable_partition_pruning || fragment->filter == NIL ||
-		!planner_rt_fetch(fragment->input->relid, fragment->root)->inh)
-		return NULL;
-	foreach(cell, fragment->members)
-	{
-		Path *scan = makeNode(Path);
-
-		scan->parent = ((BwdMember *) lfirst(cell))->rel;
-		scans = lappend(scans, scan);
-	}
-	info = bwd_plan_pruning(fragment->root, fragment->input, scans, fragment->filter);
-
-	foreach(cell, info != NULL ? info->prune_infos : NIL)
-		foreach(level, lfirst(cell))
-		{
-			Index table = lfirst_node(PartitionedRelPruneInfo, level)->rtindex;
-
-			*partitioned =
-				lappend_oid(*partitioned, planner_rt_fetch(table, fragment->root)->relid);
-		}
-	return info;
-}
-
 /* In the order of BwdAggPrivate. */
 static List *
 make_private(const BwdFragment *fragment)
 {
-	List *columns = NIL;
-	List *heaps = NIL;
-	List *indexes = NIL;
-	List *heap_columns = NIL;
-	List *partitioned = NIL;
-	PartitionPruneInfo *pruning = plan_pruning(fragment, &partitioned);
-	ListCell *cell;
+	return list_make4(bwd_plan_expression(fragment, (Node *) fragment->keys),
+					  bwd_plan_expression(fragment, (Node *) fragment->aggregates),
+					  list_make2(fragment->key_refs, fragment->sets), bwd_joins_describe(fragment));
+}
 
-	foreach(cell, fragment->columns)
-		columns = lappend_int(columns, lfirst_node(Var, cell)->varattno);
-	foreach(cell, fragment->members)
-	{
-		const BwdMember *member = lfirst(cell);
+/* EXPLAIN has names only for the relations of a path's parent, and a join needs them. */
+static RelOptInfo *
+path_parent(const BwdFragment *fragment, RelOptInfo *output)
+{
+	RelOptInfo *parent;
 
-		heaps = lappend_oid(heaps, planner_rt_fetch(member->rel->relid, fragment->root)->relid);
-		indexes = lappend_oid(indexes, member->index ? member->index->indexoid : InvalidOid);
-		heap_columns = lappend(heap_columns, member->columns);
-	}
-	return list_concat(list_make4(makeInteger(list_length(fragment->keys)),
-								  makeInteger(list_length(fragment->aggregates)),
-								  list_make2(fragment->key_refs, fragment->sets), columns),
-					   list_make5(heaps, indexes, heap_columns, pruning, partitioned));
+	if (list_length(fragment->joined) == 1)
+		return output;
+	parent = memcpy(palloc(sizeof(RelOptInfo)), output, sizeof(RelOptInfo));
+	parent->relids = fragment->root->all_baserels;
+	return parent;
 }
 
 static Plan *
@@ -141,19 +99,12 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 {
 	const BwdFragment *fragment = linitial(path->custom_private);
 	CustomScan *plan = makeNode(CustomScan);
-	List *scanned = list_concat_copy(fragment->keys, fragment->aggregates);
 	ListCell *cell;
 
-	scanned = list_concat(scanned, pull_var_clause((Node *) fragment->filter, 0));
-	foreach(cell, scanned)
-		plan->custom_scan_tlist = lappend(
-			plan->custom_scan_tlist, makeTargetEntry(copyObject(lfirst(cell)),
-													 foreach_current_index(cell) + 1, NULL, false));
-
+	plan->custom_scan_tlist = bwd_plan_scan_tuple(fragment);
 	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = fragment->having;
 	plan->custom_plans = custom_plans;
-	plan->custom_exprs = fragment->filter;
 	plan->custom_private = make_private(fragment);
 	plan->methods = &bwd_agg_methods;
 	foreach(cell, fragment->verdicts)
@@ -176,9 +127,9 @@ bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 
 	path = makeNode(CustomPath);
 	path->path.pathtype = T_CustomScan;
-	path->path.parent = output;
+	path->path.parent = path_parent(fragment, output);
 	path->path.pathtarget = target;
-	path->custom_paths = list_make1(stock);
+	path->custom_paths = lcons(stock, bwd_joins_paths(fragment));
 	path->custom_private = list_make1(fragment);
 	path->methods = &methods;
 	bwd_fragment_cost(fragment, &path->path, stock);

@@ -10,6 +10,7 @@
 
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/lsyscache.h"
@@ -307,20 +308,79 @@ compare_with_constant(BwdTranslator *t, CompareType strategy, const BwdValue *va
 					   error);
 }
 
-static BwdRef
-compare_ranks(BwdTranslator *t, CompareType strategy, const BwdValue *a, const BwdValue *b,
-			  Oid collation)
+/* A string that the first dictionary lacks gets a code past its end, each a different one. */
+static void
+common_entries(BwdTranslator *t, const BwdList *first, const BwdList *second, BwdRef codes[2])
 {
-	const BwdList *first = bwd_list_of_value(t, a);
-	const BwdList *second = bwd_list_of_value(t, b);
-	const BwdList *both = bwd_list_join(t, first, second);
+	int64 *entries = bwd_zeroed_array(int64, second->length);
+	int64 unused = first->length;
+
+	for (uint32 i = 0; i < second->length; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		entries[i] =
+			bwd_dictionary_find(first->dictionary, bwd_dictionary_entry(second->dictionary, i));
+		if (entries[i] < 0)
+			entries[i] = unused++;
+	}
+	codes[0] = first->index;
+	codes[1] = bwd_list_lookup(t, second, entries);
+}
+
+static void
+common_ranks(BwdTranslator *t, CompareType strategy, const BwdValue *const values[2], Oid collation,
+			 BwdRef codes[2])
+{
+	const BwdList *first = bwd_list_of_value(t, values[0]);
+	const BwdList *second = bwd_list_of_value(t, values[1]);
+	const BwdList *both;
 	const int64 *ranks;
 
+	if (is_equality(strategy) && first->dictionary != NULL && second->dictionary != NULL &&
+		bwd_equal_by_bytes(values[0], collation))
+	{
+		common_entries(t, first, second, codes);
+		return;
+	}
+
+	both = bwd_list_join(t, first, second);
 	if (t->refusal != NULL)
-		return BWD_FALSE;
-	ranks = bwd_list_rank(both, a->type, collation).classes;
-	return compare_nodes(t, strategy, bwd_list_lookup(t, first, ranks),
-						 bwd_list_lookup(t, second, ranks + first->length));
+		return;
+	if (is_equality(strategy) && get_collation_isdeterministic(collation))
+		collation = C_COLLATION_OID;
+	ranks = bwd_list_rank(both, values[0]->type, collation).classes;
+	codes[0] = bwd_list_lookup(t, first, ranks);
+	codes[1] = bwd_list_lookup(t, second, ranks + first->length);
+}
+
+void
+bwd_common_codes(BwdTranslator *t, CompareType strategy, const BwdValue *const values[2],
+				 Oid collation, BwdRef codes[2], BwdRef errors[2])
+{
+	Oid type = common_type(values[0]->type, values[1]->type);
+	int exponent = Max(values[0]->exponent, values[1]->exponent);
+	BwdCodecKind kind = values[0]->codec->kind;
+
+	codes[0] = codes[1] = BWD_FALSE;
+	if (kind == BWD_CODEC_STRING || (kind == BWD_CODEC_ENUM && !is_equality(strategy)))
+	{
+		if (bwd_require_collation(t, values[0], collation))
+			common_ranks(t, strategy, values, collation, codes);
+		return;
+	}
+	for (int i = 0; i < 2; i++)
+	{
+		const BwdValue *value = values[i];
+
+		if (type == TIMESTAMPOID || type == TIMESTAMPTZOID)
+			value = convert_time(t, value, type, &errors[i]);
+		if (kind != BWD_CODEC_FLOAT)
+			codes[i] = bwd_value_digits(t, value, exponent);
+		else if (values[0]->type == values[1]->type)
+			codes[i] = bwd_float_class(t, value->value);
+		else
+			codes[i] = bwd_float_class(t, bwd_float_widened(t, value));
+	}
 }
 
 static const BwdValue *
@@ -336,8 +396,8 @@ BwdRef
 bwd_compare(BwdTranslator *t, CompareType strategy, const BwdValue *a, const BwdValue *b,
 			Oid collation, BwdRef *error)
 {
-	Oid type = common_type(a->type, b->type);
-	int exponent = Max(a->exponent, b->exponent);
+	BwdRef errors[2] = {*error, BWD_FALSE};
+	BwdRef codes[2];
 
 	if (a->null == BWD_TRUE || b->null == BWD_TRUE)
 		return BWD_FALSE;
@@ -355,23 +415,9 @@ bwd_compare(BwdTranslator *t, CompareType strategy, const BwdValue *a, const Bwd
 		return compare_with_constant(t, strategy, a, b, collation, error);
 	}
 
-	if (bwd_value_is_string(a) || (a->codec->kind == BWD_CODEC_ENUM && !is_equality(strategy)))
-		return compare_ranks(t, strategy, a, b, collation);
-	if (a->codec->kind == BWD_CODEC_FLOAT)
-	{
-		bool same = a->type == b->type;
-
-		return compare_nodes(t, strategy,
-							 bwd_float_class(t, same ? a->value : bwd_float_widened(t, a)),
-							 bwd_float_class(t, same ? b->value : bwd_float_widened(t, b)));
-	}
-	if (type == TIMESTAMPOID || type == TIMESTAMPTZOID)
-	{
-		a = convert_time(t, a, type, error);
-		b = convert_time(t, b, type, error);
-	}
-	return compare_nodes(t, strategy, bwd_value_digits(t, a, exponent),
-						 bwd_value_digits(t, b, exponent));
+	bwd_common_codes(t, strategy, (const BwdValue *[]){a, b}, collation, codes, errors);
+	*error = bwd_or(t, errors[0], errors[1]);
+	return compare_nodes(t, strategy, codes[0], codes[1]);
 }
 
 BwdValue *

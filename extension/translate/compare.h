@@ -13,6 +13,14 @@ extern BwdRef bwd_compare(BwdTranslator *t, CompareType strategy, const BwdValue
 						  const BwdValue *b, Oid collation, BwdRef *error);
 
 /*
+ * Codes that compare as the two values do, each computed from its own value alone.  Neither value
+ * is always NULL.  Adds to "errors" the rows of each that have no such code.
+ */
+extern void bwd_common_codes(BwdTranslator *t, CompareType strategy,
+							 const BwdValue *const values[2], Oid collation, BwdRef codes[2],
+							 BwdRef errors[2]);
+
+/*
  * The codes of a value that equal a constant: "min" is the first that is not below it, and "max"
  * the last that is not above it, so that max < min if there are none.  False if the value must be
  * converted first, or is a string.

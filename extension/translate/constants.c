@@ -51,6 +51,8 @@ reads_row(Node *expr, void *bound)
 		case T_PlaceHolderVar:
 		case T_Aggref:
 		case T_GroupingFunc:
+		case T_SubPlan:
+		case T_AlternativeSubPlan:
 		case T_CurrentOfExpr:
 		case T_SetToDefault:
 			return true;

@@ -13,7 +13,7 @@ typedef struct BwdEvaluator
 	bool unreached; /* the latest filter passes no row, so nothing more is evaluated */
 } BwdEvaluator;
 
-/* Does it read nothing of the row?  The caller rules out volatile functions and subplans. */
+/* Does it read nothing of the row, and run no subplan?  The caller rules out volatile functions. */
 extern bool bwd_is_constant(const Node *expr);
 
 /*

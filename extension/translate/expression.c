@@ -15,6 +15,7 @@
 #include "translate/compare.h"
 #include "translate/constants.h"
 #include "translate/expression.h"
+#include "translate/joins.h"
 #include "translate/nodes.h"
 
 BwdValue *
@@ -280,7 +281,8 @@ lower_node(BwdTranslator *t, const Expr *expr)
 	switch (nodeTag(expr))
 	{
 		case T_Var:
-			return bwd_value_of_column(t, (const Var *) expr);
+			return t->joining != NULL ? bwd_lower_joined(t, (const Var *) expr)
+									  : bwd_value_of_column(t, (const Var *) expr);
 		case T_FuncExpr:
 		case T_OpExpr:
 		{
@@ -346,4 +348,21 @@ bwd_lower(BwdTranslator *t, const Expr *expr)
 	t->lowered_exprs = lappend(t->lowered_exprs, (void *) expr);
 	t->lowered_values = lappend(t->lowered_values, (void *) value);
 	return value;
+}
+
+BwdRef
+bwd_lower_conditions(BwdTranslator *t, List *conditions, BwdRef passes, bool sieves, BwdRef *error)
+{
+	ListCell *cell;
+
+	foreach(cell, conditions)
+	{
+		const BwdValue *condition = bwd_lower(t, lfirst(cell));
+
+		*error = bwd_or(t, *error, bwd_and(t, passes, condition->error));
+		passes = bwd_and(t, passes, condition->value);
+		if (sieves && condition->truths != NULL)
+			t->sieves[condition->tested_column] = condition->truths;
+	}
+	return passes;
 }

@@ -9,6 +9,13 @@
 
 extern const BwdValue *bwd_lower(BwdTranslator *t, const Expr *expr);
 
+/*
+ * The rows of "passes" that meet the conditions, which are tested in order.  Adds to "error" those
+ * that could not be tested.  Set "sieves" if nothing more is asked about a row that fails them.
+ */
+extern BwdRef bwd_lower_conditions(BwdTranslator *t, List *conditions, BwdRef passes, bool sieves,
+								   BwdRef *error);
+
 /* Lowers a call whose arguments are lowered, and adds their NULLs and errors. */
 extern BwdValue *bwd_lower_call(BwdTranslator *t, const BwdCall *call);
 

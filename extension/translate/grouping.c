@@ -10,29 +10,12 @@
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 
+#include "program/operation.h"
 #include "program/pick.h"
 #include "translate/expression.h"
 #include "translate/grouping.h"
 #include "translate/nodes.h"
 #include "translate/output.h"
-
-static BwdRef
-lower_filter(BwdTranslator *t, List *filter, BwdRef *error)
-{
-	BwdRef passes = BWD_TRUE;
-	ListCell *cell;
-
-	foreach(cell, filter)
-	{
-		const BwdValue *condition = bwd_lower(t, lfirst(cell));
-
-		*error = bwd_or(t, *error, bwd_and(t, passes, condition->error));
-		passes = bwd_and(t, passes, condition->value);
-		if (condition->truths != NULL)
-			t->sieves[condition->tested_column] = condition->truths;
-	}
-	return passes;
-}
 
 static BwdOutput
 make_output(const Node *expr, const BwdValue *value)
@@ -83,22 +66,18 @@ make_empty_group(const BwdProgram *program)
 	BwdInt *group = bwd_zeroed_array(BwdInt, program->nkeys + program->naccumulators);
 
 	for (int i = 0; i < program->naccumulators; i++)
-	{
-		if (program->accumulators[i].fold == BWD_FOLD_MIN)
-			group[program->nkeys + i] = BWD_INT_MAX;
-		else if (program->accumulators[i].fold == BWD_FOLD_MAX)
-			group[program->nkeys + i] = BWD_INT_MIN;
-	}
+		group[program->nkeys + i] = bwd_fold_start(program->accumulators[i].fold);
 	return group;
 }
 
 BwdGrouping *
-bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys, BwdSets sets, List *aggregates)
+bwd_grouping_translate(BwdTranslator *t, const BwdJoinTree *tree, List *keys, BwdSets sets,
+					   List *aggregates)
 {
 	BwdGrouping *grouping = palloc0(sizeof(BwdGrouping));
 	BwdProgram *program = t->program;
 	BwdRef error = BWD_FALSE;
-	BwdRef passes = lower_filter(t, filter, &error);
+	BwdRef passes = bwd_lower_joins(t, tree, &error);
 	ListCell *cell;
 
 	program->filter = bwd_or(t, passes, error);
@@ -126,6 +105,7 @@ bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys, BwdSets sets,
 		}
 	}
 
+	bwd_finish_joins(t);
 	grouping->error =
 		error == BWD_FALSE ? BWD_NO_SLOT : bwd_accumulator(program, BWD_FOLD_MAX, error, BWD_TRUE);
 	grouping->nkeys = program->nkeys;

@@ -1,6 +1,6 @@
 /*
  * grouping.h
- *	  Translates a filter, grouping keys and aggregates into a Program, and its groups into rows.
+ *	  Translates relations, grouping keys and aggregates into a Program, and its groups into rows.
  *
  * This happens at every execution, when the constants are known, and the ranges and dictionaries of
  * the columns too.
@@ -8,6 +8,7 @@
 #ifndef BWD_TRANSLATE_GROUPING_H
 #define BWD_TRANSLATE_GROUPING_H
 
+#include "translate/joins.h"
 #include "translate/sets.h"
 
 typedef struct BwdGrouping
@@ -21,12 +22,12 @@ typedef struct BwdGrouping
 } BwdGrouping;
 
 /*
- * The expressions have had their constants evaluated, and the filter's conditions are in the order
+ * The expressions have had their constants evaluated, and each filter's conditions are in the order
  * that PostgreSQL would test them.  Calls of GROUPING are among the aggregates.  The result is of
  * no use if the translator has a refusal.
  */
-extern BwdGrouping *bwd_grouping_translate(BwdTranslator *t, List *filter, List *keys, BwdSets sets,
-										   List *aggregates);
+extern BwdGrouping *bwd_grouping_translate(BwdTranslator *t, const BwdJoinTree *tree, List *keys,
+										   BwdSets sets, List *aggregates);
 
 /* Does the group hold a row that PostgreSQL must evaluate? */
 extern bool bwd_grouping_has_error(const BwdGrouping *grouping, const BwdInt *group);

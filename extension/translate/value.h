@@ -29,6 +29,8 @@ typedef struct BwdTranslator
 	List *lowered_values; /* ... and what became of them */
 	const char *refusal;  /* the first reason to leave the query to PostgreSQL */
 
+	struct BwdJoining *joining; /* NULL unless the rows are those of a tree of relations */
+
 	/* For each string column, the "truths" of the filter's latest condition on it, or NULL. */
 	const struct BwdList *sieves[BWD_MAX_COLUMNS];
 } BwdTranslator;

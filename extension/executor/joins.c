@@ -1,0 +1,197 @@
+/*
+ * joins.c
+ *	  Opens and runs the relations of a BwdAgg.
+ *
+ * The child plans run to their ends before the engine is asked anything, since they may ask it too.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+
+#include "executor/joins.h"
+
+/* The subquery's plan is shared with PostgreSQL's own, which rescans it before it reads it. */
+static PlanState *
+begin_test(CustomScanState *node, BwdRelation *relation)
+{
+	List *scanned = ((CustomScan *) node->ss.ps.plan)->custom_scan_tlist;
+	SubPlan *test =
+		castNode(SubPlan, list_nth_node(TargetEntry, scanned, relation->mark - 1)->expr);
+	SubPlanState *state = makeNode(SubPlanState);
+
+	/* Only EXPLAIN and the passing on of changed parameters look at this. */
+	state->subplan = test;
+	state->planstate = list_nth(node->ss.ps.state->es_subplanstates, test->plan_id - 1);
+	state->parent = &node->ss.ps;
+	node->ss.ps.subPlan = lappend(node->ss.ps.subPlan, state);
+	relation->never_unknown = test->unknownEqFalse;
+	return state->planstate;
+}
+
+static PlanState *
+begin_child(CustomScanState *node, Plan *plan, int eflags)
+{
+	PlanState *child =
+		ExecInitNode(plan, node->ss.ps.state,
+					 eflags & ~(EXEC_FLAG_REWIND | EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+
+	node->custom_ps = lappend(node->custom_ps, child);
+	return child;
+}
+
+static void
+add_relation(BwdJoinTree *tree, List *members)
+{
+	ListCell *cell;
+
+	foreach(cell, list_nth(members, BWD_JOINED_COLUMNS))
+	{
+		tree->relation_of[list_length(tree->columns)] = (uint8) tree->nrelations;
+		tree->columns = lappend_int(tree->columns, lfirst_int(cell));
+	}
+	tree->relations[tree->nrelations++] = (BwdRelation){
+		.role = intVal(list_nth(members, BWD_JOINED_ROLE)),
+		.parent = intVal(list_nth(members, BWD_JOINED_PARENT)),
+		.filter = list_nth(members, BWD_JOINED_FILTER),
+		.before = list_nth(members, BWD_JOINED_BEFORE),
+		.keys = list_nth(members, BWD_JOINED_KEYS),
+		.condition = list_nth(members, BWD_JOINED_CONDITION),
+		.after = list_nth(members, BWD_JOINED_AFTER),
+		.mark = (AttrNumber) intVal(list_nth(members, BWD_JOINED_MARK)),
+	};
+}
+
+BwdJoins *
+bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflags)
+{
+	BwdJoins *joins = palloc0(sizeof(BwdJoins));
+	int children = 0;
+
+	for (int i = 0; i < list_length(description); i++)
+	{
+		List *members = list_nth(description, i);
+		List *outputs = list_nth(members, BWD_JOINED_OUTPUTS);
+		BwdRelation *relation = &joins->tree.relations[i];
+		BwdJoinInput *input = &joins->inputs[i];
+
+		add_relation(&joins->tree, members);
+		input->name = strVal(list_nth(members, BWD_JOINED_NAME));
+		if (list_nth(members, BWD_JOINED_TABLES) != NIL)
+			bwd_tables_open(&input->tables, &node->ss.ps, list_nth(members, BWD_JOINED_TABLES));
+		else if (relation->role == BWD_ROLE_TEST)
+			bwd_sent_begin(&input->sent, begin_test(node, relation), outputs);
+		else
+			bwd_sent_begin(&input->sent, begin_child(node, list_nth(plans, children++), eflags),
+						   outputs);
+		joins->prunes |= input->tables.pruning != NULL;
+	}
+	return joins;
+}
+
+/* False if a constant rejects every row, as a gating condition does before any table is read. */
+static bool
+evaluate_driver(BwdEvaluator *evaluator, BwdJoinTree *tree)
+{
+	BwdRelation *driver = &tree->relations[0];
+	bool preserves = false;
+
+	for (int i = 0; i < tree->nrelations; i++)
+		preserves |= bwd_role_is_preserved(tree->relations[i].role);
+	driver->filter = bwd_evaluate_filter(evaluator, driver->filter);
+	if (evaluator->unreached && !preserves)
+		return false;
+	driver->after = bwd_evaluate_filter(evaluator, driver->after);
+	return !evaluator->unreached;
+}
+
+static bool
+evaluate_tree(BwdEvaluator *evaluator, BwdJoinTree *tree)
+{
+	bool has_rows = evaluate_driver(evaluator, tree);
+
+	for (int i = 0; i < tree->nrelations; i++)
+	{
+		BwdRelation *relation = &tree->relations[i];
+
+		if (!has_rows)
+		{
+			relation->filter = list_make1(makeBoolConst(false, false));
+			relation->before = relation->condition = relation->after = NIL;
+		}
+		else if (i > 0)
+		{
+			relation->filter = bwd_evaluate_filter(evaluator, relation->filter);
+			relation->before = bwd_evaluate_filter(evaluator, relation->before);
+			relation->condition = bwd_evaluate_filter(evaluator, relation->condition);
+			relation->after = bwd_evaluate_filter(evaluator, relation->after);
+		}
+		evaluator->unreached = !has_rows;
+		relation->keys = (List *) bwd_evaluate_constants(evaluator, (Node *) relation->keys);
+	}
+	return has_rows;
+}
+
+static const char *
+add_input(BwdJoinInput *input, int relation, bool has_rows, BwdQuery *query)
+{
+	const char *reason;
+
+	if (input->sent.plan == NULL)
+		return bwd_tables_choose(&input->tables, relation, query);
+	if (!has_rows)
+		return NULL;
+	reason = bwd_sent_pack(&input->sent);
+	bwd_tables_add(query, &(BwdQueryTable){.packed = input->sent.segments}, relation);
+	return reason;
+}
+
+const char *
+bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree, BwdQuery *query)
+{
+	const char *reason = NULL;
+	bool has_rows;
+
+	*tree = joins->tree;
+	has_rows = evaluate_tree(evaluator, tree);
+	query->ncolumns = list_length(tree->columns);
+	query->inner_relations = tree->nrelations - 1;
+	memcpy(query->relation_of, tree->relation_of, sizeof(query->relation_of));
+	for (int i = 0; i < tree->nrelations && reason == NULL; i++)
+		reason = add_input(&joins->inputs[i], i, has_rows, query);
+	return reason;
+}
+
+void
+bwd_joins_note_answer(BwdJoins *joins, const BwdQuery *query, const BwdOutcome *outcome)
+{
+	for (int i = 0; i < query->ntables; i++)
+		joins->partitions_read += joins->inputs[query->tables[i].relation].tables.pruning != NULL;
+	for (int i = 1; i < joins->tree.nrelations; i++)
+		joins->inputs[i].outcome = outcome->joins[i - 1];
+}
+
+void
+bwd_joins_rescan(BwdJoins *joins, Bitmapset *changed)
+{
+	for (int i = 0; i < joins->tree.nrelations; i++)
+	{
+		BwdSent *sent = &joins->inputs[i].sent;
+
+		if (sent->plan == NULL)
+			continue;
+		UpdateChangedParamSet(sent->plan, changed);
+		sent->is_current &= sent->plan->chgParam == NULL;
+	}
+}
+
+void
+bwd_joins_end(BwdJoins *joins)
+{
+	for (int i = 0; i < joins->tree.nrelations; i++)
+	{
+		bwd_tables_close(&joins->inputs[i].tables);
+		if (joins->tree.relations[i].role != BWD_ROLE_TEST)
+			ExecEndNode(joins->inputs[i].sent.plan);
+	}
+}

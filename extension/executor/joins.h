@@ -1,0 +1,67 @@
+/*
+ * joins.h
+ *	  The relations of a BwdAgg: a table, and whatever is joined to it.
+ *
+ * The plan describes each by a list of BwdJoinPrivate's members.  A relation is stored, or else
+ * sent: a child plan yields its columns, or for a test the SubPlan that its mark stands for.
+ */
+#ifndef BWD_EXECUTOR_JOINS_H
+#define BWD_EXECUTOR_JOINS_H
+
+#include "executor/sent.h"
+#include "executor/tables.h"
+#include "translate/constants.h"
+#include "translate/joins.h"
+
+typedef enum BwdJoinPrivate
+{
+	BWD_JOINED_ROLE,
+	BWD_JOINED_PARENT,
+	BWD_JOINED_MARK,
+	BWD_JOINED_NAME,
+	BWD_JOINED_FILTER,
+	BWD_JOINED_BEFORE,
+	BWD_JOINED_KEYS,
+	BWD_JOINED_CONDITION,
+	BWD_JOINED_AFTER,
+	BWD_JOINED_COLUMNS, /* their positions in the scan tuple */
+	BWD_JOINED_OUTPUTS, /* and in the rows of its plan, if it is sent */
+	BWD_JOINED_TABLES	/* as tables.h describes them, if it is stored */
+} BwdJoinPrivate;
+
+typedef struct BwdJoinInput
+{
+	const char *name;
+	BwdTables tables;
+	BwdSent sent;			/* has no plan if the relation is stored */
+	BwdJoinOutcome outcome; /* of the latest answer */
+} BwdJoinInput;
+
+typedef struct BwdJoins
+{
+	BwdJoinTree tree;
+	BwdJoinInput inputs[BWD_MAX_RELATIONS];
+	bool prunes;			/* some relation has partitions that parameters may rule out */
+	uint64 partitions_read; /* of such relations, over all answers */
+} BwdJoins;
+
+/* Starts the "plans", and makes them children of the node. */
+extern BwdJoins *bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflags);
+
+/*
+ * Evaluates the constants into "tree", runs the plans, and gives the query its columns and tables.
+ * Returns a refusal, or NULL.
+ */
+extern const char *bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree,
+									 BwdQuery *query);
+
+extern void bwd_joins_note_answer(BwdJoins *joins, const BwdQuery *query,
+								  const BwdOutcome *outcome);
+extern void bwd_joins_rescan(BwdJoins *joins, Bitmapset *changed);
+extern void bwd_joins_end(BwdJoins *joins);
+
+/* joinexplain.c: "context" is for deparsing. */
+extern void bwd_joins_explain(const BwdJoins *joins, bool answered, List *context,
+							  ExplainState *es);
+
+#endif

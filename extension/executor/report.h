@@ -1,0 +1,18 @@
+/*
+ * report.h
+ *	  What the engine did for a node, over all its executions.
+ */
+#ifndef BWD_EXECUTOR_REPORT_H
+#define BWD_EXECUTOR_REPORT_H
+
+#include "commands/explain.h"
+
+#include "executor/query.h"
+
+extern void bwd_report_add(BwdQueryReport *total, const BwdQueryReport *report);
+
+/* "partitions" is how many were read, or NULL if parameters can rule out none. */
+extern void bwd_report_explain(const BwdQueryReport *report, const uint64 *partitions,
+							   ExplainState *es);
+
+#endif

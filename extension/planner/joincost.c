@@ -1,0 +1,104 @@
+/*
+ * joincost.c
+ *	  The cost of reading a fragment's relations, and of looking rows up in them.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+
+#include "executor/sent.h"
+#include "planner/joins.h"
+
+#define LOOKUPS_PER_OPERATOR 8 /* the engine makes in the time of one of PostgreSQL's operators */
+#define INSERTS_PER_OPERATOR 2 /* of an inner row into what it is looked up in */
+#define SENDING_OPERATORS 4	   /* to pack one column of one row of a plan, and send it */
+#define SENT_COLUMN_BYTES 3
+#define SKEW 4				  /* how much more often than most the commonest key repeats */
+#define CLEARLY_CHEAPER 20000 /* tuples */
+
+static Cost
+cost_sending(Cost plan, double rows, int ncolumns)
+{
+	Cost cost = plan + rows * (ncolumns + 1) * SENDING_OPERATORS * cpu_operator_cost;
+
+	return rows * ncolumns * SENT_COLUMN_BYTES > (double) bwd_sent_limit() ? cost + disable_cost
+																		   : cost;
+}
+
+/* "stock" is a plan of PostgreSQL's that does little but read the relation. */
+static Cost
+cost_storing(const BwdJoined *joined, const Path *stock)
+{
+	double rows = bwd_relation_size(joined->table->root, joined->rel);
+	Cost cost = bwd_table_cost(joined->table, stock->total_cost / Max(rows, 1));
+
+	if (joined->clauses.role != BWD_ROLE_DRIVER)
+		cost += joined->rel->rows * cpu_operator_cost / INSERTS_PER_OPERATOR;
+	return cost;
+}
+
+bool
+bwd_join_prefers_sending(const BwdJoined *joined)
+{
+	const Path *path = joined->rel->cheapest_total_path;
+
+	return cost_sending(path->total_cost, path->rows, list_length(joined->table->columns)) +
+			   CLEARLY_CHEAPER * cpu_tuple_cost <
+		   cost_storing(joined, path);
+}
+
+static Cost
+cost_source(const BwdFragment *fragment, const BwdJoined *joined, const Path *stock)
+{
+	const Plan *plan;
+
+	if (joined->stored)
+		return cost_storing(
+			joined, joined->rel == fragment->input ? stock : joined->rel->cheapest_total_path);
+	if (joined->path != NULL)
+		return cost_sending(joined->path->total_cost, joined->path->rows,
+							list_length(joined->path->pathtarget->exprs));
+	plan = list_nth(fragment->root->glob->subplans, bwd_test_subplan(joined->test)->plan_id - 1);
+	return cost_sending(plan->total_cost, plan->plan_rows, list_length(joined->clauses.keys));
+}
+
+static double
+rows_read(const BwdFragment *fragment, const BwdJoined *joined)
+{
+	return joined->stored ? bwd_relation_size(fragment->root, joined->rel) : joined->rel->rows;
+}
+
+/* The engine goes over the outer rows once for each repeat of the commonest inner key. */
+static double
+count_passes(const BwdJoined *joined)
+{
+	const BwdRelation *clauses = &joined->clauses;
+
+	if (joined->fanout < BWD_NEARLY_UNIQUE ||
+		(bwd_role_is_semi(clauses->role) && clauses->condition == NIL))
+		return 1;
+	return joined->fanout * (clauses->keys != NIL ? SKEW : 1);
+}
+
+Cost
+bwd_joins_cost(const BwdFragment *fragment, const Path *stock)
+{
+	const BwdJoined *driver = linitial(fragment->joined);
+	Cost pass = bwd_operations_cost(rows_read(fragment, driver) * fragment->operations);
+	double passes = list_length(fragment->picked) + 1;
+	Cost sources = cost_source(fragment, driver, stock);
+	ListCell *cell;
+
+	for_each_from(cell, fragment->joined, 1)
+	{
+		const BwdJoined *joined = lfirst(cell);
+
+		sources += cost_source(fragment, joined, stock);
+		passes *= count_passes(joined);
+		pass += rows_read(fragment, bwd_joined(fragment, joined->clauses.parent)) *
+				Max(list_length(joined->clauses.keys), 1) * cpu_operator_cost /
+				LOOKUPS_PER_OPERATOR;
+	}
+	return sources + passes * pass;
+}

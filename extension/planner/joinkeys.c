@@ -1,0 +1,248 @@
+/*
+ * joinkeys.c
+ *	  Finds the equalities by which rows are looked up, in a join's clauses or in an IN.
+ *
+ * Statistics only choose among the keys.  The engine finds out for itself whether they repeat.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+#include "compat.h"
+#include "planner/joins.h"
+#include "translate/functions.h"
+
+/* Below PostgreSQL's own special numbers, such as INDEX_VAR. */
+#define FIRST_TEST_VARNO (-100)
+
+static bool
+is_equality(Node *expr)
+{
+	const BwdFunction *function;
+
+	if (!IsA(expr, OpExpr) && !IsA(expr, DistinctExpr))
+		return false;
+	set_opfuncid((OpExpr *) expr);
+	function = bwd_function_find(((OpExpr *) expr)->opfuncid);
+	return function != NULL && function->lower == bwd_lower_comparison &&
+		   function->detail == COMPARE_EQ;
+}
+
+static bool
+tests_for_null(List *conditions, Node *operand)
+{
+	ListCell *cell;
+
+	foreach(cell, conditions)
+	{
+		const NullTest *test = lfirst(cell);
+
+		if (IsA(test, NullTest) && test->nulltesttype == IS_NULL &&
+			equal(strip_implicit_coercions((Node *) test->arg), strip_implicit_coercions(operand)))
+			return true;
+	}
+	return false;
+}
+
+/* Is it "a = b OR a IS NULL AND b IS NULL"? */
+static bool
+spells_not_distinct(OpExpr *equality, BoolExpr *nulls)
+{
+	return IsA(equality, OpExpr) && is_equality((Node *) equality) && is_andclause(nulls) &&
+		   list_length(nulls->args) == 2 && tests_for_null(nulls->args, linitial(equality->args)) &&
+		   tests_for_null(nulls->args, lsecond(equality->args));
+}
+
+/* The equality in a clause that holds also where both its sides are NULL, or NULL. */
+static OpExpr *
+equality_with_nulls(Expr *clause)
+{
+	List *args = IsA(clause, BoolExpr) ? ((BoolExpr *) clause)->args : NIL;
+
+	if (is_notclause(clause) && IsA(linitial(args), DistinctExpr) && is_equality(linitial(args)))
+		return linitial(args);
+	for (int i = 0; is_orclause(clause) && list_length(args) == 2 && i < 2; i++)
+		if (spells_not_distinct(list_nth(args, i), list_nth(args, 1 - i)))
+			return list_nth(args, i);
+	return NULL;
+}
+
+Relids
+bwd_relations_read(PlannerInfo *root, Node *expr)
+{
+	return bms_intersect(pull_varnos(root, expr), root->all_baserels);
+}
+
+static bool
+reads_only(PlannerInfo *root, Node *expr, Relids relids)
+{
+	Relids reads = bwd_relations_read(root, expr);
+
+	return !bms_is_empty(reads) && bms_is_subset(reads, relids);
+}
+
+Expr *
+bwd_join_key(PlannerInfo *root, Expr *clause, Relids outer, Relids inner)
+{
+	bool is_plain = IsA(clause, OpExpr) && is_equality((Node *) clause);
+	const OpExpr *equality = is_plain ? (OpExpr *) clause : equality_with_nulls(clause);
+	OpExpr *key;
+
+	if (equality == NULL || contain_subplans((Node *) equality))
+		return NULL;
+	key = copyObject((OpExpr *) equality);
+	NodeSetTag(key, T_OpExpr);
+	if (!reads_only(root, linitial(key->args), outer) && OidIsValid(get_commutator(key->opno)))
+		CommuteOpExpr(key);
+	if (!reads_only(root, linitial(key->args), outer) ||
+		!reads_only(root, lsecond(key->args), inner))
+		return NULL;
+	if (is_plain)
+		return (Expr *) key;
+	NodeSetTag(key, T_DistinctExpr);
+	return make_notclause((Expr *) key);
+}
+
+/* An inner side of several relations is taken to have the rows of the largest. */
+static double
+estimate_fanout(PlannerInfo *root, List *keys, Relids inner)
+{
+	List *operands = NIL;
+	double rows = 1;
+	ListCell *cell;
+
+	for (int i = bms_next_member(inner, -1); i >= 0; i = bms_next_member(inner, i))
+		rows = Max(rows, find_base_rel(root, i)->rows);
+	foreach(cell, keys)
+		operands = lappend(operands, lsecond(bwd_key_comparison(lfirst(cell))->args));
+	return keys == NIL ? rows : rows / estimate_num_groups(root, operands, rows, NULL, NULL);
+}
+
+/* Adds the key that narrows the match most, for as long as one does: fewer keys are faster. */
+void
+bwd_join_choose_keys(PlannerInfo *root, BwdJoined *joined, Relids outer, Relids inner)
+{
+	BwdRelation *clauses = &joined->clauses;
+
+	joined->fanout = estimate_fanout(root, NIL, inner);
+	while (list_length(clauses->keys) < BWD_MAX_JOIN_KEYS &&
+		   (clauses->keys == NIL || joined->fanout > BWD_NEARLY_UNIQUE ||
+			bwd_role_is_semi(clauses->role)))
+	{
+		Expr *chosen = NULL;
+		List *best = NIL;
+		ListCell *cell;
+
+		foreach(cell, clauses->condition)
+		{
+			Expr *key = bwd_join_key(root, lfirst(cell), outer, inner);
+			List *keys = lappend(list_copy(clauses->keys), key);
+			double fanout = key != NULL ? estimate_fanout(root, keys, inner) : 0;
+
+			if (key == NULL || (chosen != NULL && fanout >= joined->fanout))
+				continue;
+			chosen = lfirst(cell);
+			best = keys;
+			joined->fanout = fanout;
+		}
+		if (chosen == NULL)
+			break;
+		clauses->keys = best;
+		clauses->condition = list_delete_ptr(clauses->condition, chosen);
+	}
+}
+
+/* PostgreSQL offers an EXISTS whose correlation is all equalities as an IN too. */
+SubPlan *
+bwd_test_subplan(Node *test)
+{
+	SubPlan *subplan =
+		IsA(test, SubPlan) ? (SubPlan *) test : llast(((AlternativeSubPlan *) test)->subplans);
+
+	return subplan->subLinkType == ANY_SUBLINK && subplan->parParam == NIL ? subplan : NULL;
+}
+
+typedef struct TestColumns
+{
+	const SubPlan *test;
+	List **columns;
+} TestColumns;
+
+static Node *
+replace_outputs(Node *expr, TestColumns *context)
+{
+	const Param *param = (const Param *) expr;
+	ListCell *cell;
+
+	if (expr == NULL || !IsA(expr, Param) || param->paramkind != PARAM_EXEC)
+		return expression_tree_mutator(expr, replace_outputs, context);
+	foreach(cell, context->test->paramIds)
+	{
+		if (lfirst_int(cell) != param->paramid)
+			continue;
+		expr = (Node *) makeVar(FIRST_TEST_VARNO - context->test->plan_id,
+								(AttrNumber) (foreach_current_index(cell) + 1), param->paramtype,
+								param->paramtypmod, param->paramcollid, 0);
+		*context->columns = list_append_unique(*context->columns, expr);
+	}
+	return expr;
+}
+
+List *
+bwd_test_keys(Node *test, List **columns)
+{
+	TestColumns context = {bwd_test_subplan(test), columns};
+
+	return make_ands_implicit((Expr *) replace_outputs(context.test->testexpr, &context));
+}
+
+static bool
+allow_test_key(BwdFragment *fragment, Node *key, List *outputs)
+{
+	BwdFragment trial = {fragment->root, .wants_reason = fragment->wants_reason};
+
+	if (!IsA(key, OpExpr) || !is_equality(key))
+		return bwd_fragment_refuse(fragment, "a subquery is tested by more than an equality");
+	if (list_difference(pull_var_clause(lsecond(((OpExpr *) key)->args), PVC_INCLUDE_PLACEHOLDERS),
+						outputs) != NIL ||
+		contain_subplans(key))
+		return bwd_fragment_refuse(fragment, "a subquery is tested for each row");
+	if (!bwd_allow_expression(&trial, lsecond(((OpExpr *) key)->args)))
+		return bwd_fragment_refuse(fragment, trial.refusal);
+	return bwd_allow_expression(fragment, linitial(((OpExpr *) key)->args));
+}
+
+bool
+bwd_allow_test(BwdFragment *fragment, Node *test)
+{
+	const SubPlan *subplan = bwd_test_subplan(test);
+	const PlannerInfo *subroot;
+	List *outputs = NIL;
+	List *keys;
+	ListCell *cell;
+
+	if (subplan == NULL || !fragment->takes_tests)
+		return bwd_fragment_refuse(fragment, "a subquery is tested for each row");
+	subroot = list_nth(fragment->root->glob->subroots, subplan->plan_id - 1);
+	if (contain_volatile_functions((Node *) subroot->parse))
+		return bwd_fragment_refuse(fragment, "a subquery calls a volatile function");
+
+	keys = bwd_test_keys(test, &outputs);
+	if (list_length(keys) > BWD_MAX_JOIN_KEYS)
+		return bwd_fragment_refuse(
+			fragment, psprintf("a subquery has more than %d columns", BWD_MAX_JOIN_KEYS));
+	foreach(cell, outputs)
+		if (bwd_codec_find(lfirst_node(Var, cell)->vartype) == NULL)
+			return bwd_fragment_refuse(fragment, "a column of a subquery cannot be packed");
+	foreach(cell, keys)
+		if (!allow_test_key(fragment, lfirst(cell), outputs))
+			return false;
+	fragment->tests = list_append_unique(fragment->tests, test);
+	return true;
+}

@@ -1,0 +1,243 @@
+/*
+ * joinplan.c
+ *	  Writes a fragment's relations and expressions into its BwdAgg.
+ *
+ * What the node translates is kept from setrefs.c, which would strip the placeholders that say
+ * where an outer join makes a value NULL.  PostgreSQL's own plan, being a child, accounts for the
+ * parameters and functions in it.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "lib/stringinfo.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
+#include "utils/builtins.h"
+
+#include "compat.h"
+#include "executor/joins.h"
+#include "planner/joins.h"
+
+List *
+bwd_joins_paths(const BwdFragment *fragment)
+{
+	List *paths = NIL;
+	ListCell *cell;
+
+	foreach(cell, fragment->joined)
+		if (((BwdJoined *) lfirst(cell))->path != NULL)
+			paths = lappend(paths, ((BwdJoined *) lfirst(cell))->path);
+	return paths;
+}
+
+/*
+ * setrefs.c renumbers a subquery's AppendRelInfos in place, once for each plan of it.  By now only
+ * EXPLAIN has a use for them: to name a partition's columns after its parent.
+ */
+static void
+forget_append_rels(const RelOptInfo *rel)
+{
+	PlannerInfo *root = rel != NULL ? rel->subroot : NULL;
+
+	if (root == NULL)
+		return;
+	root->append_rel_list = NIL;
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+		forget_append_rels(root->simple_rel_array[i]);
+}
+
+static char *
+relation_name(PlannerInfo *root, const BwdJoined *joined)
+{
+	StringInfo name = makeStringInfo();
+
+	if (joined->test != NULL)
+		return bwd_test_subplan(joined->test)->plan_name;
+	for (int i = -1; (i = bms_next_member(joined->rel->relids, i)) >= 0;)
+		if (bms_is_member(i, root->all_baserels))
+			appendStringInfo(name, "%s%s", name->len > 0 ? ", " : "",
+							 quote_identifier(planner_rt_fetch(i, root)->eref->aliasname));
+	return name->data;
+}
+
+/* setrefs.c drops the alternatives that it chooses nowhere, so it is given no choice here. */
+static Node *
+sole_alternative(Node *test)
+{
+	AlternativeSubPlan *sole = makeNode(AlternativeSubPlan);
+
+	sole->subplans = list_make1(bwd_test_subplan(test));
+	return IsA(test, SubPlan) ? test : (Node *) sole;
+}
+
+/* The scan tuple has the keys and aggregates, then every relation's columns, then their marks. */
+static int
+columns_before(const BwdFragment *fragment, int relation)
+{
+	int count = list_length(fragment->keys) + list_length(fragment->aggregates);
+
+	for (int i = 0; i < relation; i++)
+		count += list_length(bwd_joined(fragment, i)->columns);
+	return count;
+}
+
+static AttrNumber
+mark_position(const BwdFragment *fragment, int relation)
+{
+	return (AttrNumber) (columns_before(fragment, list_length(fragment->joined)) + relation + 1);
+}
+
+/* What EXPLAIN shows for a mark. */
+static Node *
+spell_mark(const BwdJoined *joined)
+{
+	NullTest *test = makeNode(NullTest);
+
+	if (joined->test != NULL)
+		return sole_alternative(joined->test);
+	test->arg = (Expr *) makeVar(bms_next_member(joined->rel->relids, -1), InvalidAttrNumber,
+								 BOOLOID, -1, InvalidOid, 0);
+	test->nulltesttype = IS_NOT_NULL;
+	return (Node *) test;
+}
+
+List *
+bwd_plan_scan_tuple(const BwdFragment *fragment)
+{
+	List *exprs = list_concat_copy(fragment->keys, fragment->aggregates);
+	List *entries = NIL;
+	ListCell *relation;
+	ListCell *cell;
+
+	foreach(relation, fragment->joined)
+	{
+		const BwdJoined *joined = lfirst(relation);
+
+		foreach(cell, joined->columns)
+			exprs =
+				lappend(exprs, joined->test != NULL ? makeBoolConst(false, true) : lfirst(cell));
+	}
+	foreach(relation, fragment->joined)
+		exprs = lappend(exprs, spell_mark(lfirst(relation)));
+	foreach(cell, exprs)
+		entries =
+			lappend(entries, makeTargetEntry(copyObject(lfirst(cell)),
+											 (AttrNumber) (list_length(entries) + 1), NULL, false));
+	return entries;
+}
+
+static Node *
+refer_to(int position, const Node *expr)
+{
+	return (Node *) makeVar(INDEX_VAR, (AttrNumber) position, exprType(expr), exprTypmod(expr),
+							exprCollation(expr), 0);
+}
+
+/* A reference to the column or the test that the expression is, or else NULL. */
+static Node *
+find_in_scan_tuple(const BwdFragment *fragment, Node *expr)
+{
+	ListCell *cell;
+
+	for (int i = 0; i < list_length(fragment->joined); i++)
+	{
+		const BwdJoined *joined = bwd_joined(fragment, i);
+
+		if (equal(joined->test, expr))
+			return refer_to(mark_position(fragment, i), expr);
+		foreach(cell, joined->columns)
+			if (equal(lfirst(cell), expr))
+				return refer_to(columns_before(fragment, i) + foreach_current_index(cell) + 1,
+								expr);
+	}
+	return NULL;
+}
+
+/* A placeholder is NULL where outer joins have made NULL all the relations that it comes from. */
+static Node *
+guard_placeholder(const BwdFragment *fragment, Node *placeholder, Node *value)
+{
+	Relids reads = bwd_relations_read(fragment->root, placeholder);
+	CaseExpr *guard = makeNode(CaseExpr);
+	CaseWhen *arm = makeNode(CaseWhen);
+	List *marks = NIL;
+
+	for (int i = 0; i < list_length(fragment->joined); i++)
+		if (bwd_joined(fragment, i)->rel != NULL &&
+			bms_overlap(bwd_joined(fragment, i)->rel->relids, reads))
+			marks = lappend(
+				marks, makeVar(INDEX_VAR, mark_position(fragment, i), BOOLOID, -1, InvalidOid, 0));
+	if (marks == NIL || fragment->root->join_info_list == NIL)
+		return value;
+
+	arm->expr = list_length(marks) > 1 ? make_orclause(marks) : linitial(marks);
+	arm->result = (Expr *) value;
+	guard->casetype = exprType(value);
+	guard->casecollid = exprCollation(value);
+	guard->args = list_make1(arm);
+	guard->defresult = (Expr *) makeNullConst(guard->casetype, -1, guard->casecollid);
+	return (Node *) guard;
+}
+
+static Node *
+replace_columns(Node *expr, BwdFragment *fragment)
+{
+	Node *found = expr != NULL ? find_in_scan_tuple(fragment, expr) : NULL;
+
+	if (expr == NULL || found != NULL)
+		return found;
+	if (IsA(expr, PlaceHolderVar))
+		return guard_placeholder(
+			fragment, expr, replace_columns((Node *) ((PlaceHolderVar *) expr)->phexpr, fragment));
+	if (IsA(expr, Var))
+		elog(ERROR, "a column is in none of the fragment's relations");
+	return expression_tree_mutator(expr, replace_columns, fragment);
+}
+
+Node *
+bwd_plan_expression(const BwdFragment *fragment, Node *expr)
+{
+	expr = replace_columns(bwd_without_nulling(fragment->root, expr), (BwdFragment *) fragment);
+	fix_opfuncids(expr);
+	return expr;
+}
+
+/* In the order of BwdJoinPrivate. */
+static List *
+describe_relation(const BwdFragment *fragment, int number)
+{
+	const BwdJoined *joined = bwd_joined(fragment, number);
+	const BwdRelation *clauses = &joined->clauses;
+	List *members = list_make4(makeInteger(clauses->role), makeInteger(clauses->parent),
+							   makeInteger(mark_position(fragment, number)),
+							   makeString(relation_name(fragment->root, joined)));
+	List *exprs = list_make5(clauses->filter, clauses->before, clauses->keys, clauses->condition,
+							 clauses->after);
+	List *columns = NIL;
+	List *outputs = NIL;
+
+	for (int i = 1; i <= list_length(joined->columns); i++)
+	{
+		columns = lappend_int(columns, columns_before(fragment, number) + i);
+		outputs = lappend_int(
+			outputs, joined->test ? list_nth_node(Var, joined->columns, i - 1)->varattno : i);
+	}
+	members = list_concat(members, (List *) bwd_plan_expression(fragment, (Node *) exprs));
+	return list_concat(
+		members,
+		list_make3(columns, outputs, joined->stored ? bwd_members_describe(joined->table) : NIL));
+}
+
+List *
+bwd_joins_describe(const BwdFragment *fragment)
+{
+	List *description = NIL;
+
+	for (int i = 0; i < list_length(fragment->joined); i++)
+		description = lappend(description, describe_relation(fragment, i));
+	for (int i = 1; bwd_joins_paths(fragment) != NIL && i < fragment->root->simple_rel_array_size;
+		 i++)
+		forget_append_rels(fragment->root->simple_rel_array[i]);
+	return description;
+}

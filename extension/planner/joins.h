@@ -1,0 +1,88 @@
+/*
+ * joins.h
+ *	  The relations of a fragment: their order, and where the rows of each come from.
+ */
+#ifndef BWD_PLANNER_JOINS_H
+#define BWD_PLANNER_JOINS_H
+
+#include "planner/fragment.h"
+#include "translate/joins.h"
+
+/* A fanout that is likely to mean unique keys. */
+#define BWD_NEARLY_UNIQUE 1.01
+
+typedef struct BwdJoined
+{
+	BwdRelation clauses;
+	RelOptInfo *rel; /* a base relation, or a join that is sent whole; NULL for a test */
+	Node *test;		 /* a SubPlan, or an AlternativeSubPlan */
+	double fanout;	 /* how many of its rows are likely to share a key */
+	List *columns;
+
+	/* Its rows are "stored" in the engine, or else PostgreSQL runs "path" or "test" for them. */
+	BwdFragment *table; /* it alone; if it is not stored, this says why */
+	bool stored;
+	Path *path;
+} BwdJoined;
+
+static inline BwdJoined *
+bwd_joined(const BwdFragment *fragment, int number)
+{
+	return list_nth(fragment->joined, number);
+}
+
+/* joinorder.c: lists the relations, each with the clauses that join it. */
+extern bool bwd_joins_arrange(BwdFragment *fragment);
+
+/* joinkeys.c: the base relations that an expression reads. */
+extern Relids bwd_relations_read(PlannerInfo *root, Node *expr);
+
+/* joinkeys.c: the clause as one of BwdRelation's keys, or NULL. */
+extern Expr *bwd_join_key(PlannerInfo *root, Expr *clause, Relids outer, Relids inner);
+
+/* joinkeys.c: moves the best keys from the relation's condition, and estimates its fanout. */
+extern void bwd_join_choose_keys(PlannerInfo *root, BwdJoined *joined, Relids outer, Relids inner);
+
+/* joinkeys.c: notes an IN or EXISTS that is part of an expression, and allows its outer side. */
+extern bool bwd_allow_test(BwdFragment *fragment, Node *test);
+
+/* joinkeys.c: the SubPlan that yields the rows of a test, or NULL if it is of another kind. */
+extern SubPlan *bwd_test_subplan(Node *test);
+
+/*
+ * joinkeys.c: the comparisons of a test.  Each column of its subquery is a Var, numbered from 1, of
+ * a relation that no range table has.  Adds those to "columns".
+ */
+extern List *bwd_test_keys(Node *test, List **columns);
+
+/* sources.c: tries each relation's own filter, and allows the clauses between relations. */
+extern bool bwd_joins_take_clauses(BwdFragment *fragment);
+
+/* sources.c: in a join, the one relation that has all that the expression reads; else NULL. */
+extern BwdJoined *bwd_joins_owner(const BwdFragment *fragment, Node *expr);
+
+/* sources.c: once all columns are known, stores or sends each relation, and adds the tests. */
+extern bool bwd_joins_find_sources(BwdFragment *fragment);
+
+/* sources.c: the rows that a relation has before its filter. */
+extern double bwd_relation_size(PlannerInfo *root, const RelOptInfo *rel);
+
+/* joinplan.c: the children of the path, which follow PostgreSQL's own plan. */
+extern List *bwd_joins_paths(const BwdFragment *fragment);
+
+/* joinplan.c: the description that executor/joins.h reads. */
+extern List *bwd_joins_describe(const BwdFragment *fragment);
+
+/* joinplan.c: the node's scan tuple, as executor/agg.h describes it. */
+extern List *bwd_plan_scan_tuple(const BwdFragment *fragment);
+
+/* joinplan.c: an expression or a list of them, allowed for the fragment, as the node takes it. */
+extern Node *bwd_plan_expression(const BwdFragment *fragment, Node *expr);
+
+/* joincost.c: reading all the relations, joining them, and the fragment's own operations. */
+extern Cost bwd_joins_cost(const BwdFragment *fragment, const Path *stock);
+
+/* joincost.c: is it clearly cheaper to have PostgreSQL read a relation that could be stored? */
+extern bool bwd_join_prefers_sending(const BwdJoined *joined);
+
+#endif

@@ -1,0 +1,80 @@
+/*
+ * joins.h
+ *	  The relations that a query aggregates, and their translation into the joins of a Program.
+ *
+ * They form a tree, often of one.  The rows of a relation are those of its own that pass "filter",
+ * joined to each of its children in order, and then tested by "after".  The query aggregates the
+ * rows of the first.  A Var is known by its attribute number alone.
+ */
+#ifndef BWD_TRANSLATE_JOINS_H
+#define BWD_TRANSLATE_JOINS_H
+
+#include "translate/value.h"
+
+/* What joining a relation does to the rows of its parent. */
+typedef enum BwdRole
+{
+	BWD_ROLE_DRIVER, /* relation 0, which has no parent */
+	BWD_ROLE_INNER,
+	BWD_ROLE_LEFT,
+	BWD_ROLE_SEMI,
+	BWD_ROLE_ANTI,
+	BWD_ROLE_RIGHT, /* a query has at most one of these two, and its parent is the driver */
+	BWD_ROLE_FULL,
+	BWD_ROLE_TEST /* nothing: it is the subquery of an IN within an expression */
+} BwdRole;
+
+typedef struct BwdRelation
+{
+	BwdRole role;
+	int parent;
+	List *filter;
+	List *before;	 /* what the parent's rows must pass ahead of a RIGHT or FULL join */
+	List *keys;		 /* each "outer = inner", or NOT of "outer IS DISTINCT FROM inner" */
+	List *condition; /* what else a matching pair must meet */
+	List *after;
+
+	/* A boolean Var: the result of a test, or else that no outer join has made the relation NULL.
+	 */
+	AttrNumber mark;
+	bool never_unknown; /* a test is false where an IN would be NULL */
+} BwdRelation;
+
+typedef struct BwdJoinTree
+{
+	int nrelations;
+	BwdRelation relations[BWD_MAX_RELATIONS];
+	List *columns; /* the attribute number of each of the query's */
+	uint8 relation_of[BWD_MAX_COLUMNS];
+} BwdJoinTree;
+
+static inline bool
+bwd_role_is_semi(BwdRole role)
+{
+	return role == BWD_ROLE_SEMI || role == BWD_ROLE_ANTI || role == BWD_ROLE_TEST;
+}
+
+/* Do the relation's rows stay where nothing matches them? */
+static inline bool
+bwd_role_is_preserved(BwdRole role)
+{
+	return role == BWD_ROLE_RIGHT || role == BWD_ROLE_FULL;
+}
+
+/* The comparison within one of a relation's keys. */
+static inline OpExpr *
+bwd_key_comparison(const Expr *key)
+{
+	return IsA(key, BoolExpr) ? linitial(((const BoolExpr *) key)->args) : (OpExpr *) key;
+}
+
+/* Returns the rows of relation 0 that pass, and adds to "error" those that could not be tested. */
+extern BwdRef bwd_lower_joins(BwdTranslator *t, const BwdJoinTree *tree, BwdRef *error);
+
+/* Call it when every expression has been lowered, since any of them may hold a test. */
+extern void bwd_finish_joins(BwdTranslator *t);
+
+/* A column or a mark, as the joins that are lowered so far leave it. */
+extern BwdValue *bwd_lower_joined(BwdTranslator *t, const Var *var);
+
+#endif
