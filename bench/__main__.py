@@ -9,7 +9,7 @@ import duckdb
 
 from bench import options, postgres
 from bench.context import Bench
-from bench.suites import bits, busy, many, serving, star, tpch, tpch22, workload, writes
+from bench.suites import bits, busy, graph, many, serving, star, tpch, tpch22, workload, writes
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     "tpch": tpch.run,
@@ -20,6 +20,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "many": many.run,
     "workload": workload.run,
     "star": star.run,
+    "graph": graph.run,
     "tpch22": tpch22.run,
 }
 
