@@ -11,7 +11,7 @@
 typedef struct Gathering
 {
 	BwdAdvance *advance;
-	const BwdHarvest *harvest;
+	const BwdLaunched *launched;
 } Gathering;
 
 static void
@@ -156,15 +156,15 @@ probe(const BwdAdvance *advance, uint32_t origin, uint32_t place, int64_t value)
 
 /* Fills in a tuple's matches.  Those that an anti-join rules out get no weight. */
 static void
-list_matches(const BwdAdvance *advance, const BwdHarvest *harvest, size_t number)
+list_matches(const BwdAdvance *advance, const BwdLaunched *launched, size_t number)
 {
 	const BwdStep *step = advance->step;
 	const BwdLists *lists = &step->lists;
-	const BwdListTuple *tuple = bwd_list_tuple(lists, harvest->batch.tuples, number);
-	const uint32_t *found = harvest->batch.matches + (size_t) tuple->output * lists->width;
-	uint32_t count = (uint32_t) harvest->batch.results[number];
-	uint32_t origin = harvest->origins[number];
-	uint32_t place = harvest->places[number];
+	const BwdListTuple *tuple = bwd_list_tuple(lists, launched->batch.tuples, number);
+	const uint32_t *found = launched->batch.matches + (size_t) tuple->output * lists->width;
+	uint32_t count = (uint32_t) launched->batch.results[number];
+	uint32_t origin = launched->origins[number];
+	uint32_t place = launched->places[number];
 	uint64_t *weights = advance->to.weights + place;
 	size_t width = lists->width;
 
@@ -198,8 +198,8 @@ list_some(void *context, size_t first, size_t end)
 	const Gathering *gathering = context;
 
 	for (size_t i = first; i < end; i++)
-		if (gathering->harvest->batch.results[i] != 0)
-			list_matches(gathering->advance, gathering->harvest, i);
+		if (gathering->launched->batch.results[i] != 0)
+			list_matches(gathering->advance, gathering->launched, i);
 }
 
 /* Returns where the matches from "first" to "end" end, once those without weight are gone. */
@@ -223,21 +223,21 @@ drop_weightless(const BwdAdvance *advance, uint32_t first, uint32_t end)
 }
 
 void
-bwd_advance_gather(BwdAdvance *advance, const BwdHarvest *harvest)
+bwd_advance_gather(BwdAdvance *advance, const BwdLaunched *launched)
 {
-	const BwdListBatch *batch = &harvest->batch;
+	const BwdListBatch *batch = &launched->batch;
 	uint32_t first = advance->to.count;
 	uint32_t end = first;
 
 	if (advance->step->kind == BWD_STEP_SUM)
 	{
 		for (uint32_t i = 0; i < batch->count; i++)
-			add_weight(advance, harvest->origins[i], batch->results[i]);
+			add_weight(advance, launched->origins[i], batch->results[i]);
 		return;
 	}
 	for (uint32_t i = 0; i < batch->count; end += batch->results[i++])
-		harvest->places[i] = end;
-	bwd_pool_split(list_some, &(Gathering){advance, harvest}, batch->count,
+		launched->places[i] = end;
+	bwd_pool_split(list_some, &(Gathering){advance, launched}, batch->count,
 				   (end - first) / MATCHES_PER_TASK);
 	advance->to.count = advance->step->nprobes > 0 ? drop_weightless(advance, first, end) : end;
 }

@@ -20,12 +20,12 @@ typedef struct BwdAdvance
 } BwdAdvance;
 
 /* The intersected tuples, each with the match that it extends. */
-typedef struct BwdHarvest
+typedef struct BwdLaunched
 {
 	BwdListBatch batch;
 	uint32_t *origins;
 	uint32_t *places; /* scratch, for each tuple */
-} BwdHarvest;
+} BwdLaunched;
 
 extern void bwd_advance_aim(BwdAdvance *advance);
 
@@ -33,6 +33,6 @@ extern void bwd_advance_aim(BwdAdvance *advance);
 extern void bwd_advance_count(BwdAdvance *advance, uint32_t match);
 
 /* Adds a match at most for each tuple if the step sums, and otherwise for each candidate. */
-extern void bwd_advance_gather(BwdAdvance *advance, const BwdHarvest *harvest);
+extern void bwd_advance_gather(BwdAdvance *advance, const BwdLaunched *launched);
 
 #endif

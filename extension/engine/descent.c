@@ -38,7 +38,7 @@ pass_on(BwdDescent *descent, BwdAdvance *advance)
 static bool
 intersect_on_device(BwdDescent *descent, BwdLists *lists)
 {
-	const BwdListBatch *batch = &descent->harvest.batch;
+	const BwdListBatch *batch = &descent->launched.batch;
 	BwdRequest *request = descent->request;
 	bool wait = request->begin.wait_for_device;
 	double started = bwd_now_ms();
@@ -55,12 +55,12 @@ intersect_on_device(BwdDescent *descent, BwdLists *lists)
 static void
 launch(BwdDescent *descent, BwdAdvance *advance)
 {
-	BwdListBatch *batch = &descent->harvest.batch;
+	BwdListBatch *batch = &descent->launched.batch;
 
 	bwd_channel_check(descent->request->channel);
 	if (batch->count > 0 && !intersect_on_device(descent, &advance->step->lists))
 		bwd_lists_intersect(&advance->step->lists, batch);
-	bwd_advance_gather(advance, &descent->harvest);
+	bwd_advance_gather(advance, &descent->launched);
 	batch->count = batch->candidates = 0;
 	if (advance->to.count >= descent->room)
 		pass_on(descent, advance);
@@ -73,7 +73,7 @@ add_tuples(BwdDescent *descent, BwdAdvance *advance, uint32_t match, BwdSortedLi
 	const BwdLists *lists = &advance->step->lists;
 	const BwdListTuple *aim = bwd_list_tuple(lists, advance->aims, match);
 	uint32_t max_candidates = lists->sums ? MAX_SEARCHES / lists->width : descent->room;
-	BwdListBatch *batch = &descent->harvest.batch;
+	BwdListBatch *batch = &descent->launched.batch;
 
 	for (uint32_t length; part.first < part.end; part.first += length)
 	{
@@ -82,7 +82,7 @@ add_tuples(BwdDescent *descent, BwdAdvance *advance, uint32_t match, BwdSortedLi
 		length = (uint32_t) bwd_least(part.end - part.first, descent->max_lead);
 		if (batch->count == descent->room || batch->candidates + length > max_candidates)
 			launch(descent, advance);
-		descent->harvest.origins[batch->count] = match;
+		descent->launched.origins[batch->count] = match;
 		tuple = bwd_list_tuple(lists, batch->tuples, batch->count++);
 		tuple->lead = aim->lead;
 		tuple->output = batch->candidates;
@@ -154,7 +154,7 @@ choose_room(const BwdDescent *descent, int width)
 static void
 allocate_batches(BwdDescent *descent, BwdForest *forest, const BwdMatches *start)
 {
-	BwdHarvest *harvest = &descent->harvest;
+	BwdLaunched *launched = &descent->launched;
 	BwdArena *arena = &forest->arena;
 	int width = 0;
 	size_t room;
@@ -162,11 +162,11 @@ allocate_batches(BwdDescent *descent, BwdForest *forest, const BwdMatches *start
 	for (int i = 0; i < descent->nsteps; i++)
 		width = (int) bwd_greatest(width, descent->steps[i].lists.width);
 	room = descent->room = choose_room(descent, width);
-	harvest->origins = bwd_arena_allocate(arena, room * sizeof(uint32_t));
-	harvest->places = bwd_arena_allocate(arena, room * sizeof(uint32_t));
-	harvest->batch.tuples = bwd_arena_allocate(arena, room * bwd_list_tuple_bytes(width));
-	harvest->batch.results = bwd_arena_allocate(arena, room * sizeof(uint64_t));
-	harvest->batch.matches = bwd_arena_allocate(arena, room * width * sizeof(uint32_t));
+	launched->origins = bwd_arena_allocate(arena, room * sizeof(uint32_t));
+	launched->places = bwd_arena_allocate(arena, room * sizeof(uint32_t));
+	launched->batch.tuples = bwd_arena_allocate(arena, room * bwd_list_tuple_bytes(width));
+	launched->batch.results = bwd_arena_allocate(arena, room * sizeof(uint64_t));
+	launched->batch.matches = bwd_arena_allocate(arena, room * width * sizeof(uint32_t));
 
 	descent->advances = bwd_arena_allocate(arena, descent->nsteps * sizeof(BwdAdvance));
 	for (int i = 0; i < descent->nsteps; i++)

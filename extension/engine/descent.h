@@ -23,7 +23,7 @@ typedef struct BwdDescent
 	int nsteps;
 	BwdStep *steps;
 	BwdAdvance *advances; /* for each step */
-	BwdHarvest harvest;	  /* shared by the steps, each of which empties it before the next begins */
+	BwdLaunched launched; /* shared by the steps, each of which empties it before the next begins */
 	BwdTally tally;
 } BwdDescent;
 

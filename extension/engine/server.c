@@ -99,8 +99,6 @@ receive_program(BwdRequest *request, BwdMessageHeader header, BwdProgram *progra
 	bwd_fail_on_problem(program->problem);
 	if (program->njoins != (int) request->begin.inner_relations)
 		bwd_fail(BWD_FAILURE_PROTOCOL, "the Program does not join the query's relations");
-	if (program->njoins > 0)
-		bwd_fail(BWD_FAILURE_LIMIT, "the engine runs no joins");
 	if (!bwd_sums_fit(program, request->summary->rows))
 		bwd_fail_on_problem(BWD_PROBLEM_OVERFLOW);
 	if (request->begin.scan)

@@ -22,6 +22,8 @@ bwd_stages_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 		bwd_sets_run(request, program, sink);
 	else if (bwd_has_picks(program))
 		bwd_picks_run(request, program, sink);
-	else if (!bwd_multiway_is_advised(program) || !bwd_multiway_run(request, program, sink))
+	else if (program->njoins == 0)
 		bwd_schedule_run(request, program, sink);
+	else if (!bwd_multiway_is_advised(program) || !bwd_multiway_run(request, program, sink))
+		bwd_fail(BWD_FAILURE_LIMIT, "the engine runs no joins");
 }

@@ -63,7 +63,11 @@ explain_strategy(const Explanation *e, int number)
 
 	if (!e->answered)
 	{
-		ExplainPropertyText("Join Strategy", "Direct or Search", e->es);
+		ExplainPropertyText("Join Strategy",
+							e->joins->tree.relations[number].intersect
+								? strategy_names[BWD_JOIN_INTERSECT]
+								: "Direct or Search",
+							e->es);
 		return;
 	}
 	ExplainPropertyText("Join Strategy", strategy_names[outcome->strategy], e->es);

@@ -58,6 +58,7 @@ add_relation(BwdJoinTree *tree, List *members)
 		.keys = list_nth(members, BWD_JOINED_KEYS),
 		.condition = list_nth(members, BWD_JOINED_CONDITION),
 		.after = list_nth(members, BWD_JOINED_AFTER),
+		.intersect = intVal(list_nth(members, BWD_JOINED_INTERSECT)),
 		.mark = (AttrNumber) intVal(list_nth(members, BWD_JOINED_MARK)),
 	};
 }

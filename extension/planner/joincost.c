@@ -81,24 +81,63 @@ count_passes(const BwdJoined *joined)
 	return joined->fanout * (clauses->keys != NIL ? SKEW : 1);
 }
 
-Cost
-bwd_joins_cost(const BwdFragment *fragment, const Path *stock)
+/* Sets the number of times that the driver's rows are gone over. */
+static Cost
+cost_looking_up(const BwdFragment *fragment, double *passes)
 {
-	const BwdJoined *driver = linitial(fragment->joined);
-	Cost pass = bwd_operations_cost(rows_read(fragment, driver) * fragment->operations);
-	double passes = list_length(fragment->picked) + 1;
-	Cost sources = cost_source(fragment, driver, stock);
+	Cost pass =
+		bwd_operations_cost(rows_read(fragment, linitial(fragment->joined)) * fragment->operations);
 	ListCell *cell;
 
+	*passes = 1;
 	for_each_from(cell, fragment->joined, 1)
 	{
 		const BwdJoined *joined = lfirst(cell);
 
-		sources += cost_source(fragment, joined, stock);
-		passes *= count_passes(joined);
+		*passes *= count_passes(joined);
 		pass += rows_read(fragment, bwd_joined(fragment, joined->clauses.parent)) *
 				Max(list_length(joined->clauses.keys), 1) * cpu_operator_cost /
 				LOOKUPS_PER_OPERATOR;
 	}
-	return sources + passes * pass;
+	return *passes * pass;
+}
+
+/* It tries about as many values as the largest join of two relations has rows, or the result. */
+static Cost
+cost_intersecting(const BwdFragment *fragment)
+{
+	double tried = fragment->input->rows;
+	double sorted = 0;
+	ListCell *cell;
+
+	foreach(cell, fragment->joined)
+	{
+		const BwdJoined *joined = lfirst(cell);
+
+		sorted += joined->rel->rows;
+		if (joined->clauses.role == BWD_ROLE_INNER)
+			tried = Max(tried,
+						bwd_joined(fragment, joined->clauses.parent)->rel->rows * joined->fanout);
+	}
+	return (sorted / INSERTS_PER_OPERATOR + tried / LOOKUPS_PER_OPERATOR) * cpu_operator_cost +
+		   bwd_operations_cost(fragment->input->rows * fragment->operations);
+}
+
+Cost
+bwd_joins_cost(const BwdFragment *fragment, const Path *stock)
+{
+	double passes;
+	Cost joining = cost_looking_up(fragment, &passes);
+	bool intersect =
+		passes > 1 && bwd_joins_are_pattern(fragment) && cost_intersecting(fragment) < joining;
+	Cost sources = 0;
+	ListCell *cell;
+
+	foreach(cell, fragment->joined)
+	{
+		sources += cost_source(fragment, lfirst(cell), stock);
+		((BwdJoined *) lfirst(cell))->clauses.intersect = intersect;
+	}
+	return sources + (list_length(fragment->picked) + 1) *
+						 (intersect ? cost_intersecting(fragment) : joining);
 }

@@ -209,9 +209,10 @@ describe_relation(const BwdFragment *fragment, int number)
 {
 	const BwdJoined *joined = bwd_joined(fragment, number);
 	const BwdRelation *clauses = &joined->clauses;
-	List *members = list_make4(makeInteger(clauses->role), makeInteger(clauses->parent),
+	List *members = list_make5(makeInteger(clauses->role), makeInteger(clauses->parent),
 							   makeInteger(mark_position(fragment, number)),
-							   makeString(relation_name(fragment->root, joined)));
+							   makeString(relation_name(fragment->root, joined)),
+							   makeInteger(clauses->intersect));
 	List *exprs = list_make5(clauses->filter, clauses->before, clauses->keys, clauses->condition,
 							 clauses->after);
 	List *columns = NIL;

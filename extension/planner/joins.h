@@ -79,7 +79,13 @@ extern List *bwd_plan_scan_tuple(const BwdFragment *fragment);
 /* joinplan.c: an expression or a list of them, allowed for the fragment, as the node takes it. */
 extern Node *bwd_plan_expression(const BwdFragment *fragment, Node *expr);
 
-/* joincost.c: reading all the relations, joining them, and the fragment's own operations. */
+/* joinpattern.c: could the engine make all the joins by intersection? */
+extern bool bwd_joins_are_pattern(const BwdFragment *fragment);
+
+/*
+ * joincost.c: reading all the relations, joining them, and the fragment's own operations.  Marks
+ * the joins if intersecting them is the cheaper way.
+ */
 extern Cost bwd_joins_cost(const BwdFragment *fragment, const Path *stock);
 
 /* joincost.c: is it clearly cheaper to have PostgreSQL read a relation that could be stored? */

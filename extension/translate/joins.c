@@ -121,6 +121,7 @@ lower_match(BwdTranslator *t, int number, Rows *outer)
 	*join = (BwdJoin){.parent = relation->parent,
 					  .semi = bwd_role_is_semi(relation->role),
 					  .preserved = bwd_role_is_preserved(relation->role),
+					  .intersect = relation->intersect,
 					  .filter = inner.pass};
 	outer->pass = bwd_lower_conditions(t, relation->before, outer->pass, false, &outer->error);
 	lower_keys(t, relation->keys, join, sides);

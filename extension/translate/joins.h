@@ -33,6 +33,7 @@ typedef struct BwdRelation
 	List *keys;		 /* each "outer = inner", or NOT of "outer IS DISTINCT FROM inner" */
 	List *condition; /* what else a matching pair must meet */
 	List *after;
+	bool intersect; /* as in BwdJoin */
 
 	/* A boolean Var: the result of a test, or else that no outer join has made the relation NULL.
 	 */
