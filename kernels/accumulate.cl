@@ -69,12 +69,12 @@ lanes_float_sum(f64 value)
 }
 #endif
 
-#if VECTOR > 1
-
 #define own_sum(word, value) (*(word) += (value))
 #define own_max(word, value) (*(word) = max(*(word), (value)))
 #define own_or(word, value) (*(word) |= (value))
 #define own_float_sum(word, value) (*(word) = as_ulong(as_double(*(word)) + (value)))
+
+#if VECTOR > 1
 
 /* Visits the rows whose bits are set in "steps", by their places in arrays spilled step by step. */
 #define EACH_ROW(row, steps)                                                                       \
@@ -144,5 +144,27 @@ DEFINE_FLOAT_SUM(global_float_sum, __global)
 
 /* Shares the first "count" numbers among a work-group. */
 #define EACH_IN_GROUP(at, count) for (uint at = get_local_id(0); at < (count); at += GROUP)
+
+/*
+ * Atomics on one word take turns, so a work-group has as many copies of its table as fit, and
+ * neighbouring work-items use different ones.  An odd stride spreads them over the memory's banks.
+ */
+#define LOCAL_TABLE(table, room)                                                                   \
+	__local ulong copies[room];                                                                    \
+	const uint stride = (uint) input[INPUT_TABLE_WORDS] | 1;                                       \
+	const uint ncopies = min((room) / stride, 32u);                                                \
+	__local ulong *table = copies + get_local_id(0) % ncopies * stride;                            \
+	EACH_IN_GROUP(word, (ncopies * stride)) copies[word] = 0;                                      \
+	barrier(CLK_LOCAL_MEM_FENCE)
+
+/* Folds a word of every copy into the global table. */
+#define MERGE_COPIES(fold, as_value, at)                                                           \
+	{                                                                                              \
+		ulong merged = 0;                                                                          \
+                                                                                                   \
+		for (uint copy = 0; copy < ncopies; copy++)                                                \
+			own_##fold(&merged, as_value(copies[copy * stride + (at)]));                           \
+		global_##fold(tables + (at), as_value(merged));                                            \
+	}
 
 #endif

@@ -56,16 +56,13 @@ table_words(const BwdBinding *binding)
 	return binding->slots * binding->program.naccumulators;
 }
 
-/* A GPU's local table, in words; rounded up so that its size seldom needs another kernel. */
+/* A GPU's room for local tables, in words; 0 if this one does not fit. */
 static size_t
 local_words(const BwdBinding *binding, const BwdDevice *device)
 {
-	size_t words = (size_t) 1 << bwd_bit_width(bwd_greatest(table_words(binding), 256) - 1);
+	size_t words = (size_t) bwd_least(device->local_memory, MAX_LOCAL_BYTES) / sizeof(uint64_t);
 
-	if (!device->gpu_shape ||
-		words * sizeof(uint64_t) > bwd_least(device->local_memory, MAX_LOCAL_BYTES))
-		return 0;
-	return words;
+	return device->gpu_shape && table_words(binding) < words ? words : 0;
 }
 
 /* The prefix of the functions in kernels/accumulate.cl that suit "table". */
@@ -86,11 +83,7 @@ open_table(BwdWriter *writer, const BwdDevice *device)
 	else if (local == 0)
 		bwd_write(writer, "__global ulong *table = tables;");
 	else
-	{
-		bwd_write(writer, "__local ulong table[%zu];", local);
-		bwd_write(writer, "EACH_IN_GROUP(word, input[INPUT_TABLE_WORDS]) table[word] = 0;");
-		bwd_write(writer, "barrier(CLK_LOCAL_MEM_FENCE);");
-	}
+		bwd_write(writer, "LOCAL_TABLE(table, %zu);", local);
 }
 
 static void
@@ -109,8 +102,8 @@ close_table(BwdWriter *writer, const BwdDevice *device)
 	{
 		BwdFold fold = program->accumulators[word].fold;
 
-		bwd_write(writer, "global_%1$s(tables + at + %2$d, %3$s(table[at + %2$d]));",
-				  fold_names[fold], word, fold == BWD_FOLD_FLOAT_SUM ? "as_double" : "");
+		bwd_write(writer, "MERGE_COPIES(%s, %s, at + %d);", fold_names[fold],
+				  fold == BWD_FOLD_FLOAT_SUM ? "as_double" : "as_ulong", word);
 	}
 	bwd_write(writer, "}");
 }

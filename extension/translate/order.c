@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "utils/pg_locale.h"
 
 #include "compat.h"
 #include "translate/compare.h"
