@@ -11,18 +11,25 @@
 
 #include "engine/clock.h"
 #include "engine/failure.h"
+#include "program/status.h"
 
 #define CHECK_INTERVAL_MS 10
 
 static size_t
 receive_some(BwdChannel *channel, char *bytes, size_t room)
 {
-	ssize_t length;
+	double sleep_at = bwd_now_ms() + (channel->polls ? BWD_POLL_MS : 0);
 
-	while ((length = recv(channel->socket, bytes, room, 0)) <= 0)
-		if (length == 0 || errno != EINTR)
+	for (;;)
+	{
+		int flags = bwd_now_ms() < sleep_at ? MSG_DONTWAIT : 0;
+		ssize_t length = recv(channel->socket, bytes, room, flags);
+
+		if (length > 0)
+			return length;
+		if (length == 0 || (errno != EINTR && errno != EAGAIN))
 			bwd_fail_peer_gone();
-	return length;
+	}
 }
 
 static void

@@ -12,6 +12,7 @@
 typedef struct BwdChannel
 {
 	int socket;
+	bool polls;		 /* see BWD_POLL_MS */
 	size_t read;	 /* of the bytes received */
 	size_t received; /* in "input" */
 	size_t pending;	 /* in "output" */

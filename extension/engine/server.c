@@ -52,7 +52,7 @@ end_query(Connection *connection)
 
 	*request = (BwdRequest){.channel = &connection->channel};
 	TAILQ_INIT(&request->jobs);
-	connection->in_query = false;
+	connection->in_query = connection->channel.polls = false;
 	connection->program = NULL;
 	connection->objects = NULL;
 }
@@ -152,6 +152,16 @@ run_query(Connection *connection)
 	request->outcome.culled_groups = culler->given - request->outcome.groups;
 }
 
+/* On a GPU a query keeps three threads busy: its backend, its connection's and the driver's. */
+static bool
+has_cores_to_spare(void)
+{
+	BwdDevice *devices[BWD_MAX_DEVICES];
+
+	return bwd_devices_in_use(devices) > 0 && !devices[0]->shares_memory &&
+		   4 * bwd_active_queries <= bwd_pool_workers;
+}
+
 static void
 serve_query(Connection *connection)
 {
@@ -166,6 +176,7 @@ serve_query(Connection *connection)
 		bwd_fail(BWD_FAILURE_PROTOCOL, "a query has too many columns");
 	connection->in_query = true;
 	bwd_active_queries++;
+	bwd_status->polling = connection->channel.polls = has_cores_to_spare();
 
 	bwd_request_receive(request);
 	bwd_summary_send(request);

@@ -25,7 +25,7 @@
 #include "settings.h"
 
 #define BUFFER_BYTES 32768
-#define POLL_MS 2
+#define PAUSE_MS 2
 #define MAX_STALE_TRIES 10
 
 typedef struct Patience
@@ -44,6 +44,7 @@ static int32 engine_pid;
 static WaitEventSet *events;
 static int socket_event;
 static bool conversing;
+static bool polling;
 static bool engine_deaf; /* a send failed, though there may be more to receive */
 
 static char output[BUFFER_BYTES];
@@ -65,7 +66,7 @@ wait_event(void)
 static void
 pause_briefly(void)
 {
-	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS,
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, PAUSE_MS,
 					 wait_event());
 	ResetLatch(MyLatch);
 	CHECK_FOR_INTERRUPTS();
@@ -217,9 +218,12 @@ converse(const Patience *patience, BwdConversation conversation, void *context)
 {
 	int losses = 0;
 	int stale = 0;
+	const BwdStatus *status;
 
 	await_settings(patience);
-	if (engine != PGINVALID_SOCKET && engine_pid != bwd_startup_status()->engine_pid)
+	status = bwd_startup_status();
+	polling = status->polling != 0;
+	if (engine != PGINVALID_SOCKET && engine_pid != status->engine_pid)
 		hang_up();
 
 	for (;;)
@@ -343,18 +347,27 @@ bwd_client_send_header(BwdMessageType type, size_t length)
 bool
 bwd_client_send(BwdMessageType type, const void *payload, size_t length)
 {
-	return bwd_client_send_header(type, length) && bwd_client_write(payload, length);
+	bwd_client_send_header(type, length);
+	bwd_client_write(payload, length);
+
+	/* The engine can wake while the backend looks at the table. */
+	if (polling && type == BWD_MESSAGE_BEGIN)
+		flush_output();
+	return !engine_deaf;
 }
 
 /* Returns 0 at the end.  It waits first, since the engine has seldom answered already. */
 static size_t
 receive_some(char *bytes, size_t capacity)
 {
+	TimestampTz start = GetCurrentTimestamp();
 	ssize_t received;
 
 	do
 	{
-		await_socket(WL_SOCKET_READABLE);
+		CHECK_FOR_INTERRUPTS();
+		if (!polling || TimestampDifferenceExceeds(start, GetCurrentTimestamp(), BWD_POLL_MS))
+			await_socket(WL_SOCKET_READABLE);
 		received = recv(engine, bytes, capacity, 0);
 	} while (received < 0 && (errno == EAGAIN || errno == EINTR));
 	return Max(received, 0);

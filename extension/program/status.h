@@ -21,6 +21,12 @@
 #define BWD_HEARTBEAT_MS 250
 #define BWD_MAX_STRIKES 64
 
+/*
+ * A core that sleeps wakes slowly and with cold caches, which costs a short query on a GPU a third
+ * of its time.  So during a query, while cores are to spare, each side polls this long first.
+ */
+#define BWD_POLL_MS 2
+
 typedef enum BwdDeviceChoice
 {
 	BWD_DEVICE_AUTO,
@@ -58,6 +64,7 @@ typedef struct BwdStatus
 	_Atomic int32_t supervisor_pid;
 	_Atomic int32_t engine_pid; /* 0 while there is none */
 	_Atomic uint64_t heartbeat; /* the engine adds one every BWD_HEARTBEAT_MS */
+	_Atomic uint64_t polling;	/* nonzero while cores are to spare: see BWD_POLL_MS */
 	BwdEngineSettings settings;
 	BwdCounters counters;
 
