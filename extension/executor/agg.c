@@ -27,9 +27,11 @@
 typedef struct Execution
 {
 	BwdAggState *state;
-	BwdJoinTree tree; /* these three with their constants evaluated */
+	BwdJoinTree tree; /* these four with their constants evaluated */
 	List *keys;
 	List *aggregates;
+	List *cull;
+	BwdTranslator translator;
 	uint64 ngroups;
 	bool row_error;
 	bool imprecise;
@@ -78,12 +80,34 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 
 	state->grouping = bwd_grouping_translate(&translator, &execution->tree, execution->keys,
 											 state->sets, execution->aggregates);
+	execution->translator = translator;
 	close_groups(state);
 	state->groups = bwd_groups_create(state->grouping->nslots);
 	execution->ngroups = 0;
 	execution->row_error = execution->imprecise = false;
 	MemoryContextSwitchTo(caller);
 	return translator.refusal;
+}
+
+static const BwdCull *
+translate_cull(void *context)
+{
+	const Execution *execution = context;
+
+	if (execution->cull == NIL)
+		return NULL;
+	return bwd_cull_translate(&execution->translator, execution->state->grouping, execution->cull);
+}
+
+static List *
+evaluate_cull(BwdAggState *state)
+{
+	List *parts = list_copy(bwd_agg_private(state, BWD_AGG_CULL));
+
+	for (int i = 0; parts != NIL && i < BWD_CULL_EXPRESSIONS; i++)
+		lfirst(list_nth_cell(parts, i)) =
+			bwd_evaluate_constants(&state->evaluator, list_nth(parts, i));
+	return parts;
 }
 
 static void
@@ -120,6 +144,7 @@ ask_engine(BwdAggState *state)
 					  .max_device_bits = bwd_max_device_bits,
 					  .wait = bwd_offload >= BWD_OFFLOAD_FORCE,
 					  .translate = translate,
+					  .cull = translate_cull,
 					  .receive = receive,
 					  .context = &execution};
 	BwdQueryReport report;
@@ -131,6 +156,7 @@ ask_engine(BwdAggState *state)
 	execution.keys = (List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->keys);
 	execution.aggregates =
 		(List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->aggregates);
+	execution.cull = evaluate_cull(state);
 	reason = bwd_query_run(&query, &report);
 	if (reason != NULL)
 		return reason;

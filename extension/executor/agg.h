@@ -16,6 +16,7 @@
 #include "executor/joins.h"
 #include "executor/report.h"
 #include "translate/constants.h"
+#include "translate/cull.h"
 #include "translate/enclosure.h"
 #include "translate/grouping.h"
 
@@ -24,8 +25,9 @@ typedef enum BwdAggPrivate
 {
 	BWD_AGG_KEYS,
 	BWD_AGG_AGGREGATES,
-	BWD_AGG_SETS,	  /* the two members of a BwdSets */
-	BWD_AGG_RELATIONS /* as joins.h describes them */
+	BWD_AGG_SETS,	   /* the two members of a BwdSets */
+	BWD_AGG_RELATIONS, /* as joins.h describes them */
+	BWD_AGG_CULL	   /* as translate/cull.h describes it, or NIL */
 } BwdAggPrivate;
 
 /* Over all executions of the node. */

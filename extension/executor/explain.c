@@ -8,6 +8,7 @@
 
 #include "compat.h"
 #include "executor/agg.h"
+#include "translate/order.h"
 
 static void
 explain_sets(BwdSets sets, List *key_names, ExplainState *es)
@@ -31,6 +32,21 @@ explain_sets(BwdSets sets, List *key_names, ExplainState *es)
 }
 
 static void
+explain_order(List *cull, List *context, bool qualified, ExplainState *es)
+{
+	List *keys = NIL;
+	ListCell *expr;
+	ListCell *flags;
+
+	forboth(expr, list_nth(cull, BWD_CULL_ORDER), flags, list_nth(cull, BWD_CULL_FLAGS))
+		keys = lappend(keys,
+					   psprintf("%s%s", deparse_expression(lfirst(expr), context, qualified, true),
+								bwd_order_direction(lfirst_int(flags))));
+	if (keys != NIL)
+		ExplainPropertyList("Order By", keys, es);
+}
+
+static void
 explain_query(const BwdAggState *state, List *ancestors, ExplainState *es)
 {
 	CustomScan *plan = (CustomScan *) state->node.ss.ps.plan;
@@ -49,6 +65,8 @@ explain_query(const BwdAggState *state, List *ancestors, ExplainState *es)
 		explain_sets(state->sets, keys, es);
 	else if (keys != NIL)
 		ExplainPropertyList("Group Key", keys, es);
+	if (bwd_agg_private(state, BWD_AGG_CULL) != NIL)
+		explain_order(bwd_agg_private(state, BWD_AGG_CULL), context, qualified, es);
 }
 
 /* The engine chooses how to group when it sees the data. */
@@ -66,9 +84,14 @@ void
 bwd_agg_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 {
 	const BwdAggState *state = (const BwdAggState *) node;
+	const BwdOutcome *engine = &state->totals.report.engine;
 
 	explain_query(state, ancestors, es);
 	ExplainPropertyText("Strategy", strategy(state), es);
+	if (engine->passes > 1)
+		ExplainPropertyUInteger("Passes", NULL, engine->passes, es);
+	if (state->totals.answers > 0 && bwd_agg_private(state, BWD_AGG_CULL) != NIL)
+		ExplainPropertyUInteger("Groups Removed in Engine", NULL, engine->culled_groups, es);
 	if (state->totals.answers > 0)
 		bwd_report_explain(&state->totals.report,
 						   state->joins->prunes ? &state->joins->partitions_read : NULL, es);

@@ -19,6 +19,8 @@ bwd_report_add(BwdQueryReport *total, const BwdQueryReport *report)
 	engine->packed_rows += report->engine.packed_rows;
 	engine->refined_rows += report->engine.refined_rows;
 	engine->segments_skipped += report->engine.segments_skipped;
+	engine->culled_groups += report->engine.culled_groups;
+	engine->passes = Max(engine->passes, report->engine.passes);
 	engine->sorted |= report->engine.sorted;
 	engine->load_ms += report->engine.load_ms;
 	engine->compile_ms += report->engine.compile_ms;

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
@@ -17,15 +19,20 @@
 
 #include "index/codec.h"
 #include "index/index.h"
+#include "planner/cull.h"
 #include "planner/joins.h"
+#include "program/status.h"
+#include "settings.h"
 
 #define ROUND_TRIP_TUPLES 10000 /* that PostgreSQL scans in the time of one */
 #define MEMBER_TUPLES 500
-#define PACKED_SPEEDUP 64	 /* of an operation in the engine over one in PostgreSQL */
-#define PACKING_OPERATORS 2	 /* to pack one column of one row */
-#define STRING_OPERATORS 4	 /* to call a function on one entry of a dictionary */
-#define DIRECT_GROUPS 100000 /* beyond which the engine is likely to sort */
-#define FOLDS_PER_OPERATOR 2 /* of one group into another, in the engine */
+#define PACKED_SPEEDUP 64	  /* of an operation in the engine over one in PostgreSQL */
+#define PACKING_OPERATORS 2	  /* to pack one column of one row */
+#define STRING_OPERATORS 4	  /* to call a function on one entry of a dictionary */
+#define DIRECT_GROUPS 100000  /* beyond which the engine is likely to sort */
+#define SORTED_PER_OPERATOR 2 /* rows, in the engine */
+#define PASS_SHARE 12		  /* of bwd.host_memory, that the groups of one pass surely get */
+#define FOLDS_PER_OPERATOR 2  /* of one group into another, in the engine */
 #define ROWS_PER_ENTRY 2
 #define STALE_SHARE 0.1
 
@@ -166,25 +173,39 @@ cost_sets(const BwdFragment *fragment)
 		   list_length(fragment->sets) * cpu_operator_cost / FOLDS_PER_OPERATOR;
 }
 
+/* Groups that outgrow the budget are found in passes, and each of those reads all rows again. */
+static Cost
+cost_grouping(const BwdFragment *fragment, double groups, int outputs)
+{
+	double passes = groups > DIRECT_GROUPS;
+	BwdEngineSettings settings;
+
+	bwd_settings_for_engine(&settings);
+	if (settings.host_memory > 0)
+		passes += floor(groups * outputs * sizeof(uint64) * PASS_SHARE / settings.host_memory);
+	return passes * fragment->input->rows * cpu_operator_cost / SORTED_PER_OPERATOR;
+}
+
 void
 bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
 {
 	int outputs = list_length(fragment->keys) + list_length(fragment->aggregates);
 	double groups = stock->rows;
 	QualCost having;
+	double sent;
 
 	if (fragment->having != NIL && fragment->keys != NIL)
 		groups =
 			estimate_num_groups(fragment->root, fragment->keys, fragment->input->rows, NULL, NULL);
 	cost_qual_eval(&having, fragment->having, fragment->root);
+	sent = bwd_cull_estimate(fragment, groups, stock->rows);
 
-	path->rows = stock->rows;
+	path->rows = Min(stock->rows, sent);
 	path->startup_cost = ROUND_TRIP_TUPLES * cpu_tuple_cost + bwd_joins_cost(fragment, stock) +
 						 having.startup + path->pathtarget->cost.startup;
-	path->startup_cost += cost_picks(fragment) + cost_sets(fragment);
-	if (groups > DIRECT_GROUPS)
-		path->startup_cost += fragment->input->rows * cpu_operator_cost;
+	path->startup_cost +=
+		cost_picks(fragment) + cost_sets(fragment) + cost_grouping(fragment, groups, outputs);
 	path->total_cost = path->startup_cost +
-					   groups * (outputs * cpu_operator_cost + having.per_tuple) +
+					   sent * (outputs * cpu_operator_cost + having.per_tuple) +
 					   path->rows * (cpu_tuple_cost + path->pathtarget->cost.per_tuple);
 }

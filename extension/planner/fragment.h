@@ -31,6 +31,7 @@ typedef struct BwdFragment
 	List *aggregates; /* and calls of GROUPING */
 	List *picked;	  /* the arguments under DISTINCT or WITHIN GROUP, each once */
 	List *having;
+	List *cull;	   /* of planner/cull.h */
 	List *columns; /* each a Var, or what a relation of a join could compute for itself */
 	List *joined;  /* the BwdJoined of planner/joins.h; NIL for a table by itself */
 	List *tests;   /* the subqueries of IN and EXISTS within expressions */

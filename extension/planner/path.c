@@ -11,6 +11,7 @@
 #include "optimizer/tlist.h"
 
 #include "executor/agg.h"
+#include "planner/cull.h"
 #include "planner/joins.h"
 #include "planner/verdict.h"
 
@@ -75,9 +76,10 @@ stock_path(const BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 static List *
 make_private(const BwdFragment *fragment)
 {
-	return list_make4(bwd_plan_expression(fragment, (Node *) fragment->keys),
+	return list_make5(bwd_plan_expression(fragment, (Node *) fragment->keys),
 					  bwd_plan_expression(fragment, (Node *) fragment->aggregates),
-					  list_make2(fragment->key_refs, fragment->sets), bwd_joins_describe(fragment));
+					  list_make2(fragment->key_refs, fragment->sets), bwd_joins_describe(fragment),
+					  fragment->cull);
 }
 
 /* EXPLAIN has names only for the relations of a path's parent, and a join needs them. */
@@ -106,6 +108,10 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 	plan->scan.plan.qual = fragment->having;
 	plan->custom_plans = custom_plans;
 	plan->custom_private = make_private(fragment);
+
+	/* The limit may have parameters that no child has, and a change in those needs a new run. */
+	if (fragment->cull != NIL)
+		plan->custom_exprs = list_nth(fragment->cull, BWD_CULL_LIMIT);
 	plan->methods = &bwd_agg_methods;
 	foreach(cell, fragment->verdicts)
 		((BwdVerdict *) lfirst(cell))->offloaded = true;
@@ -132,6 +138,7 @@ bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	path->custom_paths = lcons(stock, bwd_joins_paths(fragment));
 	path->custom_private = list_make1(fragment);
 	path->methods = &methods;
+	fragment->cull = bwd_cull_plan(fragment, target);
 	bwd_fragment_cost(fragment, &path->path, stock);
 	return &path->path;
 }

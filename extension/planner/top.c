@@ -40,14 +40,15 @@ bool
 bwd_top_recognize(PlannerInfo *root, BwdTopClause *top)
 {
 	const Query *query = root->parse;
+	bool is_grouped = query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL;
 	ListCell *cell;
 
 	/* All of these look at rows, or drop or add some, before LIMIT counts them. */
-	if (query->distinctClause != NIL || query->hasWindowFuncs || query->hasTargetSRFs ||
-		query->rowMarks != NIL)
+	if ((is_grouped && query->distinctClause != NIL) || query->hasWindowFuncs ||
+		query->hasTargetSRFs || query->rowMarks != NIL)
 		return false;
-	if (query->limitCount == NULL || root->sort_pathkeys == NIL ||
-		!is_repeatable(query->limitCount) || !is_repeatable(query->limitOffset))
+	if (query->limitCount == NULL || !is_repeatable(query->limitCount) ||
+		!is_repeatable(query->limitOffset))
 		return false;
 
 	*top =
@@ -57,5 +58,7 @@ bwd_top_recognize(PlannerInfo *root, BwdTopClause *top)
 	foreach(cell, query->sortClause)
 		if (list_length(top->exprs) == BWD_MAX_ORDER || !take_clause(root, lfirst(cell), top))
 			break;
-	return top->exprs != NIL;
+	top->any_tie = query->limitOption != LIMIT_OPTION_WITH_TIES &&
+				   list_length(top->exprs) == list_length(query->sortClause);
+	return true;
 }
