@@ -78,7 +78,10 @@ wide_shift(wide a, int bits)
 {
 	if (bits >= 64)
 		return wide_from(a.high >> (bits - 64));
-	return wide_join(a.low >> bits | as_u64(a.high) << (64 - bits), a.high >> bits);
+
+	/* A plain OR would compile to a funnel shift, which oclgrind lacks. */
+	return wide_join(bitselect(as_u64(a.high) << (64 - bits), a.low >> bits, (u64) (~0ul >> bits)),
+					 a.high >> bits);
 }
 
 INLINE wide
