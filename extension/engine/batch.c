@@ -67,7 +67,11 @@ read_plane(const BwdBatch *batch, const BwdPlane *plane, int64_t *restrict value
 	size_t block_words = (size_t) plane->width * BWD_LANES;
 	uint32_t codes[BWD_BLOCK_ROWS];
 
-	if (batch->list != NULL)
+	if (plane->runs != NULL && batch->list != NULL)
+		bwd_runlist_rows(plane->runs, batch->list, batch->count, plane->shift, plane->width, codes);
+	else if (plane->runs != NULL)
+		bwd_runlist_block(plane->runs, batch->block, plane->shift, plane->width, codes);
+	else if (batch->list != NULL)
 		bwd_unpack_rows(plane->words, plane->width, batch->list, batch->count, codes);
 	else
 		bwd_unpack_block(plane->words + batch->block * block_words, plane->width, codes);
@@ -201,7 +205,7 @@ bwd_batch_prefetch(const BwdBatch *batch, uint32_t block, uint32_t rows)
 	for (int i = 0; i < batch->binding->nplanes; i++)
 	{
 		const BwdPlane *plane = batch->binding->planes[i];
-		size_t bytes = bwd_packed_bytes(1, plane->width);
+		size_t bytes = plane->runs == NULL ? bwd_packed_bytes(1, plane->width) : 0;
 
 		for (size_t at = 0; rows >= (uint32_t) plane->width / 2 && at < bytes; at += CACHE_LINE)
 			__builtin_prefetch((const char *) plane->words + block * bytes + at, 0, 2);

@@ -63,14 +63,6 @@ read_code(BwdBinder *binder, const BwdStreamView *view, int dropped)
 		.offset = (BwdInt) ((BwdUInt) view->base + (centre << dropped) * (BwdUInt) view->step)};
 }
 
-static BwdInt
-value_of(const BwdStreamView *view, BwdUInt code)
-{
-	if (view->map != NULL)
-		return view->map[(size_t) code];
-	return (BwdInt) ((BwdUInt) view->base + code * (BwdUInt) view->step);
-}
-
 /* The least or the greatest value that a row's approximation allows. */
 static BwdAffine
 read_side(BwdBinder *binder, const BwdStreamView *view, bool high)
@@ -83,7 +75,7 @@ read_side(BwdBinder *binder, const BwdStreamView *view, bool high)
 	int64_t *map;
 
 	if (resident->device_bits == 0)
-		return bwd_affine_constant(value_of(view, high ? view->max_code : 0), false);
+		return bwd_affine_constant(bwd_view_value(view, high ? view->max_code : 0), false);
 	if (resident->bucketed)
 		return (BwdAffine){.node = read_plane(binder, &buckets->plane, buckets->count - 1),
 						   .map = high ? buckets->high : buckets->low,
@@ -114,7 +106,7 @@ bind_input(BwdBinder *binder, int input)
 	BwdSide side = input / BWD_MAX_STREAMS;
 
 	if (view->resident == NULL)
-		return bwd_affine_constant(value_of(view, 0), false);
+		return bwd_affine_constant(bwd_view_value(view, 0), false);
 	if (side == BWD_SIDE_EXACT)
 		return read_code(binder, view, 0);
 	return read_side(binder, view, side == BWD_SIDE_HIGH);

@@ -30,6 +30,14 @@ typedef struct BwdStreamView
 	const int64_t *map;
 } BwdStreamView;
 
+static inline BwdInt
+bwd_view_value(const BwdStreamView *view, BwdUInt code)
+{
+	if (view->map != NULL)
+		return view->map[(size_t) code];
+	return (BwdInt) ((BwdUInt) view->base + code * (BwdUInt) view->step);
+}
+
 /* A node is the sum of its pieces, each (origin + stored) << shift. */
 typedef struct BwdPiece
 {

@@ -7,6 +7,7 @@
 #include "engine/cache.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #define SLAB_CHAINS 256
@@ -148,6 +149,24 @@ bwd_cache_strings(BwdSlab *slab, int column, BwdArena *arena, const BwdSupply *s
 	return strings;
 }
 
+const BwdRunList *
+bwd_cache_runs(BwdSlab *slab, int stream, BwdArena *arena, const BwdSupply *supply)
+{
+	const BwdRunList *none = NULL;
+
+	if (slab->runs[stream] != NULL)
+		bwd_status->counters.column_cache_hits++;
+	else if (bwd_runlist_pays(slab, stream))
+	{
+		if (atomic_compare_exchange_strong(&slab->runs[stream], &none,
+										   bwd_runlist_read(slab, stream, arena, supply)))
+			bwd_arena_adopt(&slab->arena, arena);
+		bwd_arena_clear(arena);
+		bwd_status->counters.column_loads++;
+	}
+	return slab->runs[stream];
+}
+
 /* Pins the slab's resident if it suits, and otherwise drops it.  Called with the lock. */
 static BwdResident *
 pin_or_drop(BwdSlab *slab, int stream, int device_bits, const BwdDevice *home)
@@ -233,7 +252,7 @@ bwd_cache_is_cold(const BwdSlab *slab)
 
 	pthread_mutex_lock(&lock);
 	for (int stream = 0; stream < slab->columns * BWD_PARTS; stream++)
-		cold &= slab->residents[stream] == NULL;
+		cold &= slab->residents[stream] == NULL && slab->runs[stream] == NULL;
 	pthread_mutex_unlock(&lock);
 	return cold;
 }
@@ -331,7 +350,12 @@ describe_column(const BwdSlab *slab, int column, BwdObjectRow *row)
 	for (BwdPart part = 0; part < BWD_PARTS; part++)
 	{
 		const BwdResident *resident = slab->residents[bwd_stream_number(column, part)];
+		const BwdRunList *runs = slab->runs[bwd_stream_number(column, part)];
 
+		if (runs != NULL)
+			row->host_bytes += runs->bytes;
+		if (runs != NULL && part == BWD_PART_VALUE)
+			row->residual_bits = slab->frames[bwd_stream_number(column, part)].width;
 		if (resident == NULL)
 			continue;
 		if (part == BWD_PART_VALUE)

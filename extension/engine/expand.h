@@ -1,17 +1,25 @@
 /*
  * expand.h
- *	  Restores the rows of a stream that is stored as runs.
+ *	  Restores the rows of a stream that is held as runs, where a kernel is going to read them.
+ *
+ * Only the runs cross to a device with memory of its own.  The host needs none of this: it reads
+ * the runs a block at a time.
  */
 #ifndef BWD_ENGINE_EXPAND_H
 #define BWD_ENGINE_EXPAND_H
 
+#include "engine/chain.h"
 #include "engine/resident.h"
 
+/* Both fill some blocks of a plane that has runs: in its words, or in its buffer. */
+extern void bwd_expand_on_host(const BwdPlane *plane, uint32_t first, uint32_t end);
+extern bool bwd_expand_on_device(const BwdPlane *plane, uint32_t first, uint32_t end,
+								 BwdChain *chain);
+
 /*
- * Fills in one segment of a resident, whose lock the caller holds, from the checked bytes of its
- * stream.  The scratch has two words for each run.  It does not fail.
+ * Makes sure that the home of a resident with runs has its approximation.  If it returns false a
+ * later call may yet succeed.  "wait" is as in bwd_kernel_acquire().
  */
-extern void bwd_expand_segment(BwdResident *resident, uint32_t segment, const uint32_t *words,
-							   uint32_t *scratch);
+extern bool bwd_expand(BwdResident *resident, BwdChannel *wait);
 
 #endif

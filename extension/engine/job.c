@@ -8,11 +8,13 @@
 #include <stdlib.h>
 
 #include "engine/clock.h"
+#include "engine/expand.h"
 #include "engine/failure.h"
 #include "engine/generate.h"
 #include "engine/load.h"
 #include "engine/pool.h"
 #include "engine/summary.h"
+#include "engine/zones.h"
 #include "program/bounds.h"
 
 /* Unless the user waits for the device, fewer blocks are not worth a kernel. */
@@ -35,16 +37,26 @@ void
 bwd_job_destroy(BwdJob *job)
 {
 	TAILQ_REMOVE(&job->request->jobs, job, link);
+	if (job->kernel != NULL)
+		bwd_kernel_release(job->kernel);
 	bwd_offload_destroy(job->offload);
 	bwd_interpreter_destroy(job->interpreter);
 	bwd_selection_destroy(job->selection);
 	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
 		if (job->pinned[stream] != NULL)
 			bwd_cache_unpin(job->pinned[stream], job->keep_residents);
+	bwd_shortcut_clear(&job->shortcut);
 	bwd_arena_clear(&job->arena);
 	bwd_budget_dismiss(job->admitted);
 	free(job->programs);
 	free(job);
+}
+
+/* Weights have a stream even where the query has no column. */
+static int
+count_streams(const BwdJob *job)
+{
+	return (int) bwd_greatest(bwd_request_streams(job->request), BWD_WEIGHT_STREAM + 1);
 }
 
 /* Counts whole streams, since any may turn out to have no room on the device. */
@@ -54,7 +66,9 @@ admit(BwdJob *job)
 	size_t bytes = 0;
 
 	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
-		if (job->request->reads[stream])
+		if (job->shortcut.reads[stream] &&
+			(job->share->slab->runs[bwd_share_stream(job->share, stream)] == NULL ||
+			 (bwd_share_frame(job->share, stream)->flags & BWD_STREAM_FLOAT)))
 			bytes += bwd_packed_bytes(job->share->slab->blocks,
 									  bwd_share_frame(job->share, stream)->width);
 	if (!bwd_budget_admit(bytes))
@@ -73,7 +87,7 @@ pin_streams(BwdJob *job)
 	{
 		int bits = bwd_share_frame(share, stream)->width;
 
-		if (!request->reads[stream])
+		if (!job->shortcut.reads[stream])
 			continue;
 		job->streams[stream] = bwd_share_view(request, share, stream);
 		if (bits == 0)
@@ -86,38 +100,6 @@ pin_streams(BwdJob *job)
 			return false;
 	}
 	return true;
-}
-
-static void
-list_work(BwdJob *job)
-{
-	const BwdShare *share = job->share;
-	const BwdSlab *slab = share->slab;
-	BwdWork *work = &job->work;
-
-	work->spans = bwd_arena_allocate(&job->arena, slab->nsegments * sizeof(BwdSpan));
-	for (uint32_t i = 0; i < slab->nsegments; i++)
-		if (!share->skipped[i] && share->masks != NULL && share->masks[i] != NULL)
-			work->mask_blocks += bwd_blocks(slab->segments[i].header->rows);
-	work->masks = bwd_arena_allocate(&job->arena, bwd_packed_bytes(work->mask_blocks, 1));
-
-	for (uint32_t i = 0, masked = 0; i < slab->nsegments; i++)
-	{
-		BwdSpan span = {work->blocks, slab->segments[i].first_block, slab->segments[i].header->rows,
-						BWD_NO_MASK};
-
-		if (share->skipped[i])
-			continue;
-		if (share->masks != NULL && share->masks[i] != NULL)
-		{
-			span.mask = masked;
-			memcpy(work->masks + (size_t) masked * BWD_LANES, share->masks[i],
-				   bwd_mask_bytes(span.rows));
-			masked += bwd_blocks(span.rows);
-		}
-		work->spans[work->nspans++] = span;
-		work->blocks += bwd_blocks(span.rows);
-	}
 }
 
 static bool
@@ -159,7 +141,7 @@ find_cuts(BwdJob *job)
 	BwdJobPrograms *programs = job->programs;
 	bool any = false;
 
-	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
+	for (int stream = 0; stream < count_streams(job); stream++)
 	{
 		const BwdStreamView *view = &job->streams[stream];
 		const BwdResident *resident = view->resident;
@@ -175,7 +157,7 @@ find_cuts(BwdJob *job)
 			cut->max = (BwdInt) ((BwdUInt) view->base + view->max_code * (BwdUInt) view->step);
 		any |= cut->is_cut;
 	}
-	programs->bounds.exact = job->request->program;
+	programs->bounds.exact = job->shortcut.program;
 	programs->bounds.cuts = programs->cuts;
 	programs->bounds.program = &programs->bounded;
 	programs->bounds.allocate_table = allocate_table;
@@ -187,7 +169,7 @@ find_cuts(BwdJob *job)
 static const BwdProgram *
 enclose(BwdJob *job)
 {
-	const BwdProgram *query = job->request->program;
+	const BwdProgram *query = job->shortcut.program;
 	bool keys[BWD_MAX_NODES];
 
 	find_cuts(job);
@@ -202,7 +184,7 @@ enclose(BwdJob *job)
 static void
 bind_exact(BwdJob *job)
 {
-	const BwdProgram *query = wants_bounds(job) ? enclose(job) : job->request->program;
+	const BwdProgram *query = wants_bounds(job) ? enclose(job) : job->shortcut.program;
 
 	bwd_fail_on_problem(bind(job, &job->programs->exact, query, BWD_FALSE));
 	job->exact = &job->programs->exact;
@@ -220,7 +202,7 @@ bind_for_device(BwdJob *job)
 		return job->exact;
 
 	doubt = bwd_bounds_approximate(&programs->bounds, direct);
-	job->marks_pass = programs->bounds.of[job->request->program->filter].low == doubt;
+	job->marks_pass = programs->bounds.of[job->shortcut.program->filter].low == doubt;
 	if (bind(job, &programs->approximate, &programs->bounded, doubt) != BWD_PROBLEM_NONE ||
 		(programs->approximate.doubt == BWD_TRUE && !job->request->begin.wait_for_device))
 		return NULL;
@@ -230,13 +212,18 @@ bind_for_device(BwdJob *job)
 static bool
 bring_to_device(BwdJob *job)
 {
-	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
+	BwdChannel *wait = job->request->begin.wait_for_device ? job->request->channel : NULL;
+
+	for (int stream = 0; stream < count_streams(job); stream++)
 	{
-		BwdResident *resident = job->pinned[stream];
+		BwdResident *resident = job->pinned[stream] != NULL
+									? job->pinned[stream]
+									: job->shortcut.condensed.residents[stream];
 
 		if (resident == NULL)
 			continue;
-		if (resident->home != job->share->device)
+		if (resident->home != job->share->device ||
+			(resident->runs != NULL && !bwd_expand(resident, wait)))
 			return false;
 		if (!bwd_resident_upload(resident))
 			return job->keep_residents = false;
@@ -268,7 +255,6 @@ start_device(BwdJob *job)
 	BwdDevice *device = job->share->device;
 	bool wait = request->begin.wait_for_device;
 	const BwdBinding *binding;
-	BwdKernel *kernel;
 	double started;
 	char *source;
 
@@ -278,18 +264,49 @@ start_device(BwdJob *job)
 		return;
 
 	started = bwd_now_ms();
-	kernel = bwd_kernel_acquire(device, source, wait ? request->channel : NULL);
+	job->kernel = bwd_kernel_acquire(device, source, wait ? request->channel : NULL);
 	free(source);
 	request->outcome.compile_ms += bwd_now_ms() - started;
-	if (kernel == NULL)
+	if (job->kernel == NULL)
 		return;
 
 	started = bwd_now_ms();
 	if (bring_to_device(job))
-		job->offload = bwd_offload_start(device, kernel, binding, &job->work, mark_bytes(job));
-	else
-		bwd_kernel_release(kernel);
+	{
+		job->offload = bwd_offload_start(device, job->kernel, binding, &job->work, mark_bytes(job));
+		job->kernel = NULL;
+	}
 	request->outcome.device_ms += bwd_now_ms() - started;
+}
+
+/* Finds the job's streams and its work.  False if there is no room for them. */
+static bool
+gather(BwdJob *job)
+{
+	BwdShortcut *shortcut = &job->shortcut;
+	const BwdShare *share = job->share;
+
+	/* Bounds come from the device's bits alone. */
+	bool exact = !wants_bounds(job) && !job->request->begin.load_only;
+
+	bwd_shortcut_begin(shortcut, job->request, share, &job->arena);
+	if (exact && !takes_rows(job) && bwd_shortcut_condense(shortcut, job->streams, &job->work))
+		return true;
+	if (exact)
+		bwd_shortcut_sift(shortcut);
+	if (shortcut->stretches.count == 0)
+		return true;
+
+	if (!admit(job) || !pin_streams(job))
+		return false;
+	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
+		if (job->pinned[stream] != NULL)
+			bwd_resident_load(job->pinned[stream], shortcut->skipped, &share->supply);
+	if (exact)
+		shortcut->stretches = bwd_zones_narrow(shortcut->program, share, job->streams,
+											   shortcut->stretches, &job->arena);
+	bwd_work_list(&job->work, share->slab, share->masks, shortcut->stretches, &job->arena);
+	return true;
 }
 
 bool
@@ -307,24 +324,20 @@ bwd_job_start(BwdRequest *request, BwdShare *share)
 	if ((job->programs = malloc(sizeof(BwdJobPrograms))) == NULL)
 		bwd_fail_memory();
 
-	if (!admit(job) || !pin_streams(job))
+	if (!gather(job))
 	{
 		bwd_job_destroy(job);
 		return false;
 	}
-	for (int stream = 0; stream < bwd_request_streams(request); stream++)
-		if (job->pinned[stream] != NULL)
-			bwd_resident_load(job->pinned[stream], share->skipped, &share->supply);
 	request->outcome.load_ms += bwd_now_ms() - started;
 
-	if (request->begin.load_only)
+	if (request->begin.load_only && share->device != NULL)
+		bring_to_device(job);
+	if (request->begin.load_only || job->work.blocks == 0)
 	{
-		if (share->device != NULL)
-			bring_to_device(job);
 		bwd_job_destroy(job);
 		return true;
 	}
-	list_work(job);
 	bind_exact(job);
 	if (request->begin.scan)
 		job->selection = bwd_selection_create(request, share, job->exact, &job->arena);

@@ -10,6 +10,7 @@
 #include "engine/interpreter.h"
 #include "engine/offload.h"
 #include "engine/selection.h"
+#include "engine/shortcut.h"
 
 /* That a query leaves under way while it starts the next. */
 #define BWD_JOBS_PER_DEVICE 4
@@ -20,6 +21,7 @@ typedef struct BwdJob
 	BwdRequest *request;
 	BwdShare *share;
 	BwdArena arena;
+	BwdShortcut shortcut; /* has the Program that the job runs, and the streams that this reads */
 	BwdResident *pinned[BWD_MAX_STREAMS];
 	BwdStreamView streams[BWD_MAX_STREAMS];
 	BwdWork work;
@@ -30,6 +32,7 @@ typedef struct BwdJob
 	struct BwdJobPrograms *programs;
 	const BwdBinding *exact; /* once it is bound */
 
+	BwdKernel *kernel;		 /* until the offload takes it over */
 	BwdOffload *offload;	 /* NULL if the host does it all */
 	bool marks_pass;		 /* the device evaluates the filter exactly, and only marks */
 	uint32_t settled_blocks; /* whose records are in the answer, whatever becomes of the device */

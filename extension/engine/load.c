@@ -1,9 +1,8 @@
 /*
  * load.c
- *	  Re-codes a segment's stream into the slab's frame and splits it into planes.
+ *	  Fetches the segments that a resident lacks, and has the pool's workers re-code them.
  *
- * No code is taken on trust: kernels index tables with them, so one beyond the segment's stated
- * maximum is damage.
+ * The backend reads on meanwhile, as far as the socket has room.
  */
 #include "engine/load.h"
 
@@ -11,110 +10,49 @@
 
 #include "engine/buckets.h"
 #include "engine/clock.h"
-#include "engine/expand.h"
 #include "engine/failure.h"
+#include "engine/pool.h"
 #include "engine/recoding.h"
-#include "segment/runs.h"
 
 /* A loader renews its claim with each segment.  If its backend stalls, others go ahead. */
 #define CLAIM_MS 500
 
-/* Both re-code one block, and return false if it has a code that is out of range. */
-static BWD_VECTORIZED bool
-recode_narrow(BwdResident *resident, const BwdRecoding *recoding, const uint32_t *words,
-			  uint32_t block)
+/* Segments are re-coded together while they fit this, and this share of the host's budget. */
+#define ROUND_BYTES (1 << 20)
+#define ROUND_SHARE 64
+#define ROUND_SEGMENTS 64
+
+typedef struct Round
 {
-	uint32_t low[BWD_BLOCK_ROWS] = {0};
-	uint32_t high[BWD_BLOCK_ROWS] = {0};
-	uint64_t codes[BWD_BLOCK_ROWS];
-	uint64_t first = (uint64_t) recoding->first;
-	uint64_t stride = (uint64_t) recoding->stride;
-	uint64_t largest = 0;
-	int width = recoding->stored->width;
-
-	if (width > 0)
-		bwd_unpack_block(words, bwd_plane_width(width, 0), low);
-	if (width > BWD_PLANE_BITS)
-		bwd_unpack_block(words + BWD_BLOCK_ROWS, width - BWD_PLANE_BITS, high);
-	for (int row = 0; row < BWD_BLOCK_ROWS; row++)
-	{
-		uint64_t code = (uint64_t) high[row] << BWD_PLANE_BITS | low[row];
-
-		largest = code > largest ? code : largest;
-		codes[row] = first + code * stride;
-	}
-	if (largest > recoding->max_code)
-		return false;
-
-	for (int row = 0; recoding->entries != NULL && row < BWD_BLOCK_ROWS; row++)
-		codes[row] = recoding->entries[codes[row]];
-	for (int i = 0; i < resident->nplanes; i++)
-	{
-		const BwdPlane *plane = &resident->planes[i];
-
-		for (int row = 0; row < BWD_BLOCK_ROWS; row++)
-			low[row] = (uint32_t) (codes[row] >> plane->shift);
-		bwd_pack_block(low, plane->width, bwd_plane_block(plane, block));
-	}
-	return true;
-}
+	BwdResident *resident;
+	size_t count;
+	uint32_t segments[ROUND_SEGMENTS];
+	const uint32_t *words[ROUND_SEGMENTS];
+	const char *_Atomic problem;
+} Round;
 
 static bool
-recode_wide(BwdResident *resident, const BwdRecoding *recoding, const uint32_t *words,
-			uint32_t block)
+fill_task(void *context, size_t task, int worker)
 {
-	uint32_t planes[BWD_MAX_PLANES + 1][BWD_BLOCK_ROWS];
+	Round *round = context;
+	uint32_t segment = round->segments[task];
+	const char *problem;
 
-	for (uint32_t row = 0; row < BWD_BLOCK_ROWS; row++)
-	{
-		BwdUInt code = bwd_stream_code(recoding->stored, words, row);
-
-		if (code > recoding->max_code)
-			return false;
-		code = recoding->first + code * recoding->stride;
-		for (int i = 0; i < resident->nplanes; i++)
-			planes[i][row] = (uint32_t) (code >> resident->planes[i].shift);
-	}
-	for (int i = 0; i < resident->nplanes; i++)
-		bwd_pack_block(planes[i], resident->planes[i].width,
-					   bwd_plane_block(&resident->planes[i], block));
-	return true;
+	(void) worker;
+	if (round->resident->loaded[segment])
+		return true;
+	if ((problem = bwd_recode_segment(round->resident, segment, round->words[task])) != NULL)
+		round->problem = problem;
+	return round->resident->loaded[segment] = problem == NULL;
 }
 
-static const char *
-recode_blocks(BwdResident *resident, uint32_t segment, const uint32_t *words)
+static void
+fill_round(Round *round)
 {
-	const BwdSlabSegment *place = &resident->slab->segments[segment];
-	BwdRecoding recoding = bwd_recoding_of(resident->slab, resident->stream, segment);
-	bool wide = resident->slab->frames[resident->stream].width > 64;
-
-	for (uint32_t block = 0; block < bwd_blocks(place->header->rows); block++)
-		if (!(wide ? recode_wide : recode_narrow)(
-				resident, &recoding, words + (size_t) block * recoding.stored->width * BWD_LANES,
-				place->first_block + block))
-			return "a segment has a code beyond its maximum";
-	return NULL;
-}
-
-/* Returns what is wrong with the stream's bytes, or NULL.  The scratch is for runs. */
-static const char *
-fill_segment(BwdResident *resident, uint32_t segment, const uint32_t *words, uint32_t *scratch)
-{
-	const BwdSegmentHeader *header = resident->slab->segments[segment].header;
-	const BwdStream *stored = &header->streams[resident->stream];
-	const char *problem = bwd_runs_check(stored, words, header->rows);
-
-	pthread_mutex_lock(&resident->lock);
-	if (!resident->loaded[segment] && problem == NULL)
-	{
-		if (bwd_stream_has_runs(stored))
-			bwd_expand_segment(resident, segment, words, scratch);
-		else
-			problem = recode_blocks(resident, segment, words);
-		resident->loaded[segment] = problem == NULL;
-	}
-	pthread_mutex_unlock(&resident->lock);
-	return problem;
+	pthread_mutex_lock(&round->resident->lock);
+	bwd_pool_run(fill_task, round, round->count);
+	pthread_mutex_unlock(&round->resident->lock);
+	round->count = 0;
 }
 
 /* Quantiles come from every segment, so a bucketed resident skips none. */
@@ -133,48 +71,70 @@ lacks_any(const BwdResident *resident, const bool *skipped)
 	return false;
 }
 
+/* A constant stream has nothing to fetch, and is filled in at once. */
+static size_t
+list_missing(Round *round, const bool *skipped, const BwdSupply *supply, BwdFetch *fetches)
+{
+	const BwdResident *resident = round->resident;
+	size_t count = 0;
+
+	for (uint32_t segment = 0; segment < resident->slab->nsegments; segment++)
+	{
+		BwdExtent codes = resident->slab->segments[segment].header->streams[resident->stream].codes;
+
+		if (!is_missing(resident, skipped, segment))
+			continue;
+		if (codes.length > 0)
+			fetches[count++] = bwd_supply_extent(supply, segment, codes);
+		else
+			round->segments[round->count++] = segment;
+		if (round->count == ROUND_SEGMENTS)
+			fill_round(round);
+	}
+	fill_round(round);
+	return count;
+}
+
+static size_t
+round_bytes(const BwdFetch *fetches, size_t count)
+{
+	BwdInt bytes = 0;
+
+	for (size_t i = 0; i < count; i++)
+		bytes += fetches[i].extent.length;
+	bytes = bwd_least(bytes, bwd_least(ROUND_BYTES, bwd_budget_limit(BWD_HOST) / ROUND_SHARE));
+	for (size_t i = 0; i < count; i++)
+		bytes = bwd_greatest(bytes, fetches[i].extent.length);
+	return (size_t) bytes;
+}
+
 static void
 fetch_missing(BwdResident *resident, const bool *skipped, const BwdSupply *supply)
 {
 	const BwdSlab *slab = resident->slab;
 	BwdFetch *fetches = bwd_arena_allocate(supply->scratch, slab->nsegments * sizeof(BwdFetch));
-	size_t count = 0;
-	size_t longest = 0;
-	size_t most_runs = 0;
-	const char *problem = NULL;
-	uint32_t *words;
-	uint32_t *scratch;
+	Round round = {.resident = resident};
+	size_t count = list_missing(&round, skipped, supply, fetches);
+	size_t room = round_bytes(fetches, count);
+	char *bytes = bwd_arena_allocate(supply->scratch, room);
 
-	for (uint32_t segment = 0; segment < slab->nsegments; segment++)
-	{
-		const BwdStream *stored = &slab->segments[segment].header->streams[resident->stream];
-
-		if (!is_missing(resident, skipped, segment))
-			continue;
-		if (stored->codes.length == 0)
-			fill_segment(resident, segment, &(uint32_t){0}, NULL);
-		else
-			fetches[count++] = bwd_supply_extent(supply, segment, stored->codes);
-		longest = (size_t) bwd_greatest(longest, stored->codes.length);
-		if (bwd_stream_has_runs(stored))
-			most_runs = (size_t) bwd_greatest(
-				most_runs, bwd_runs_at_most(stored, slab->segments[segment].header->rows));
-	}
-
-	words = bwd_arena_allocate(supply->scratch, longest);
-	scratch = bwd_arena_allocate(supply->scratch, 2 * most_runs * sizeof(uint32_t));
 	bwd_supply_request(supply, fetches, count);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0, used = 0; i < count; used += fetches[i++].extent.length)
 	{
+		if (round.count == ROUND_SEGMENTS || used + fetches[i].extent.length > room)
+		{
+			fill_round(&round);
+			used = 0;
+		}
 		resident->claimed_until = bwd_now_ms() + CLAIM_MS;
-		bwd_supply_take(supply, fetches[i], words);
-		if (problem == NULL)
-			problem = fill_segment(resident, fetches[i].segment - supply->first, words, scratch);
+		bwd_supply_take(supply, fetches[i], bytes + used);
+		round.segments[round.count] = fetches[i].segment - supply->first;
+		round.words[round.count++] = (const uint32_t *) (bytes + used);
 	}
-	if (problem != NULL)
-		bwd_fail_damaged(slab->index, problem);
-	bwd_arena_free(supply->scratch, scratch);
-	bwd_arena_free(supply->scratch, words);
+	fill_round(&round);
+	if (round.problem != NULL)
+		bwd_fail_damaged(slab->index, round.problem);
+	bwd_arena_free(supply->scratch, bytes);
 	bwd_arena_free(supply->scratch, fetches);
 }
 
@@ -183,6 +143,8 @@ bwd_resident_load(BwdResident *resident, const bool *skipped, const BwdSupply *s
 {
 	bool loaded = false;
 
+	if (resident->runs != NULL)
+		return;
 	while (lacks_any(resident, skipped))
 	{
 		double claim = resident->claimed_until;

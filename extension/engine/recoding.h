@@ -5,7 +5,7 @@
 #ifndef BWD_ENGINE_RECODING_H
 #define BWD_ENGINE_RECODING_H
 
-#include "engine/slab.h"
+#include "engine/resident.h"
 
 /* The slab's code for a segment's code c is first + c * stride, or that entry of "entries". */
 typedef struct BwdRecoding
@@ -20,11 +20,18 @@ typedef struct BwdRecoding
 /* The stream's frame has some width. */
 extern BwdRecoding bwd_recoding_of(const BwdSlab *slab, int stream, uint32_t segment);
 
+static inline BwdUInt
+bwd_recode(const BwdRecoding *recoding, BwdUInt code)
+{
+	code = recoding->first + code * recoding->stride;
+	return recoding->entries != NULL ? (BwdUInt) recoding->entries[(size_t) code] : code;
+}
+
 /*
- * For each run of a checked stream, gives the row after it and the 32 bits from "shift" on of its
- * code in the frame.  Returns their number.
+ * Fills in one segment of a resident's planes from the bytes of its stream, and gives the segment
+ * its zones if it is clustered.  Returns what is wrong with the bytes, or NULL.  It does not fail.
  */
-extern uint32_t bwd_recode_runs(const BwdRecoding *recoding, const uint32_t *words, uint32_t rows,
-								int shift, uint32_t *ends, uint32_t *codes);
+extern const char *bwd_recode_segment(BwdResident *resident, uint32_t segment,
+									  const uint32_t *words);
 
 #endif

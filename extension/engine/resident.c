@@ -40,8 +40,10 @@ static void
 add_planes(BwdResident *resident, int from, int to, bool residual)
 {
 	for (int shift = from; shift < to; shift += BWD_PLANE_BITS)
-		resident->planes[resident->nplanes++] =
-			(BwdPlane){.shift = shift, .width = bwd_plane_width(to, shift), .residual = residual};
+		resident->planes[resident->nplanes++] = (BwdPlane){.shift = shift,
+														   .width = bwd_plane_width(to, shift),
+														   .residual = residual,
+														   .runs = resident->runs};
 }
 
 static void
@@ -52,6 +54,7 @@ lay_out(BwdResident *resident)
 	int bits = resident->device_bits;
 
 	resident->bucketed = takes_buckets(frame, bits);
+	resident->runs = resident->bucketed ? NULL : slab->runs[resident->stream];
 	resident->residual_bits = resident->bucketed ? frame->width : frame->width - bits;
 	add_planes(resident, 0, resident->residual_bits, true);
 	add_planes(resident, resident->residual_bits, frame->width, false);
@@ -76,6 +79,8 @@ bwd_resident_host_bytes(const BwdResident *resident)
 {
 	bool shared = resident->home != NULL && resident->home->shares_memory;
 
+	if (resident->runs != NULL)
+		return 0;
 	return resident->residual_bytes + (shared ? 0 : resident->approximation_bytes);
 }
 
@@ -88,6 +93,10 @@ leave_device(BwdResident *resident, const BwdDevice *device)
 	{
 		bwd_buffer_destroy(plane->buffer);
 		plane->buffer = NULL;
+		if (plane->runs == NULL)
+			continue;
+		bwd_memory_free(plane->words);
+		plane->words = NULL;
 	}
 	bwd_budget_release(device->id, resident->approximation_bytes);
 }
@@ -97,10 +106,17 @@ create_buffers(BwdResident *resident, BwdDevice *device)
 {
 	BwdPlane *plane;
 
-	for (int i = 0; !device->shares_memory && (plane = plane_at(resident, i)) != NULL; i++)
-		if (!plane->residual &&
-			!(plane->buffer = bwd_buffer_create(device, plane->words, plane->bytes)))
+	for (int i = 0; (plane = plane_at(resident, i)) != NULL; i++)
+	{
+		if (plane->residual)
+			continue;
+		if (!device->shares_memory)
+			plane->buffer = bwd_buffer_create(device, plane->words, plane->bytes);
+		else if (plane->runs != NULL)
+			plane->words = bwd_memory_allocate(plane->bytes);
+		if (device->shares_memory ? plane->words == NULL : plane->buffer == NULL)
 			return false;
+	}
 	return true;
 }
 
@@ -112,7 +128,7 @@ allocate(BwdResident *resident)
 	for (int i = 0; (plane = plane_at(resident, i)) != NULL; i++)
 	{
 		plane->bytes = bwd_packed_bytes(resident->slab->blocks, plane->width);
-		if ((plane->words = bwd_memory_allocate(plane->bytes)) == NULL)
+		if (plane->runs == NULL && (plane->words = bwd_memory_allocate(plane->bytes)) == NULL)
 			return false;
 	}
 	if (!resident->bucketed)
@@ -184,7 +200,7 @@ bwd_resident_settle(BwdResident *resident, BwdDevice *home)
 		leave_device(resident, home);
 		return false;
 	}
-	if (home->shares_memory)
+	if (home->shares_memory && resident->runs == NULL)
 		bwd_budget_release(BWD_HOST, resident->approximation_bytes);
 	resident->home = home;
 	return true;

@@ -9,12 +9,15 @@
  * The top bits of a float are mostly exponent and would put most rows in a few buckets.  So a cut
  * float keeps its whole code as the residual, and its approximation is the number of a bucket
  * between quantiles of the data.
+ *
+ * If the slab holds the stream as runs there is nothing to load.  The host reads the runs, and only
+ * a home has planes, which expand.h fills.
  */
 #ifndef BWD_ENGINE_RESIDENT_H
 #define BWD_ENGINE_RESIDENT_H
 
 #include "engine/device.h"
-#include "engine/slab.h"
+#include "engine/runlist.h"
 
 /* A cut float has at most this many device bits: finer buckets would save no refinement. */
 #define BWD_MAX_BUCKET_BITS 18
@@ -24,6 +27,7 @@ typedef struct BwdPlane
 	int shift; /* of its lowest bit within the code */
 	int width;
 	bool residual;
+	const BwdRunList *runs; /* the resident's; if it has any, only a kernel may read the words */
 	uint32_t *words;
 	size_t bytes;
 	BwdBuffer *buffer; /* on a device that does not share memory */
@@ -50,6 +54,7 @@ typedef struct BwdResident
 	int device_bits;
 	int residual_bits;
 	bool bucketed;
+	const BwdRunList *runs;
 	int nplanes;
 	BwdPlane planes[BWD_MAX_PLANES + 1]; /* of the code, lowest first */
 	BwdBuckets buckets;
@@ -60,6 +65,7 @@ typedef struct BwdResident
 	pthread_mutex_t lock; /* of filling and uploading */
 	_Atomic bool *loaded; /* for each segment */
 	_Atomic bool *uploaded;
+	_Atomic bool expanded;
 	_Atomic double claimed_until; /* some query is loading it, so others wait */
 
 	/* The cache's lock guards these. */

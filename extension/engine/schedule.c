@@ -168,14 +168,9 @@ skip_segments(BwdRequest *request)
 {
 	const BwdProgram *program = request->program;
 	BwdRange *scratch = bwd_arena_allocate(&request->arena, program->nnodes * sizeof(BwdRange));
-	bool used[BWD_MAX_NODES];
 
-	memset(request->reads, 0, sizeof(request->reads));
 	request->outcome.segments_skipped = request->outcome.packed_rows = 0;
-	bwd_mark_uses(program, BWD_USE_ALL, used);
-	for (BwdRef ref = 0; ref < program->nnodes; ref++)
-		if (used[ref] && program->nodes[ref].op == BWD_OP_INPUT)
-			request->reads[program->nodes[ref].detail] = true;
+	bwd_mark_inputs(program, request->reads);
 	for (size_t i = 0; i < request->relation->nshares; i++)
 		bwd_share_skip(request, &request->relation->shares[i], scratch);
 	bwd_arena_free(&request->arena, scratch);

@@ -124,6 +124,9 @@ read_headers(BwdSlab *slab, BwdArena *arena, const BwdSegmentRef *segments, cons
 	uint32_t size = (uint32_t) bwd_segment_header_size(slab->columns);
 	BwdFetch *fetches = bwd_arena_allocate(arena, slab->nsegments * sizeof(BwdFetch));
 	char *headers = bwd_arena_allocate(arena, (size_t) slab->nsegments * size);
+	size_t streams = (size_t) slab->columns * BWD_PARTS;
+	const BwdZone *_Atomic *zones =
+		bwd_arena_allocate(arena, slab->nsegments * streams * sizeof(*zones));
 
 	for (uint32_t i = 0; i < slab->nsegments; i++)
 		fetches[i] = bwd_supply_extent(supply, i, (BwdExtent){0, size});
@@ -139,7 +142,8 @@ read_headers(BwdSlab *slab, BwdArena *arena, const BwdSegmentRef *segments, cons
 
 		if (problem != NULL)
 			bwd_fail_damaged(slab->index, problem);
-		slab->segments[i] = (BwdSlabSegment){segments[i].id, slab->blocks, header};
+		slab->segments[i] =
+			(BwdSlabSegment){segments[i].id, slab->blocks, header, zones + i * streams};
 		slab->blocks += bwd_blocks(header->rows);
 		slab->rows += header->rows;
 	}

@@ -33,11 +33,21 @@ typedef struct BwdFrame
 	bool overflow; /* the segments' values don't fit 128 bits at one exponent */
 } BwdFrame;
 
+/* The least and the greatest code of a block. */
+typedef struct BwdZone
+{
+	uint64_t low;
+	uint64_t high;
+} BwdZone;
+
 typedef struct BwdSlabSegment
 {
 	BwdSegmentId id;
 	uint32_t first_block;
 	const BwdSegmentHeader *header;
+
+	/* For each stream, one for each block, once loading has found it clustered. */
+	const BwdZone *_Atomic *zones;
 } BwdSlabSegment;
 
 typedef struct BwdSlab
@@ -62,6 +72,7 @@ typedef struct BwdSlab
 	int pins;
 	uint64_t used_at;
 	const BwdMergedDictionary *strings[BWD_MAX_COLUMNS];
+	const struct BwdRunList *_Atomic runs[BWD_MAX_STREAMS]; /* set once, and read without it */
 	struct BwdResident *residents[BWD_MAX_STREAMS];
 } BwdSlab;
 

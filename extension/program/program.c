@@ -358,6 +358,18 @@ bwd_mark_uses(const BwdProgram *program, int uses, bool *marked)
 	bwd_mark_operands(program, marked);
 }
 
+void
+bwd_mark_inputs(const BwdProgram *program, bool *marked)
+{
+	bool used[BWD_MAX_NODES];
+
+	memset(marked, 0, BWD_MAX_STREAMS * sizeof(bool));
+	bwd_mark_uses(program, BWD_USE_ALL, used);
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+		if (used[ref] && program->nodes[ref].op == BWD_OP_INPUT)
+			marked[program->nodes[ref].detail] = true;
+}
+
 int
 bwd_key(BwdProgram *program, BwdRef key)
 {

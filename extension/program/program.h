@@ -271,6 +271,9 @@ typedef enum BwdUse
 /* Marks the nodes that those results are computed from, and unmarks the rest. */
 extern void bwd_mark_uses(const BwdProgram *program, int uses, bool *marked);
 
+/* Likewise, among BWD_MAX_STREAMS, the inputs of all the results. */
+extern void bwd_mark_inputs(const BwdProgram *program, bool *marked);
+
 /* Both return the position in a group's result, among the keys or among the accumulators. */
 extern int bwd_key(BwdProgram *program, BwdRef key);
 extern int bwd_accumulator(BwdProgram *program, BwdFold fold, BwdRef value, BwdRef condition);

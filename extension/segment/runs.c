@@ -6,6 +6,15 @@
 
 #include <string.h>
 
+/* Short runs are written this many rows at a time; the next overwrites what is too much. */
+#define FILL_ROWS 8
+
+typedef struct Run
+{
+	uint32_t rows;
+	BwdUInt code;
+} Run;
+
 /* Sets "first" to a run's first row that has a value, and returns the row after the run. */
 static inline uint32_t
 find_run(const BwdValues *values, uint32_t row, uint32_t *first)
@@ -121,11 +130,11 @@ bwd_runs_encode(const BwdStream *stream, const BwdValues *values, uint32_t *word
 	}
 }
 
-BwdRun
-bwd_runs_get(const BwdStream *stream, const uint32_t *words, uint32_t number)
+static inline Run
+get_run(const BwdStream *stream, const uint32_t *words, uint32_t number)
 {
 	uint64_t position = (uint64_t) number * (stream->length_width + stream->width);
-	BwdRun run = {get_bits(words, position, stream->length_width) + 1, 0};
+	Run run = {get_bits(words, position, stream->length_width) + 1, 0};
 
 	position += stream->length_width;
 	for (int shift = 0; shift < stream->width; shift += BWD_PLANE_BITS)
@@ -147,7 +156,7 @@ bwd_runs_check(const BwdStream *stream, const uint32_t *words, uint32_t rows)
 		return NULL;
 	for (; covered < rows && number < most; number++)
 	{
-		BwdRun run = bwd_runs_get(stream, words, number);
+		Run run = get_run(stream, words, number);
 
 		if (run.code > max_code)
 			return "a run has a code beyond its stream's maximum";
@@ -159,6 +168,15 @@ bwd_runs_check(const BwdStream *stream, const uint32_t *words, uint32_t rows)
 	return NULL;
 }
 
+static inline void
+next_stored_run(BwdStreamReader *reader)
+{
+	Run run = get_run(reader->stream, reader->words, reader->next_run++);
+
+	reader->end_row += run.rows;
+	reader->code = run.code;
+}
+
 BwdInt
 bwd_stream_read(BwdStreamReader *reader, uint32_t row)
 {
@@ -168,37 +186,65 @@ bwd_stream_read(BwdStreamReader *reader, uint32_t row)
 		reader->code = bwd_stream_code(stream, reader->words, row);
 	else
 		while (reader->end_row <= row)
-		{
-			BwdRun run = bwd_runs_get(stream, reader->words, reader->next_run++);
-
-			reader->end_row += run.rows;
-			reader->code = run.code;
-		}
+			next_stored_run(reader);
 	return (BwdInt) ((BwdUInt) stream->min + reader->code * stream->step);
 }
 
-BWD_VECTORIZED void
-bwd_runs_expand(const uint32_t *ends, const uint32_t *codes, uint32_t runs, int width,
-				uint32_t *words)
+void
+bwd_stream_next_run(BwdStreamReader *reader, uint32_t rows)
 {
-	uint32_t block[BWD_BLOCK_ROWS + 8];
-	uint32_t run = 0;
+	const BwdStream *stream = reader->stream;
 
-	for (uint32_t first = 0; first < ends[runs - 1]; first += BWD_BLOCK_ROWS)
+	if (bwd_stream_has_runs(stream))
+		next_stored_run(reader);
+	else if (stream->width == 0)
+		reader->end_row = rows;
+	else
 	{
-		for (uint32_t row = 0; row < BWD_BLOCK_ROWS;)
-		{
-			bool ends_here = run + 1 < runs && ends[run] - first <= BWD_BLOCK_ROWS;
-			uint32_t end = ends_here ? ends[run] - first : BWD_BLOCK_ROWS;
+		reader->code = bwd_stream_code(stream, reader->words, reader->end_row++);
+		while (reader->end_row < rows &&
+			   bwd_stream_code(stream, reader->words, reader->end_row) == reader->code)
+			reader->end_row++;
+	}
+}
 
-			/* Eight at a time; the next run overwrites what is too much. */
-			for (size_t at = row; at < end; at += 8)
-				for (size_t i = 0; i < 8; i++)
-					block[at + i] = codes[run];
-			row = end;
-			run += ends_here;
-		}
-		bwd_pack_block(block, width, words);
-		words += (size_t) width * BWD_LANES;
+/* Fills one plane with "count" rows from "first" on, and returns the reader after them. */
+static BWD_VECTORIZED BwdStreamReader
+expand_plane(BwdStreamReader reader, uint32_t first, uint32_t count, int shift,
+			 uint32_t *restrict codes)
+{
+	for (uint32_t row = 0, end; row < count; row = end)
+	{
+		if (reader.end_row == first + row)
+			next_stored_run(&reader);
+		end = reader.end_row - first < count ? reader.end_row - first : count;
+		for (size_t at = row; at < end; at += FILL_ROWS)
+			for (size_t i = 0; i < FILL_ROWS; i++)
+				codes[at + i] = (uint32_t) (reader.code >> shift);
+	}
+	return reader;
+}
+
+void
+bwd_stream_read_block(BwdStreamReader *reader, uint32_t block, uint32_t rows, BwdBlockCodes planes)
+{
+	const BwdStreamReader before = *reader;
+	int width = reader->stream->width;
+	uint32_t first = block * BWD_BLOCK_ROWS;
+	uint32_t count = (uint32_t) bwd_least(rows - first, BWD_BLOCK_ROWS);
+
+	if (width == 0)
+		memset(planes[0], 0, sizeof(planes[0]));
+	for (int shift = 0; shift < width; shift += BWD_PLANE_BITS)
+	{
+		uint32_t *codes = planes[shift / BWD_PLANE_BITS];
+
+		if (bwd_stream_has_runs(reader->stream))
+			*reader = expand_plane(before, first, count, shift, codes);
+		else
+			bwd_unpack_block(reader->words + ((size_t) block * width + shift) * BWD_LANES,
+							 bwd_plane_width(width, shift), codes);
+		for (uint32_t row = count; row < BWD_BLOCK_ROWS; row++)
+			codes[row] = codes[count - 1];
 	}
 }

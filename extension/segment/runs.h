@@ -12,12 +12,6 @@
 
 #include "segment/segment.h"
 
-typedef struct BwdRun
-{
-	uint32_t rows;
-	BwdUInt code;
-} BwdRun;
-
 /* No fewer than the runs of equal codes that a stream of either encoding has. */
 static inline uint32_t
 bwd_runs_at_most(const BwdStream *stream, uint32_t rows)
@@ -34,12 +28,13 @@ extern void bwd_runs_measure(BwdStream *stream, const BwdValues *values);
 /* Writes the codes.length bytes of a stream of runs. */
 extern void bwd_runs_encode(const BwdStream *stream, const BwdValues *values, uint32_t *words);
 
-extern BwdRun bwd_runs_get(const BwdStream *stream, const uint32_t *words, uint32_t number);
-
 /* Checks the bytes of a stream whose header has been checked.  Returns what is wrong, or NULL. */
 extern const char *bwd_runs_check(const BwdStream *stream, const uint32_t *words, uint32_t rows);
 
-/* Reads a checked stream of either encoding.  Set the first two fields and zero the others. */
+/*
+ * Reads a checked stream of either encoding, with one of the three functions below.  Set the first
+ * two fields and zero the others.
+ */
 typedef struct BwdStreamReader
 {
 	const BwdStream *stream;
@@ -52,11 +47,17 @@ typedef struct BwdStreamReader
 /* The value of a row that is not before the one last read. */
 extern BwdInt bwd_stream_read(BwdStreamReader *reader, uint32_t row);
 
+/* Sets "code" and "end_row" to those of the next run among the segment's rows. */
+extern void bwd_stream_next_run(BwdStreamReader *reader, uint32_t rows);
+
+/* The codes of a block, 32 bits to a plane, with room to write past its end. */
+typedef uint32_t BwdBlockCodes[BWD_MAX_PLANES][BWD_BLOCK_ROWS + 16];
+
 /*
- * Packs rows that are given as runs into blocks of 1 to 32 bits, as kernels/expand.cl does.  Run i
- * ends before row ends[i], and the last run fills the last block.
+ * Reads the blocks in turn, into the first plane and as many more as the codes need.  The rows that
+ * pad the last block repeat the segment's last.
  */
-extern void bwd_runs_expand(const uint32_t *ends, const uint32_t *codes, uint32_t runs, int width,
-							uint32_t *words);
+extern void bwd_stream_read_block(BwdStreamReader *reader, uint32_t block, uint32_t rows,
+								  BwdBlockCodes planes);
 
 #endif

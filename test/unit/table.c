@@ -28,6 +28,8 @@ draw_value(const Column *column, int segment, uint32_t row)
 {
 	BwdUInt code = random_code(column->width);
 
+	if (column->drifts && column->width > 5)
+		code = code >> 5 | (BwdUInt) (row / 700 % 32) << (column->width - 5);
 	if (row < 2 && column->width > 0)
 		code = row == 0 ? 0 : ~(BwdUInt) 0 >> (128 - column->width);
 	if (column->ascending && column->width > 4)
@@ -225,6 +227,25 @@ extreme_column(void)
 	return column;
 }
 
+static Column
+clustered_column(void)
+{
+	Column column = random_column();
+
+	column.drifts = true;
+	column.run_rows = random_below(4) > 0 ? 128U << random_below(7) : random_below(2) * 4;
+	return column;
+}
+
+static Column
+extreme_run_column(void)
+{
+	Column column = extreme_column();
+
+	column.run_rows = 500;
+	return column;
+}
+
 static void
 make_table(Table *table, Column (*make_column)(void), uint32_t max_rows)
 {
@@ -253,4 +274,16 @@ void
 table_make_extreme(Table *table, uint32_t max_rows)
 {
 	make_table(table, extreme_column, max_rows);
+}
+
+void
+table_make_clustered(Table *table, uint32_t max_rows)
+{
+	make_table(table, clustered_column, max_rows);
+}
+
+void
+table_make_extreme_runs(Table *table, uint32_t max_rows)
+{
+	make_table(table, extreme_run_column, max_rows);
 }

@@ -27,6 +27,7 @@ typedef struct Column
 	BwdInt step;
 	bool nulls;
 	bool ascending;	   /* from segment to segment, so that filters can skip some */
+	bool drifts;	   /* so that a block's codes lie close together */
 	uint32_t run_rows; /* a row repeats the last but for one in so many, if not 0 */
 } Column;
 
@@ -58,6 +59,10 @@ extern void table_make_random(Table *table, uint32_t max_rows);
 
 /* The same with integers that fill, or just miss filling, 32, 64 and 128 bits. */
 extern void table_make_extreme(Table *table, uint32_t max_rows);
+
+/* The same as either, with columns that mostly have long runs, or else drift. */
+extern void table_make_clustered(Table *table, uint32_t max_rows);
+extern void table_make_extreme_runs(Table *table, uint32_t max_rows);
 
 /* A number at or next to a limit of one of those types. */
 extern BwdInt random_edge(void);
