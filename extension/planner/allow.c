@@ -235,7 +235,7 @@ allow_node(BwdFragment *fragment, Node *expr, int depth)
 static bool
 allow(BwdFragment *fragment, Node *expr, int depth)
 {
-	if (IsA(expr, Var) || (IsA(expr, PlaceHolderVar) && bwd_joins_owner(fragment, expr) != NULL))
+	if (IsA(expr, Var) || bwd_is_computed_column(fragment, expr))
 		return allow_column(fragment, expr);
 	if (bwd_is_constant(expr))
 		return true;

@@ -9,6 +9,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/typcache.h"
 
+#include "compat.h"
 #include "planner/joins.h"
 #include "planner/verdict.h"
 #include "program/program.h"
@@ -77,14 +78,14 @@ bwd_fragment_take_filter(BwdFragment *fragment)
 }
 
 static bool
-take_key(BwdFragment *fragment, Node *key)
+add_key(BwdFragment *fragment, Node *key)
 {
 	if (list_length(fragment->keys) == BWD_MAX_KEYS)
 		return bwd_fragment_refuse(fragment,
 								   psprintf("the query has more than %d keys", BWD_MAX_KEYS));
 	fragment->operations++;
 	fragment->keys = lappend(fragment->keys, key);
-	return bwd_allow_expression(fragment, key);
+	return true;
 }
 
 static bool
@@ -101,7 +102,7 @@ take_keys(BwdFragment *fragment, List *group_clauses)
 		if (fragment->sets != NIL && (bwd_is_constant(key) || list_member(fragment->keys, key)))
 			return bwd_fragment_refuse(fragment,
 									   "a key of a grouping set is constant, or equal to another");
-		if (!take_key(fragment, key))
+		if (!add_key(fragment, key) || !bwd_allow_expression(fragment, key))
 			return false;
 		fragment->key_refs = lappend_int(fragment->key_refs, (int) clause->tleSortGroupRef);
 		if (clause->eqop != lookup_type_cache(exprType(key), TYPECACHE_EQ_OPR)->eq_opr)
@@ -110,17 +111,28 @@ take_keys(BwdFragment *fragment, List *group_clauses)
 	return true;
 }
 
-/* A walker: true if the fragment is refused.  An ungrouped column depends on the keys. */
+/* An ungrouped column depends on the keys, so it is the same to the byte throughout a group. */
+static bool
+take_dependent(BwdFragment *fragment, Node *column)
+{
+	Node *bytes = IS_JOIN_REL(fragment->input) ? bwd_as_bytes(column) : NULL;
+
+	if (fragment->sets != NIL)
+		return bwd_fragment_refuse(fragment, "a column is in none of the grouping sets");
+	if (bytes != NULL)
+		fragment->columns = lappend(fragment->columns, bwd_without_nulling(fragment->root, bytes));
+	return add_key(fragment, column) && (bytes != NULL || bwd_allow_expression(fragment, column));
+}
+
+/* A walker: true if the fragment is refused. */
 static bool
 take_outputs(Node *expr, BwdFragment *fragment)
 {
 	if (expr == NULL || list_member(fragment->keys, expr) ||
 		list_member(fragment->aggregates, expr))
 		return false;
-	if ((IsA(expr, Var) || IsA(expr, PlaceHolderVar)) && fragment->sets != NIL)
-		return !bwd_fragment_refuse(fragment, "a column is in none of the grouping sets");
-	if (IsA(expr, Var) || IsA(expr, PlaceHolderVar))
-		return !take_key(fragment, expr);
+	if (IsA(expr, Var) || IsA(expr, PlaceHolderVar) || bwd_is_computed_column(fragment, expr))
+		return !take_dependent(fragment, expr);
 	if (!IsA(expr, Aggref) && !IsA(expr, GroupingFunc))
 		return expression_tree_walker(expr, take_outputs, fragment);
 
@@ -142,6 +154,10 @@ bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 	if (bwd_joins_arrange(fragment) && bwd_joins_take_clauses(fragment) &&
 		take_keys(fragment, group_clauses) && !take_outputs((Node *) target->exprs, fragment) &&
 		!take_outputs((Node *) fragment->having, fragment))
+	{
+		if (IS_JOIN_REL(input) && fragment->sets == NIL)
+			bwd_joins_order_keys(fragment);
 		bwd_joins_find_sources(fragment);
+	}
 	return fragment;
 }

@@ -69,14 +69,21 @@ rows_read(const BwdFragment *fragment, const BwdJoined *joined)
 	return joined->stored ? bwd_relation_size(fragment->root, joined->rel) : joined->rel->rows;
 }
 
-/* The engine goes over the outer rows once for each repeat of the commonest inner key. */
+/*
+ * The engine goes over the outer rows once for each repeat of the commonest inner key.  A semi-join
+ * needs one row of each key, or its extremes if there is one inequality.
+ */
 static double
 count_passes(const BwdJoined *joined)
 {
 	const BwdRelation *clauses = &joined->clauses;
+	List *condition = clauses->condition;
 
-	if (joined->fanout < BWD_NEARLY_UNIQUE ||
-		(bwd_role_is_semi(clauses->role) && clauses->condition == NIL))
+	if (joined->fanout < BWD_NEARLY_UNIQUE)
+		return 1;
+	if (bwd_role_is_semi(clauses->role) &&
+		(condition == NIL ||
+		 (list_length(condition) == 1 && bwd_is_inequality(linitial(condition)))))
 		return 1;
 	return joined->fanout * (clauses->keys != NIL ? SKEW : 1);
 }

@@ -21,17 +21,30 @@
 /* Below PostgreSQL's own special numbers, such as INDEX_VAR. */
 #define FIRST_TEST_VARNO (-100)
 
-static bool
-is_equality(Node *expr)
+static const BwdFunction *
+comparison_function(Node *expr)
 {
 	const BwdFunction *function;
 
 	if (!IsA(expr, OpExpr) && !IsA(expr, DistinctExpr))
-		return false;
+		return NULL;
 	set_opfuncid((OpExpr *) expr);
 	function = bwd_function_find(((OpExpr *) expr)->opfuncid);
-	return function != NULL && function->lower == bwd_lower_comparison &&
-		   function->detail == COMPARE_EQ;
+	return function != NULL && function->lower == bwd_lower_comparison ? function : NULL;
+}
+
+static bool
+is_equality(Node *expr)
+{
+	const BwdFunction *function = comparison_function(expr);
+
+	return function != NULL && function->detail == COMPARE_EQ;
+}
+
+bool
+bwd_is_inequality(Node *expr)
+{
+	return comparison_function(expr) != NULL && !is_equality(expr);
 }
 
 static bool
@@ -109,19 +122,30 @@ bwd_join_key(PlannerInfo *root, Expr *clause, Relids outer, Relids inner)
 	return make_notclause((Expr *) key);
 }
 
-/* An inner side of several relations is taken to have the rows of the largest. */
+/*
+ * An inner side of several relations is taken to have the rows of the largest.  Keys are taken to
+ * be independent, and one that nothing is known about, such as a subquery's, to be unique.
+ */
 static double
 estimate_fanout(PlannerInfo *root, List *keys, Relids inner)
 {
-	List *operands = NIL;
 	double rows = 1;
+	double fanout;
 	ListCell *cell;
 
 	for (int i = bms_next_member(inner, -1); i >= 0; i = bms_next_member(inner, i))
 		rows = Max(rows, find_base_rel(root, i)->rows);
+	fanout = rows;
 	foreach(cell, keys)
-		operands = lappend(operands, lsecond(bwd_key_comparison(lfirst(cell))->args));
-	return keys == NIL ? rows : rows / estimate_num_groups(root, operands, rows, NULL, NULL);
+	{
+		Node *operand = lsecond(bwd_key_comparison(lfirst(cell))->args);
+		EstimationInfo info;
+
+		fanout /= estimate_num_groups(root, list_make1(operand), rows, NULL, &info);
+		if (info.flags & SELFLAG_USED_DEFAULT)
+			return 1;
+	}
+	return Max(fanout, 1);
 }
 
 /* Adds the key that narrows the match most, for as long as one does: fewer keys are faster. */

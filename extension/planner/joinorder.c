@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -126,33 +128,65 @@ implied_equalities(PlannerInfo *root, Relids outer, Relids inner)
 								  bwd_join_relids(root, outer), &unit);
 }
 
-/* Of the joined expressions that an equivalence class holds equal, uses the first relation's. */
+/* The same equality with its outer side in this relation, or NULL. */
 static RestrictInfo *
-earliest_equality(const Scope *scope, RestrictInfo *equality, Relids inner)
+equality_from(const Scope *scope, const RestrictInfo *equality, const BwdJoined *relation,
+			  Relids inner)
 {
-	ListCell *relation;
+	Relids outer = bms_intersect(relation->rel->relids, scope->root->all_baserels);
 	ListCell *cell;
 
 	if (equality->parent_ec == NULL || equality->parent_ec->ec_broken ||
+		bms_overlap(outer, scope->hidden) || !bms_overlap(outer, equality->parent_ec->ec_relids) ||
 		!bwd_join_key(scope->root, equality->clause, scope->joined, inner))
-		return equality;
-	for_each_from(relation, scope->fragment->joined, scope->head)
+		return NULL;
+	foreach(cell, implied_equalities(scope->root, outer, inner))
 	{
-		Relids outer =
-			bms_intersect(((BwdJoined *) lfirst(relation))->rel->relids, scope->root->all_baserels);
+		RestrictInfo *other = lfirst(cell);
 
-		if (bms_overlap(outer, scope->hidden) || !bms_is_subset(outer, scope->joined))
-			continue;
-		foreach(cell, implied_equalities(scope->root, outer, inner))
+		if (other->parent_ec == equality->parent_ec &&
+			bwd_join_key(scope->root, other->clause, outer, inner))
+			return other;
+	}
+	return NULL;
+}
+
+/*
+ * An equivalence class offers a choice of outer sides.  The smallest relation that has them all
+ * makes the fewest look-ups.  Failing one, those nearest the top need the least carried up.
+ */
+static List *
+choose_equalities(const Scope *scope, Relids inner)
+{
+	List *given =
+		implied_equalities(scope->root, bms_difference(scope->joined, scope->hidden), inner);
+	List *chosen = list_copy(given);
+	double fewest = INFINITY;
+
+	for (int i = list_length(scope->fragment->joined) - 1; i >= scope->head; i--)
+	{
+		const BwdJoined *relation = bwd_joined(scope->fragment, i);
+		double rows = bwd_relation_size(scope->root, relation->rel);
+		List *own = NIL;
+		ListCell *cell;
+
+		foreach(cell, given)
 		{
-			RestrictInfo *other = lfirst(cell);
+			RestrictInfo *equality = equality_from(scope, lfirst(cell), relation, inner);
 
-			if (other->parent_ec == equality->parent_ec &&
-				bwd_join_key(scope->root, other->clause, outer, inner))
-				return other;
+			if (equality != NULL)
+				own = lappend(own, equality);
+			if (equality != NULL && isinf(fewest))
+				list_nth_cell(chosen, foreach_current_index(cell))->ptr_value = equality;
+		}
+		if (list_length(own) == list_length(given) && rows <= fewest &&
+			(i == scope->head || relation->fanout < BWD_NEARLY_UNIQUE))
+		{
+			chosen = own;
+			fewest = rows;
 		}
 	}
-	return equality;
+	return chosen;
 }
 
 /* The RestrictInfos that can be tested once the unit is joined, and no sooner. */
@@ -160,12 +194,9 @@ static List *
 new_clauses(const Scope *scope, Relids inner)
 {
 	Relids all = bms_union(scope->joined, inner);
-	List *clauses = NIL;
+	List *clauses = choose_equalities(scope, inner);
 	ListCell *cell;
 
-	foreach(cell,
-			implied_equalities(scope->root, bms_difference(scope->joined, scope->hidden), inner))
-		clauses = lappend(clauses, earliest_equality(scope, lfirst(cell), inner));
 	for (int i = bms_next_member(inner, -1); i >= 0; i = bms_next_member(inner, i))
 		foreach(cell, find_base_rel(scope->root, i)->joininfo)
 		{
@@ -446,4 +477,37 @@ bwd_joins_arrange(BwdFragment *fragment)
 			return bwd_fragment_refuse(fragment, "a LATERAL subquery refers to another relation");
 	return arrange(fragment, relids, &driver) ||
 		   bwd_fragment_refuse(fragment, "the outer joins allow no table to be read first");
+}
+
+/* The child of the driver that has all that the key reads, or else 0. */
+static int
+branch_of(BwdFragment *fragment, Node *key)
+{
+	Scope whole = {fragment, fragment->root};
+	int number = common_ancestor(&whole, bwd_relations_read(fragment->root, key));
+
+	while (bwd_joined(fragment, number)->clauses.parent != 0)
+		number = bwd_joined(fragment, number)->clauses.parent;
+	return number;
+}
+
+void
+bwd_joins_order_keys(BwdFragment *fragment)
+{
+	List *rest = fragment->keys;
+	ListCell *cell;
+
+	fragment->keys = NIL;
+	while (rest != NIL)
+	{
+		int branch = branch_of(fragment, linitial(rest));
+
+		foreach(cell, rest)
+		{
+			if (branch_of(fragment, lfirst(cell)) != branch)
+				continue;
+			fragment->keys = lappend(fragment->keys, lfirst(cell));
+			rest = foreach_delete_current(rest, cell);
+		}
+	}
 }

@@ -144,7 +144,7 @@ find_in_scan_tuple(const BwdFragment *fragment, Node *expr)
 	{
 		const BwdJoined *joined = bwd_joined(fragment, i);
 
-		if (equal(joined->test, expr))
+		if (joined->test != NULL && equal(joined->test, expr))
 			return refer_to(mark_position(fragment, i), expr);
 		foreach(cell, joined->columns)
 			if (equal(lfirst(cell), expr))
@@ -190,9 +190,13 @@ replace_columns(Node *expr, BwdFragment *fragment)
 	if (IsA(expr, PlaceHolderVar))
 		return guard_placeholder(
 			fragment, expr, replace_columns((Node *) ((PlaceHolderVar *) expr)->phexpr, fragment));
-	if (IsA(expr, Var))
+	if (!IsA(expr, Var))
+		return expression_tree_mutator(expr, replace_columns, fragment);
+	if (bwd_as_bytes(expr) != NULL)
+		found = find_in_scan_tuple(fragment, bwd_as_bytes(expr));
+	if (found == NULL)
 		elog(ERROR, "a column is in none of the fragment's relations");
-	return expression_tree_mutator(expr, replace_columns, fragment);
+	return found;
 }
 
 Node *

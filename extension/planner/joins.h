@@ -34,6 +34,9 @@ bwd_joined(const BwdFragment *fragment, int number)
 /* joinorder.c: lists the relations, each with the clauses that join it. */
 extern bool bwd_joins_arrange(BwdFragment *fragment);
 
+/* joinorder.c: brings together the keys that one join yields, which the engine can group as one. */
+extern void bwd_joins_order_keys(BwdFragment *fragment);
+
 /* joinkeys.c: the base relations that an expression reads. */
 extern Relids bwd_relations_read(PlannerInfo *root, Node *expr);
 
@@ -42,6 +45,9 @@ extern Expr *bwd_join_key(PlannerInfo *root, Expr *clause, Relids outer, Relids 
 
 /* joinkeys.c: moves the best keys from the relation's condition, and estimates its fanout. */
 extern void bwd_join_choose_keys(PlannerInfo *root, BwdJoined *joined, Relids outer, Relids inner);
+
+/* joinkeys.c: is it a comparison of the two sides by <, <=, >, >= or <>? */
+extern bool bwd_is_inequality(Node *expr);
 
 /* joinkeys.c: notes an IN or EXISTS that is part of an expression, and allows its outer side. */
 extern bool bwd_allow_test(BwdFragment *fragment, Node *test);
@@ -54,6 +60,15 @@ extern SubPlan *bwd_test_subplan(Node *test);
  * a relation that no range table has.  Adds those to "columns".
  */
 extern List *bwd_test_keys(Node *test, List **columns);
+
+/* computed.c: may the expression be a column of the one joined relation that it reads? */
+extern bool bwd_is_computed_column(const BwdFragment *fragment, Node *expr);
+
+/*
+ * computed.c: a column that can't be packed as a string of its bytes, or NULL.  The same bytes make
+ * the same datum again, but say nothing of equality or order.
+ */
+extern Node *bwd_as_bytes(Node *column);
 
 /* sources.c: tries each relation's own filter, and allows the clauses between relations. */
 extern bool bwd_joins_take_clauses(BwdFragment *fragment);

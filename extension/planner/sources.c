@@ -24,6 +24,8 @@ bwd_relation_size(PlannerInfo *root, const RelOptInfo *rel)
 	double rows = 0;
 	ListCell *cell;
 
+	if (!IS_SIMPLE_REL(rel))
+		return rel->rows;
 	if (!planner_rt_fetch(rel->relid, root)->inh)
 		return rel->tuples;
 	foreach(cell, root->append_rel_list)
