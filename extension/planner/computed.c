@@ -81,7 +81,7 @@ reads_unpackable(Node *expr, void *context)
 bool
 bwd_is_computed_column(const BwdFragment *fragment, Node *expr)
 {
-	if (!IS_JOIN_REL(fragment->input))
+	if (fragment->joined == NIL || !IS_JOIN_REL(fragment->input))
 		return false;
 	if (!IsA(expr, PlaceHolderVar) &&
 		(IsA(expr, List) || !reads_unpackable(expr, NULL) || is_harmful(expr, NULL) ||
