@@ -163,6 +163,3 @@ unpack(__global const u32 *words, int width, int step)
 		return bits | (words[(word + 1) * PARTS] << (32 - shift) & mask);
 	return bits & mask;
 }
-
-/* Rounds toward zero, and gives 0 for a divisor of 0. */
-#define DIVIDE(a, b) ((b) != 0 ? (a) / ((b) != 0 ? (b) : (b) + 1) : (b))

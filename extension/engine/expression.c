@@ -12,9 +12,13 @@
 
 #include "program/operation.h"
 
+/* See kernels/divide.cl. */
+#define SMALL_DIVIDEND (((BwdInt) 1 << 53) - 1)
+#define BITS_PER_ROUND 48
+
 /*
  * $a, $b and $c are the operands in the working type; $? is a as a condition, and $i as an i32.  $d
- * is the node's detail, and $m a mask of that many bits.
+ * is the node's detail, and $m a mask of that many bits.  $r is the rounds that a quotient takes.
  */
 typedef struct Form
 {
@@ -26,7 +30,7 @@ static const Form forms[BWD_OPS] = {
 	[BWD_OP_ADD] = {"$a + $b", "wide_add($a, $b)"},
 	[BWD_OP_SUBTRACT] = {"$a - $b", "wide_subtract($a, $b)"},
 	[BWD_OP_MULTIPLY] = {"$a * $b", "wide_multiply($a, $b)"},
-	[BWD_OP_DIVIDE] = {"DIVIDE($a, $b)", NULL},
+	[BWD_OP_DIVIDE] = {"DIVIDE($a, $b)", "wide_divide($a, $b, $r)"},
 	[BWD_OP_SHIFT] = {"$a >> $d", "wide_shift($a, $d)"},
 	[BWD_OP_LOW_BITS] = {"$a & $m", "wide_low_bits($a, $d)"},
 	[BWD_OP_BIT] = {"(i64) 1 << ($a & 63)", NULL},
@@ -172,6 +176,17 @@ bwd_term(const BwdWriter *writer, BwdRef node, BwdLaneType type)
 	return term;
 }
 
+/* A compiler turns the division by a literal into a multiplication. */
+static bool
+is_small_division(const BwdProgram *program, const BwdNode *node)
+{
+	const BwdNode *divisor = &program->nodes[node->operands[1]];
+
+	return node->op == BWD_OP_DIVIDE && divisor->op != BWD_OP_CONSTANT &&
+		   bwd_range_bits(divisor->range) <= 64 &&
+		   bwd_range_within(bwd_range(program, node->operands[0]), -SMALL_DIVIDEND, SMALL_DIVIDEND);
+}
+
 static BwdLaneType
 working_type(const BwdProgram *program, BwdRef ref)
 {
@@ -184,7 +199,8 @@ working_type(const BwdProgram *program, BwdRef ref)
 	/* Only the bits that can be tested matter, so the mask's value does not choose the type. */
 	if (node->op == BWD_OP_BIT_TEST)
 		return bwd_range(program, node->operands[1]).max < 32 ? BWD_LANE_I32 : BWD_LANE_I64;
-	if (bwd_op_is_float(node->op) || node->op == BWD_OP_LOOKUP || node->op == BWD_OP_BIT)
+	if (bwd_op_is_float(node->op) || node->op == BWD_OP_LOOKUP || node->op == BWD_OP_BIT ||
+		is_small_division(program, node))
 		return BWD_LANE_I64;
 
 	type = bwd_greatest(type, node->op == BWD_OP_SEARCH ? BWD_LANE_I64 : BWD_LANE_I32);
@@ -202,6 +218,17 @@ bwd_node_has_kernel_form(const BwdProgram *program, BwdRef node)
 		   working_type(program, node) != BWD_LANE_WIDE;
 }
 
+bool
+bwd_node_takes_doubles(const BwdProgram *program, BwdRef ref, const BwdDevice *device)
+{
+	const BwdNode *node = &program->nodes[ref];
+
+	if (is_small_division(program, node))
+		return device->has_doubles;
+	return bwd_op_is_float(node->op) ||
+		   (node->op == BWD_OP_DIVIDE && working_type(program, ref) == BWD_LANE_WIDE);
+}
+
 static void
 write_placeholder(const BwdWriter *writer, const BwdNode *node, BwdLaneType type, char name)
 {
@@ -212,6 +239,10 @@ write_placeholder(const BwdWriter *writer, const BwdNode *node, BwdLaneType type
 		fprintf(writer->text, "%d", bwd_op_has_table(node->op) ? node->detail : bits);
 	else if (name == 'm')
 		fprintf(writer->text, "%#" PRIx64, (UINT64_C(1) << bits) - 1);
+	else if (name == 'r')
+		fprintf(writer->text, "%d",
+				bwd_bit_width(bwd_greatest(node->range.max, -node->range.min)) / BITS_PER_ROUND +
+					1);
 	else if (name == 'i')
 		fputs(bwd_term(writer, node->operands[0], BWD_LANE_I32).text, writer->text);
 	else if (name == '?')
@@ -230,6 +261,9 @@ write_operation(const BwdWriter *writer, BwdRef ref)
 	BwdLaneType result = bwd_lane_type(program, ref);
 	const char *const *around = conversions[type][result];
 	const char *form = type == BWD_LANE_WIDE ? forms[node->op].wide : forms[node->op].narrow;
+
+	if (is_small_division(program, node))
+		form = "small_divide($a, $b)";
 
 	/* A comparison of longs gives longs, and of anything else a truth. */
 	if (result == BWD_LANE_TRUTH)

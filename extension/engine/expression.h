@@ -65,6 +65,7 @@ extern BwdTerm bwd_term(const BwdWriter *writer, BwdRef node, BwdLaneType type);
 
 /* Can a kernel compute the node at all? */
 extern bool bwd_node_has_kernel_form(const BwdProgram *program, BwdRef node);
+extern bool bwd_node_takes_doubles(const BwdProgram *program, BwdRef ref, const BwdDevice *device);
 
 /* The declarations that come before the loops, and those for one step. */
 extern void bwd_write_arguments(BwdWriter *writer);

@@ -33,7 +33,9 @@ node_cost(const BwdProgram *program, BwdRef ref, const BwdDevice *device)
 
 	if (op == BWD_OP_CONSTANT || op == BWD_OP_ARGUMENT)
 		return 0;
-	if (op == BWD_OP_SEARCH)
+	if (op == BWD_OP_SEARCH ||
+		(op == BWD_OP_DIVIDE &&
+		 bwd_lane_type(program, program->nodes[ref].operands[0]) == BWD_LANE_WIDE))
 		return MAX_UNROLLED_COST;
 	if (op == BWD_OP_LOOKUP || op == BWD_OP_DIVIDE)
 		return 2 * device->vector;
@@ -55,7 +57,7 @@ needs_of(const BwdBinding *binding, const BwdDevice *device)
 			needs.possible &= bwd_node_has_kernel_form(program, ref);
 			if (op == BWD_OP_FLOAT_WIDEN || op == BWD_OP_FLOAT_NARROW)
 				needs.possible &= device->has_float_denormals;
-			needs.doubles |= bwd_op_is_float(op);
+			needs.doubles |= bwd_node_takes_doubles(program, ref, device);
 			needs.cost += node_cost(program, ref, device);
 		}
 	for (int word = 0; word < program->naccumulators; word++)

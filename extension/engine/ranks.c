@@ -22,6 +22,9 @@
 #define MIN_DIGIT_BITS 4
 #define MAX_DIGITS 4
 
+/* Up to so many cells, comparing with each is quicker than a look-up. */
+#define MAX_COMPARED 24
+
 /* Stays in the place of a rank where a group has no rows to rank. */
 #define NO_ROWS BWD_INT_MAX
 
@@ -192,6 +195,34 @@ follow_ranks(Ranking *ranking, const int64_t *counters, BwdRange digits, int bit
 		}
 }
 
+/* Whatever the data, so that another filter constant finds the same kernels. */
+static uint64_t
+most_cells(const Ranking *ranking)
+{
+	return possible_groups(&ranking->program) * (ranking->digits > 0 ? ranking->count : 1);
+}
+
+/* The table's entry for the counter. */
+static BwdRef
+read_table(Ranking *ranking, const int64_t *table, uint32_t length, BwdRef counter)
+{
+	BwdProgram *program = &ranking->program;
+	BwdRef entry = BWD_FALSE;
+	uint32_t at = 0;
+
+	if (most_cells(ranking) > MAX_COMPARED)
+		return bwd_lookup(program, bwd_table(program, table, length), counter);
+	for (uint64_t i = 0; i < most_cells(ranking); i++, at++)
+	{
+		while (at < length && table[at] == 0)
+			at++;
+		entry = bwd_select(program,
+						   bwd_binary(program, BWD_OP_EQUAL, counter, bwd_argument(program, at)),
+						   bwd_argument(program, at < length ? table[at] : 0), entry);
+	}
+	return entry;
+}
+
 static void
 count_digit(Ranking *ranking, int bits)
 {
@@ -216,25 +247,20 @@ count_digit(Ranking *ranking, int bits)
 	follow_ranks(ranking, counters, bwd_range(program, digit), bits, table);
 	bwd_arena_free(arena, counters);
 
-	next = bwd_lookup(program, bwd_table(program, table, length), counter);
+	next = read_table(ranking, table, length, counter);
 	bwd_restrict(program, bwd_binary(program, BWD_OP_LESS, BWD_FALSE, next));
 	ranking->cell = bwd_binary(program, BWD_OP_SUBTRACT,
 							   bwd_binary(program, BWD_OP_GREATEST, next, BWD_TRUE), BWD_TRUE);
 }
 
-/*
- * The width of the next digit, or 0 to sort what is left.  It goes by the most cells that there can
- * be, so that another filter constant finds the same kernels.
- */
+/* The width of the next digit, or 0 to sort what is left. */
 static int
 digit_bits(const Ranking *ranking)
 {
 	uint64_t table_rows = ranking->request->summary->rows;
-	uint64_t cells =
-		possible_groups(&ranking->program) * (ranking->digits > 0 ? ranking->count : 1);
 	BwdInt counters = bwd_least(bwd_least(table_rows / ROWS_PER_SORTED, MAX_COUNTERS - 1),
 								bwd_budget_limit(BWD_HOST) / BUDGET_PER_COUNTER);
-	int bits = bwd_bit_width(counters) - bwd_bit_width(cells - 1);
+	int bits = bwd_bit_width(counters) - bwd_bit_width(most_cells(ranking) - 1);
 
 	if (ranking->digits == MAX_DIGITS || bits < MIN_DIGIT_BITS ||
 		ranking->rows < table_rows / ROWS_PER_SORTED + ALWAYS_SORTED)

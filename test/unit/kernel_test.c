@@ -163,6 +163,38 @@ test_denormals(void)
 	device->has_float_denormals = has_them;
 }
 
+/* Shifts give operands of every size, and a product the multiples at which a guess falls short. */
+static void
+divide_columns(Query *building)
+{
+	static const int shifts[][2] = {{0, 0}, {0, 60}, {0, 124}, {30, 90}, {70, 0}, {76, 100}};
+	BwdProgram *program = &building->program;
+	BwdRef quotients[7];
+	BwdRef middle = bwd_argument(program, (BwdInt) 1 << 126);
+	BwdRef a = bwd_binary(program, BWD_OP_SUBTRACT, column_value(building, 0), middle);
+	BwdRef b = bwd_binary(program, BWD_OP_SUBTRACT, column_value(building, 1), middle);
+	BwdRef factor = bwd_shift(program, b, 110);
+	BwdRef multiple = bwd_binary(program, BWD_OP_MULTIPLY, bwd_shift(program, a, 20), factor);
+
+	for (int i = 0; i < 6; i++)
+		quotients[i] = bwd_binary(program, BWD_OP_DIVIDE, bwd_shift(program, a, shifts[i][0]),
+								  bwd_shift(program, b, shifts[i][1]));
+	quotients[6] = bwd_binary(program, BWD_OP_DIVIDE, multiple, factor);
+	for (int i = 0; i < 7; i++)
+	{
+		bwd_accumulator(program, BWD_FOLD_SUM, bwd_low_bits(program, quotients[i], 64), BWD_TRUE);
+		bwd_accumulator(program, BWD_FOLD_SUM, bwd_shift(program, quotients[i], 64), BWD_TRUE);
+	}
+}
+
+static void
+test_division(void)
+{
+	make_table((const int[]){127, 127, -1});
+	query.build = divide_columns;
+	ok(agrees() && ran_on_device(), "quotients of up to 128 bits are exact");
+}
+
 /* Twelve bits of the filter fill the budget but for the sixteenth that all five slabs' jobs share.
  */
 static void
@@ -223,6 +255,7 @@ main(int argc, char **argv)
 	test_refinement();
 	test_full_budget();
 	test_denormals();
+	test_division();
 	test_random_programs("random Programs", ordinary_family, scaled_count(24));
 	test_random_programs("values next to overflow", extreme_family, scaled_count(8));
 	ok(device->in_use && device->row.last_error[0] == '\0', "the device reported no error");
