@@ -5,11 +5,13 @@
 # make dist                            a tarball of the last commit, as PGXN takes it, in build/
 #
 # These install the Debian packages that they miss, and use throwaway servers:
-#   make demo    plans, answers and times with the offload off and on
-#   make test    every test
-#   make lint    every linter
-#   make bench   the benchmarks; docs/performance.md lists the options
-#   make soak    writers, VACUUM, REINDEX and readers on a primary and a standby [SOAK_SECONDS=600]
+#   make demo      plans, answers and times with the offload off and on
+#   make test      every test
+#   make lint      every linter
+#   make bench     the benchmarks; docs/performance.md lists the options
+#   make sanitize  the tests, with the extension and the engine under ASan and UBSan
+#   make fuzz      libFuzzer on the segment decoder and on the engine's protocol [FUZZ_SECONDS=600]
+#   make soak      writers, VACUUM, REINDEX and readers, with a standby [SOAK_SECONDS=600]
 #
 # One suite, or some tests of it:
 #   make unit                          [TESTS="a b"]    test/unit/a_test.c
@@ -42,7 +44,7 @@ NO_INSTALLCHECK = 1
 override with_llvm = no
 
 # The goals that install PostgreSQL can't ask for it first.
-SELF_CONTAINED = demo test lint bench soak dist
+SELF_CONTAINED = demo test lint bench sanitize fuzz soak dist
 ifneq ($(filter-out $(SELF_CONTAINED),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 ifeq ($(PGXS),)
@@ -111,13 +113,21 @@ tests = $(or $(TESTS),$(sort $(patsubst $(1),%,$(wildcard $(subst %,*,$(1))))))
 UNIT_SOURCES := $(wildcard test/unit/*.c)
 UNIT_OBJS = $(UNIT_SOURCES:%.c=$(BUILD)/engine/%.o)
 UNIT_PROGRAMS = $(patsubst %,$(BUILD)/unit/%_test,$(call tests,test/unit/%_test.c))
+TESTED_OBJS = $(filter-out %_test.o %/main.o,$(UNIT_OBJS) $(ENGINE_OBJS))
 
-$(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/engine/test/unit/%.o \
-		$(filter-out %_test.o %/main.o,$(UNIT_OBJS) $(ENGINE_OBJS))
+$(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/engine/test/unit/%.o $(TESTED_OBJS)
 	@mkdir -p $(@D)
 	$(CC) $(ENGINE_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS)
 
 unit-programs: $(UNIT_PROGRAMS)
+
+FUZZ_SOURCES := $(wildcard test/fuzz/*.c)
+FUZZ_PROGRAMS = $(FUZZ_SOURCES:test/fuzz/%.c=$(BUILD)/%)
+
+$(FUZZ_PROGRAMS): $(BUILD)/%: $(BUILD)/engine/test/fuzz/%.o $(TESTED_OBJS)
+	$(CC) $(ENGINE_CFLAGS) -fsanitize=fuzzer -o $@ $^ $(ENGINE_LIBS)
+
+fuzz-programs: $(FUZZ_PROGRAMS)
 
 unit: $(UNIT_PROGRAMS)
 	scripts/run-unit $^
@@ -160,6 +170,16 @@ bench:
 	@scripts/install-packages python3-venv
 	@scripts/with-venv bench/requirements.txt scripts/bench
 
+sanitize:
+	@scripts/install-packages oclgrind python3-venv
+	@scripts/sanitize
+
+FUZZ_SECONDS ?= 600
+
+fuzz:
+	@scripts/install-packages clang-14 libclang-rt-14-dev
+	@scripts/fuzz $(FUZZ_SECONDS)
+
 SOAK_SECONDS ?= 600
 
 soak:
@@ -192,6 +212,7 @@ lint-shell:
 
 # A file is tidied when its object is rebuilt. The shared code is tidied once, as the engine's.
 lint-c: $(OBJS) $(patsubst %.c,$(BUILD)/engine/%.tidy,$(ENGINE_SOURCES) $(UNIT_SOURCES)) \
+	$(FUZZ_SOURCES:%.c=$(BUILD)/engine/%.tidy) \
 	$(patsubst %.c,$(BUILD)/server/%.tidy,$(filter-out $(ENGINE_SOURCES),$(EXTENSION_SOURCES)))
 
 # Without carets clang doesn't count the warnings it suppressed in other people's headers.
@@ -206,7 +227,7 @@ $(BUILD)/engine/%.tidy: $(BUILD)/engine/%.o .clang-tidy
 	touch $@
 
 .PHONY: $(SELF_CONTAINED) $(LINTERS) install-engine uninstall-engine deb unit-programs unit \
-	regress isolation tap pytest installcheck
+	fuzz-programs regress isolation tap pytest installcheck
 .DELETE_ON_ERROR:
 
 -include $(patsubst %.o,%.d,$(OBJS) $(ENGINE_OBJS) $(UNIT_OBJS))

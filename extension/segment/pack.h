@@ -22,7 +22,7 @@
 #define BWD_MAX_PLANES 4
 
 /* Compiles a hot loop once for each vector unit, and picks among them at load time. */
-#if defined(__x86_64__) && defined(__GLIBC__)
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 #define BWD_VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define BWD_VECTORIZED

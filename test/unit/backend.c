@@ -5,6 +5,7 @@
 #include "backend.h"
 
 #include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,15 +74,37 @@ backend_start_device(int argc, char **argv)
 	return devices[0];
 }
 
+/* Where TEST_RECORDINGS names a folder, what is sent is kept there to start the fuzzers off. */
+static void
+record(const char *target, int number, const void *bytes, size_t length)
+{
+	const char *recordings = getenv("TEST_RECORDINGS");
+	char path[PATH_MAX];
+	FILE *file;
+
+	if (recordings == NULL)
+		return;
+	snprintf(path, sizeof(path), "%s/%s/%d-%d", recordings, target, getpid(), number);
+	if ((file = fopen(path, "a")) == NULL || fwrite(bytes, 1, length, file) != length ||
+		fclose(file) != 0)
+		abort();
+}
+
 static void
 send_message(const Query *query, BwdMessageType type, const void *payload, size_t length)
 {
+	static int conversations;
+	static int segments;
 	BwdMessageHeader *message = malloc(sizeof(BwdMessageHeader) + length);
 
 	*message = (BwdMessageHeader){type, (uint32_t) length};
 	memcpy(message + 1, payload, length);
 	if (query->spoil != NULL)
 		query->spoil(type, (char *) (message + 1), length);
+	conversations += type == BWD_MESSAGE_BEGIN;
+	record("protocol", conversations, message, sizeof(BwdMessageHeader) + length);
+	if (type == BWD_MESSAGE_TRANSIENT)
+		record("segment", ++segments, payload, length);
 	send(peer, message, sizeof(BwdMessageHeader) + length, MSG_NOSIGNAL);
 	free(message);
 }
