@@ -1,6 +1,6 @@
 /*
  * build.c
- *	  CREATE INDEX and REINDEX: pack every range, one at a time.
+ *	  CREATE INDEX and REINDEX.
  *
  * A concurrent build is no different.  Rows that arrive before the index takes inserts are found by
  * the validation pass, which asks bulk delete for the packed TIDs and inserts the others.
@@ -9,14 +9,17 @@
 
 #include "access/tableam.h"
 #include "commands/progress.h"
+#include "miscadmin.h"
 #include "nodes/execnodes.h"
 #include "pgstat.h"
 #include "utils/rel.h"
 
 #include "index/build.h"
+#include "index/crew.h"
 #include "index/directory.h"
 #include "index/options.h"
 #include "index/packer.h"
+#include "index/range.h"
 
 #define PHASE_PACKING (PROGRESS_CREATEIDX_SUBPHASE_INITIALIZE + 1)
 
@@ -28,21 +31,16 @@ bwd_build_phase_name(int64 phase)
 	return phase == PHASE_PACKING ? "packing segments" : NULL;
 }
 
+/* The directory grows only in order, so it is made before the ranges are shared out. */
 static void
-pack_ranges(BwdPacker *packer)
+create_ranges(Relation index, uint32 ranges)
 {
-	BlockNumber length = RelationGetNumberOfBlocks(packer->heap);
-	int64 range_pages = bwd_directory_range_pages(packer->index);
-	uint32 ranges = bwd_packer_ranges(packer);
+	BwdSpace *space = bwd_space_create_empty(index);
 
-	pgstat_progress_update_param(PROGRESS_CREATEIDX_SUBPHASE, PHASE_PACKING);
-	pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, length);
 	for (uint32 range = 0; range < ranges; range++)
 	{
-		bwd_packer_pack(packer, range);
-		pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_DONE,
-									 Min((range + 1) * range_pages, length));
-		pgstat_progress_update_param(PROGRESS_CREATEIDX_TUPLES_DONE, (int64) packer->rows);
+		CHECK_FOR_INTERRUPTS();
+		bwd_range_begin_packing(index, space, range);
 	}
 }
 
@@ -50,8 +48,8 @@ IndexBuildResult *
 bwd_build(Relation heap, Relation index, IndexInfo *info)
 {
 	IndexBuildResult *result = palloc(sizeof(IndexBuildResult));
-	BufferAccessStrategy strategy = NULL;
-	BwdPacker packer;
+	uint32 ranges;
+	BwdPacked packed;
 
 	if (heap->rd_tableam != GetHeapamTableAmRoutine())
 		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -61,26 +59,23 @@ bwd_build(Relation heap, Relation index, IndexInfo *info)
 	if (RelationGetNumberOfBlocks(index) != 0)
 		elog(ERROR, "index \"%s\" already contains data", RelationGetRelationName(index));
 
-	/* Like a sequential scan, keep a large table from flushing the buffer cache. */
-	if (RelationGetNumberOfBlocks(heap) > (BlockNumber) NBuffers / 4)
-		strategy = GetAccessStrategy(BAS_BULKREAD);
-
 	bwd_directory_create(index, MAIN_FORKNUM, bwd_option_range_pages(index));
-	bwd_packer_begin(&packer, heap, index, bwd_space_create(index, NIL), strategy);
-	pack_ranges(&packer);
-	bwd_packer_end(&packer);
-	if (strategy != NULL)
-		FreeAccessStrategy(strategy);
+	ranges = bwd_packer_ranges(heap, index);
+	create_ranges(index, ranges);
+
+	pgstat_progress_update_param(PROGRESS_CREATEIDX_SUBPHASE, PHASE_PACKING);
+	pgstat_progress_update_param(PROGRESS_SCAN_BLOCKS_TOTAL, RelationGetNumberOfBlocks(heap));
+	packed = bwd_crew_pack(heap, index, ranges, info->ii_Concurrent);
 
 	/*
 	 * Updates from before this index may have changed its columns within a HOT chain, so snapshots
 	 * that see an older member must not use it.  A concurrent build waits those out instead.
 	 */
-	if (packer.older_members && !info->ii_Concurrent)
+	if (packed.older_members && !info->ii_Concurrent)
 		info->ii_BrokenHotChain = true;
 
-	result->heap_tuples = (double) packer.rows;
-	result->index_tuples = (double) packer.rows;
+	result->heap_tuples = (double) packed.rows;
+	result->index_tuples = (double) packed.rows;
 	return result;
 }
 

@@ -43,10 +43,10 @@ bwd_packer_end(BwdPacker *packer)
 }
 
 uint32
-bwd_packer_ranges(const BwdPacker *packer)
+bwd_packer_ranges(Relation heap, Relation index)
 {
-	uint32 ranges = bwd_groups_of(bwd_directory_range_pages(packer->index),
-								  RelationGetNumberOfBlocks(packer->heap));
+	uint32 ranges =
+		bwd_groups_of(bwd_directory_range_pages(index), RelationGetNumberOfBlocks(heap));
 
 	return Min(ranges, BWD_MAX_RANGES);
 }

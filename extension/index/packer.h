@@ -28,7 +28,7 @@ extern void bwd_packer_begin(BwdPacker *packer, Relation heap, Relation index, B
 extern void bwd_packer_end(BwdPacker *packer);
 
 /* The ranges that the heap has now, as far as the directory can hold them. */
-extern uint32 bwd_packer_ranges(const BwdPacker *packer);
+extern uint32 bwd_packer_ranges(Relation heap, Relation index);
 
 /* Ranges that have no page yet must be packed in order. */
 extern void bwd_packer_pack(BwdPacker *packer, uint32 range);

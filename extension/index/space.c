@@ -2,9 +2,9 @@
  * space.c
  *	  Where a build or a VACUUM gets pages to write.
  *
- * Nobody else allocates, and the table's lock admits one of them at a time, so the index is
- * extended without a lock.  No list of free pages is kept on disk: each VACUUM works one out from
- * the pages in use, which also takes back whatever a crash or a cancelled VACUUM left behind.
+ * Nobody else allocates, and the table's lock admits one of them at a time.  No list of free pages
+ * is kept on disk: each VACUUM works one out from the pages in use, which also takes back whatever
+ * a crash or a cancelled VACUUM left behind.
  *
  * A query may still be reading a segment that has been replaced.  Overwriting it is safe, but makes
  * the query start again, so retired pages wait in a queue until they amount to a share of the
@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 
 #include "index/page.h"
 #include "index/space.h"
@@ -31,9 +32,19 @@ struct BwdSpace
 };
 
 BwdSpace *
-bwd_space_create(Relation index, List *used_blocks)
+bwd_space_create_empty(Relation index)
 {
 	BwdSpace *space = palloc0(sizeof(BwdSpace));
+
+	space->index = index;
+	space->memory = CurrentMemoryContext;
+	return space;
+}
+
+BwdSpace *
+bwd_space_create(Relation index, List *used_blocks)
+{
+	BwdSpace *space = bwd_space_create_empty(index);
 	BlockNumber length = RelationGetNumberOfBlocks(index);
 	bool *used = palloc0(length * sizeof(bool));
 	ListCell *cell;
@@ -51,8 +62,6 @@ bwd_space_create(Relation index, List *used_blocks)
 			space->queue = lappend_int(space->queue, (int) block);
 	pfree(used);
 
-	space->index = index;
-	space->memory = CurrentMemoryContext;
 	space->free_from_start = list_length(space->queue);
 	space->grace = list_length(used_blocks) / GRACE_DIVISOR;
 	return space;
@@ -61,12 +70,19 @@ bwd_space_create(Relation index, List *used_blocks)
 Buffer
 bwd_space_take(BwdSpace *space)
 {
-	BlockNumber block = P_NEW;
+	Buffer buffer;
 
 	if (space->taken < space->free_from_start ||
 		list_length(space->queue) - space->taken > space->grace)
-		block = (BlockNumber) list_nth_int(space->queue, space->taken++);
-	return ReadBufferExtended(space->index, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);
+		return ReadBufferExtended(space->index, MAIN_FORKNUM,
+								  list_nth_int(space->queue, space->taken++), RBM_ZERO_AND_LOCK,
+								  NULL);
+
+	/* The workers of a parallel build extend the file side by side. */
+	LockRelationForExtension(space->index, ExclusiveLock);
+	buffer = ReadBufferExtended(space->index, MAIN_FORKNUM, P_NEW, RBM_ZERO_AND_LOCK, NULL);
+	UnlockRelationForExtension(space->index, ExclusiveLock);
+	return buffer;
 }
 
 void

@@ -12,8 +12,11 @@
 
 typedef struct BwdSpace BwdSpace;
 
-/* Every block that the list of integers leaves out is free.  A new index passes NIL. */
+/* Every block that the list of integers leaves out is free. */
 extern BwdSpace *bwd_space_create(Relation index, List *used_blocks);
+
+/* For a build, whose processes each have one: no block is free. */
+extern BwdSpace *bwd_space_create_empty(Relation index);
 
 /* Returns a buffer to overwrite, locked exclusively. */
 extern Buffer bwd_space_take(BwdSpace *space);

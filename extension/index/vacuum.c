@@ -132,7 +132,7 @@ repack(Relation heap, const IndexVacuumInfo *info)
 	bwd_packer_begin(&packer, heap, info->index, space, info->strategy);
 	foreach(cell, drifted)
 		bwd_packer_pack(&packer, lfirst_int(cell));
-	heap_ranges = bwd_packer_ranges(&packer);
+	heap_ranges = bwd_packer_ranges(packer.heap, packer.index);
 	for (uint32 range = bwd_directory_ranges(info->index); range < heap_ranges; range++)
 		bwd_packer_pack(&packer, range);
 	bwd_packer_end(&packer);

@@ -25,11 +25,11 @@ sub create_standby
 	return $standby;
 }
 
-# Sends a statement and returns once it waits at the point. Calling the result lets it go on, and
-# returns its output and its errors.
+# Sends a statement and returns once it waits at the point, in one process or as many as given.
+# Calling the result lets it go on, and returns its output and its errors.
 sub pause_at
 {
-	my ($self, $point, $statement) = @_;
+	my ($self, $point, $statement, $processes) = @_;
 	my $holder = $self->background_psql('postgres');
 	my $session = $self->background_psql('postgres', on_error_stop => 0);
 
@@ -37,7 +37,8 @@ sub pause_at
 	$session->query_until(qr/sent\n/,
 		"SET bwd.debug_pause = $point;\n\\echo sent\n$statement;\n\\quit\n");
 	$self->poll_query_until('postgres',
-		"SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+		"SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted",
+		$processes // 1)
 	  or die "\"$statement\" never reached $point";
 
 	return sub {

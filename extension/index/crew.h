@@ -1,0 +1,19 @@
+/*
+ * crew.h
+ *	  Packs the ranges of a new index, in the backend and in its parallel workers.
+ */
+#ifndef BWD_INDEX_CREW_H
+#define BWD_INDEX_CREW_H
+
+#include "utils/relcache.h"
+
+typedef struct BwdPacked
+{
+	uint64 rows;
+	bool older_members; /* some HOT chain had several members that are not dead */
+} BwdPacked;
+
+/* The index has a page for each of these ranges, and no segment yet.  Reports progress. */
+extern BwdPacked bwd_crew_pack(Relation heap, Relation index, uint32 ranges, bool concurrent);
+
+#endif
