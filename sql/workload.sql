@@ -1,4 +1,4 @@
--- The "core" and "expr" queries of the dashboard workload are offloaded, and right.
+-- The "core", "expr" and "many" queries of the dashboard workload are offloaded, and right.
 \set ECHO none
 \set rows 5000
 SET client_min_messages = warning;
@@ -13,7 +13,7 @@ VACUUM sales;
 \set queries `cat bench/workload/queries.sql`
 
 SELECT line[2], count(*), sum((SELECT count(*) FROM same(line[1], '{5, 64}')))
-FROM regexp_matches(:'queries', '^(.*); -- (core|expr)$', 'gn') line
+FROM regexp_matches(:'queries', '^(.*); -- (core|expr|many)$', 'gn') line
 GROUP BY 1 ORDER BY 1;
 
 DROP TABLE sales, customers, products, stores;
