@@ -9,8 +9,8 @@ from random import Random
 from .values import TYPES, ColumnType, literal
 
 # A block of packed rows is 1024.
-SIZES = (0, 1, 40, 300, 300, 1023, 1024, 1025, 2500, 2500, 6000)
-INNER_SIZES = (0, 1, 5, 40, 40, 40, 300, 300, 1100)
+SIZES = (0, 1, *(40, 300, 300, 1023, 1024, 1025, 2500, 2500, 6000) * 2)
+INNER_SIZES = (0, 1, 5, *(40, 300, 300, 1100) * 3)
 
 ROW_NUMBER = ColumnType("int", ["integer"], lambda rng: lambda: str(rng.randrange(1000)))
 
@@ -231,7 +231,7 @@ class Dimension(Table):
         rng, names = self.rng, listed(key.name for key in self.keys)
         pairs = list(zip(self.references, self.keys, strict=True))
         taken = listed(f"{reference.name}::{key.type} AS {key.name}" for reference, key in pairs)
-        sample = f"{fraction(rng, 'id')} < {rng.choice([0.1, 0.8, 1, 1])}"
+        sample = f"{fraction(rng, 'id')} < {rng.choice([0.3, 0.8, 1, 1])}"
         where = " AND ".join([*self.fits, sample])
         strays = listed(f"{rng.choice(['NULL', key.draw()])}::{key.type}" for key in self.keys)
         copies = f"1 + floor({fraction(rng, 'n')} * {self.copies})::int"
@@ -257,7 +257,7 @@ class Graph(Table):
     )
 
     def __init__(self, rng: Random, name: str) -> None:
-        super().__init__(rng, name, rng.choice([0, 10, 100, 100, 400, 400, 1100]))
+        super().__init__(rng, name, rng.choice([0, *[30, 100, 400, 400, 1100] * 3]))
         family, source, target, self.value = rng.choice(self.VERTICES)
         self.vertices = max(20, self.size // rng.choice([3, 6]))
         like = next(kind for kind in TYPES if kind.family == family)
