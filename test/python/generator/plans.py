@@ -19,9 +19,8 @@ def readers(node: Node) -> Iterator[Node]:
     """The topmost nodes that ran and read tables. What runs below bwd's nodes is their affair."""
     if node["Actual Loops"] == 0:
         return
-    if "Custom Plan Provider" in node or (node["Node Type"] != "ModifyTable" and "Schema" in node):
-        if node["Node Type"] != "Function Scan":
-            yield node
+    if "Custom Plan Provider" in node or ("Relation Name" in node and "Operation" not in node):
+        yield node
         return
     for child in node.get("Plans", []):
         yield from readers(child)

@@ -14,6 +14,12 @@ from .tables import Warehouse, listed
 # Keys with about as many groups as rows, dense or far apart.
 MANY_VALUES = ("@", "@ / 3", "@ % 701", "@::bigint * @ * 1000003", "(@ % 997) * 1e20 - @ / 900")
 
+# What groups are sorted by, besides their outputs.
+RANKINGS = (
+    *["count(*)", "sum({numeric})", "max({int})", "avg({numeric})", "avg({int})", "min({text})"],
+    *["sum({numeric}) / count(*)", "max({date}) - min({date})", "coalesce(sum({int}), 0)"],
+)
+
 # Conditions that only PostgreSQL can check.
 OTHER_CONDITIONS = (
     "note LIKE '%3%'",
@@ -86,9 +92,7 @@ def top_groups(rng: Random, source: Source) -> Query:
     sortable = [output for output in select.outputs if output.latitude is not Latitude.ROUNDING]
     order = [output.sql for output in rng.sample(sortable, min(len(sortable), rng.randint(1, 3)))]
     if rng.random() < 0.4:
-        order.insert(
-            0, select.make.fill(rng.choice(["count(*)", "sum({numeric})", "max({int})"]), 0)
-        )
+        order.insert(0, select.make.fill(rng.choice(RANKINGS), 0))
     return select.first_rows(order)
 
 
@@ -180,6 +184,13 @@ def rows_consumed(rng: Random, source: Source) -> Query:
     return Query(sql, [Output("first"), Output("second")], skips_rows=True)
 
 
+def rows_joined(rng: Random, source: Source) -> Query:
+    select = Select(rng, source, plain=True)
+    select.conditions.append(sources.simple_condition(rng, source.scope))
+    select.outputs = [Output(f"{alias}.id") for alias in source.scope] + [Output(select.value())]
+    return select.query() if rng.random() < 0.7 else select.first_rows([select.value()])
+
+
 def rows_changed(rng: Random, source: Source) -> Query:
     """These need be right, but not offloaded."""
     select = listing(rng, source)
@@ -220,12 +231,13 @@ FAMILIES = (
     Family("correlated", 2, sources.fact, correlated, "BwdAgg", 0.6),
     Family("many groups", 6, sources.fact, many_groups, "BwdAgg", 0.6),
     Family("top groups", 7, sources.fact, top_groups, "BwdAgg", 0.6),
-    Family("distinct aggregates", 6, sources.fact, distinct_aggregates, "BwdAgg", 0),
-    Family("percentiles", 5, sources.fact, percentiles, "BwdAgg", 0),
-    Family("grouping sets", 6, sources.fact, grouping_sets, "BwdAgg", 0),
+    Family("distinct aggregates", 6, sources.fact, distinct_aggregates, "BwdAgg", 0.6),
+    Family("percentiles", 5, sources.fact, percentiles, "BwdAgg", 0.6),
+    Family("grouping sets", 6, sources.fact, grouping_sets, "BwdAgg", 0.6),
     Family("rows", 6, sources.fact, rows, "BwdScan", 0),
     Family("top rows", 7, sources.fact, top_rows, "BwdScan", 0),
     Family("rows consumed", 3, sources.fact, rows_consumed, "BwdScan", 0),
+    Family("rows joined", 2, sources.tree, rows_joined, "BwdScan", 0),
     Family("rows changed", 2, sources.fact, rows_changed, "BwdScan", 0),
     Family("joins", 16, sources.tree, any_grouping, "BwdAgg", 0),
     Family("semi-joins", 8, sources.semi_joined, any_grouping, "BwdAgg", 0),

@@ -27,7 +27,7 @@ def simple_condition(rng: Random, scope: Scope) -> str:
     return rng.choice([condition, f"({condition} OR {alias}.id % 3 > 0)"])
 
 
-def inner_side(rng: Random, table: Dimension) -> str:
+def inner_side(rng: Random, table: Table) -> str:
     """The table, or a subquery with its name and columns."""
     if rng.random() < 0.7:
         return table.name
@@ -64,6 +64,11 @@ def join_condition(rng: Random, table: Dimension, scope: Scope) -> str:
         [*["{0} = {1}", "{1} = {0}"] * 10, "({0} = {1} OR {0} IS NULL AND {1} IS NULL)"]
     )
     conditions = [equal.format(*pair) for pair in key_pairs(table)]
+    if rng.random() < 0.1:
+        # Any number of rows may match, so few take part.
+        loose = rng.choice(["{0} = {1}", "{0} < {1}", f"fact.id % 5 = {table.name}.id % 3"])
+        loose = loose if "fact" in scope else "{0} = {1}"
+        conditions = [loose.format(*key_pairs(table)[0]), f"{table.name}.id < 8"]
     if rng.random() < 0.25:
         conditions.append(simple_condition(rng, alone(table).scope))
     if rng.random() < 0.15:
@@ -81,10 +86,13 @@ def add_join(rng: Random, warehouse: Warehouse, source: Source, spellings: list[
     if table := within_reach(rng, warehouse, source):
         spelling = rng.choice(spellings)
         condition = join_condition(rng, table, source.scope)
-        source.sql = spelling.format(outer=source.sql, inner=inner_side(rng, table), on=condition)
+        inner = Source(inner_side(rng, table), alone(table).scope)
+        if rng.random() < 0.4:
+            add_join(rng, warehouse, inner, INNER_JOINS[:2] + OUTER_JOINS + PRESERVING_JOINS)
+        source.sql = spelling.format(outer=source.sql, inner=inner.sql, on=condition)
         if "{on}" not in spelling:
             source.conditions.append(condition)
-        source.scope |= alone(table).scope
+        source.scope |= inner.scope
         source.joined = True
 
 
@@ -116,7 +124,11 @@ INNER_JOINS = [
     "({inner} CROSS JOIN {outer})",
 ]
 OUTER_JOINS = ["({outer} LEFT JOIN {inner} ON {on})", "({inner} RIGHT JOIN {outer} ON {on})"]
-PRESERVING_JOINS = ["({inner} LEFT JOIN {outer} ON {on})", "({outer} RIGHT JOIN {inner} ON {on})"]
+PRESERVING_JOINS = [
+    "({inner} LEFT JOIN {outer} ON {on})",
+    "({outer} RIGHT JOIN {inner} ON {on})",
+    "({outer} FULL JOIN {inner} ON {on})",
+]
 JOINS = [*INNER_JOINS * 3, *OUTER_JOINS * 3, *PRESERVING_JOINS]
 
 
@@ -127,6 +139,8 @@ def fact(rng: Random, warehouse: Warehouse) -> Source:
 def tree(rng: Random, warehouse: Warehouse) -> Source:
     """A star or a chain, which a condition between two dimensions may close to a cycle."""
     source = alone(warehouse.fact)
+    if rng.random() < 0.3:
+        source.sql = inner_side(rng, warehouse.fact)
     for _ in range(rng.choice([1, 1, 2, 2, 3, 4])):
         add_join(rng, warehouse, source, JOINS)
     if len(source.scope) > 2 and rng.random() < 0.15:
