@@ -84,6 +84,41 @@ read_plane(const BwdBatch *batch, const BwdPlane *plane, int64_t *restrict value
 		result[i] = (expression);                                                                  \
 	return true
 
+#define EACH_ENTRY(bits)                                                                           \
+	table.packed_bits = (bits);                                                                    \
+	EACH_ROW(bwd_table_entry(&table, indexes[i]))
+
+/* The width is made a constant, so that each has a loop of its own. */
+static BWD_VECTORIZED bool
+gather(BwdTable table, const int64_t *indexes, uint32_t count, int64_t *restrict result)
+{
+	switch (table.packed_bits)
+	{
+		case 1:
+			EACH_ENTRY(1);
+		case 8:
+			EACH_ENTRY(8);
+		case 16:
+			EACH_ENTRY(16);
+		case 32:
+			EACH_ENTRY(32);
+		default:
+			EACH_ENTRY(64);
+	}
+}
+
+/* All rows take each step together, so that their loads overlap. */
+static BWD_VECTORIZED bool
+seek(const int64_t *entries, const int64_t *values, const int64_t *firsts, int64_t window,
+	 uint32_t count, int64_t *restrict result)
+{
+	memcpy(result, firsts, count * sizeof(int64_t));
+	for (int64_t left = window + 1; left > 1; left -= left / 2)
+		for (uint32_t i = 0; i < count; i++)
+			result[i] += -(int64_t) (entries[result[i] + left / 2] <= values[i]) & left / 2;
+	return true;
+}
+
 /* False if the operation has no loop. */
 static BWD_VECTORIZED bool
 compute_narrow(const BwdBatch *batch, const BwdNode *node, int64_t *restrict result)
@@ -131,6 +166,12 @@ compute_narrow(const BwdBatch *batch, const BwdNode *node, int64_t *restrict res
 			EACH_ROW(a[i] >> b[i] & 1);
 		case BWD_OP_LOOKUP:
 			EACH_ROW(tables[node->detail].entries[a[i]]);
+		case BWD_OP_GATHER:
+			return gather(tables[node->detail], a, count, result);
+		case BWD_OP_RANK:
+			EACH_ROW(bwd_table_rank(&tables[node->detail], a[i]));
+		case BWD_OP_SEEK:
+			return seek(tables[node->detail].entries, a, b, c[0], count, result);
 		default:
 			return false;
 	}
@@ -169,7 +210,8 @@ compute_wide(const BwdBatch *batch, const BwdNode *node, BwdRegister result)
 		case BWD_OP_SELECT:
 			EACH_WIDE_ROW(a ? b : bwd_register_value(third, i));
 		default:
-			EACH_WIDE_ROW(bwd_op_apply(&batch->binding->program, node, a, b, 0));
+			EACH_WIDE_ROW(
+				bwd_op_apply(&batch->binding->program, node, a, b, bwd_register_value(third, i)));
 	}
 }
 

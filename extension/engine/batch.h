@@ -25,6 +25,7 @@ bwd_register_value(BwdRegister values, uint32_t row)
 typedef struct BwdBatch
 {
 	const BwdBinding *binding;
+	int worker; /* of the pool, if an interpreter has it */
 
 	/* The rows: all of one of the slab's blocks, or else a list by their numbers in the slab. */
 	uint32_t block;

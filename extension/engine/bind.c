@@ -117,6 +117,7 @@ bind_plainly(BwdBinder *binder, const BwdNode *node)
 {
 	bool logical = node->op == BWD_OP_AND || node->op == BWD_OP_OR || node->op == BWD_OP_NOT;
 	BwdRef operands[3] = {BWD_FALSE};
+	int detail = node->detail;
 
 	for (int i = 0; i < bwd_op_arity(node->op); i++)
 	{
@@ -129,8 +130,10 @@ bind_plainly(BwdBinder *binder, const BwdNode *node)
 			operands[i] =
 				(logical ? bwd_binder_condition : bwd_binder_emit)(binder, node->operands[i]);
 	}
+	if (bwd_op_reads_packed(node->op))
+		detail = bwd_table_add(binder->program, &binder->request->query->tables[detail]);
 	return bwd_affine_of(binder->program,
-						 bwd_operation(binder->program, node->op, node->detail, operands));
+						 bwd_operation(binder->program, node->op, detail, operands));
 }
 
 static BwdAffine

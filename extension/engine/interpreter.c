@@ -195,6 +195,7 @@ deliver(const BwdInterpreter *interpreter, Worker *worker, const uint16_t *chose
 		worker->collected += count;
 		return bwd_collect_rows(interpreter->answer, worker->number, worker->batch, chosen, count);
 	}
+	worker->batch->worker = worker->number;
 	if (interpreter->take != NULL)
 		interpreter->take(interpreter->taker, worker->batch, chosen, count);
 	else

@@ -243,6 +243,8 @@ mark_bytes(const BwdJob *job)
 static bool
 is_worth_a_kernel(const BwdJob *job)
 {
+	if (job->request->begin.inner_relations > 0)
+		return false;
 	if (job->request->take != NULL)
 		return job->work.blocks >= MIN_TAKEN_BLOCKS && job->exact->program.filter != BWD_TRUE;
 	return job->request->begin.wait_for_device || job->work.blocks >= MIN_DEVICE_BLOCKS;
@@ -273,7 +275,8 @@ start_device(BwdJob *job)
 	started = bwd_now_ms();
 	if (bring_to_device(job))
 	{
-		job->offload = bwd_offload_start(device, job->kernel, binding, &job->work, mark_bytes(job));
+		job->offload = bwd_offload_start(device, job->kernel, binding, &job->work, &request->loans,
+										 mark_bytes(job));
 		job->kernel = NULL;
 	}
 	request->outcome.device_ms += bwd_now_ms() - started;

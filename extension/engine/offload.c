@@ -51,7 +51,9 @@ struct BwdOffload
 	BwdScratch input;
 	BwdScratch tables;
 	BwdScratch marks[DEPTH];
-	BwdBuffer *buffers[BWD_MAX_INPUT_PLANES + 3]; /* the kernel's parameters */
+	BwdLoan *loans[BWD_MAX_TABLES];
+	int nbuffers;
+	BwdBuffer *buffers[BWD_MAX_INPUT_PLANES + BWD_MAX_TABLES + 3]; /* the kernel's parameters */
 };
 
 /* Appends bytes to the input, aligned for any vector, and returns where in longs. */
@@ -95,8 +97,10 @@ write_input(const BwdOffload *offload, int64_t *input)
 	{
 		const BwdTable *table = &program->tables[i];
 
-		head[bwd_input_table(i)] =
-			append(input, &longs, table->entries, read[i] ? table->length * sizeof(int64_t) : 0);
+		head[bwd_input_table(i)] = table->packed_bits > 0
+									   ? __builtin_ctz(table->packed_bits)
+									   : append(input, &longs, table->entries,
+												read[i] ? table->length * sizeof(int64_t) : 0);
 		head[bwd_input_table(i) + 1] = table->length;
 	}
 	head[INPUT_NSPANS] = work->nspans;
@@ -139,7 +143,25 @@ size_launches(BwdOffload *offload, uint64_t mark_bytes)
 }
 
 static bool
-prepare(BwdOffload *offload, uint64_t mark_bytes)
+borrow_tables(BwdOffload *offload, BwdLoans *loans)
+{
+	const BwdProgram *program = &offload->binding->program;
+
+	for (const BwdNode *node = program->nodes; node < program->nodes + program->nnodes; node++)
+		if (offload->binding->used[node - program->nodes] && bwd_op_reads_packed(node->op) &&
+			offload->loans[node->detail] == NULL &&
+			(offload->loans[node->detail] =
+				 bwd_loan_take(loans, offload->device, &program->tables[node->detail])) == NULL)
+			return false;
+	for (int i = 0; i < program->ntables; i++)
+		if (program->tables[i].packed_bits > 0)
+			offload->buffers[offload->nbuffers++] =
+				offload->loans[i] != NULL ? offload->loans[i]->scratch.buffer : NULL;
+	return true;
+}
+
+static bool
+prepare(BwdOffload *offload, BwdLoans *loans, uint64_t mark_bytes)
 {
 	const BwdBinding *binding = offload->binding;
 	BwdDevice *device = offload->device;
@@ -166,8 +188,11 @@ prepare(BwdOffload *offload, uint64_t mark_bytes)
 			(offload->buffers[i] = bwd_buffer_create(device, plane->words, plane->bytes)) == NULL)
 			return false;
 	}
-	offload->buffers[binding->nplanes] = offload->input.buffer;
-	offload->buffers[binding->nplanes + 1] = offload->tables.buffer;
+	offload->nbuffers = binding->nplanes;
+	if (!borrow_tables(offload, loans))
+		return false;
+	offload->buffers[offload->nbuffers++] = offload->input.buffer;
+	offload->buffers[offload->nbuffers++] = offload->tables.buffer;
 
 	write_input(offload, offload->input.host);
 	return bwd_buffer_write(offload->input.buffer, 0, offload->input.bytes, false) &&
@@ -197,7 +222,7 @@ start_slices(BwdOffload *offload)
 			.name = "bwd",
 			.fingerprint = offload->kernel->fingerprint,
 			.groups = offload->groups,
-			.nbuffers = offload->binding->nplanes + 3,
+			.nbuffers = offload->nbuffers + 1,
 			.buffers = offload->buffers,
 			.nnumbers = 2,
 			.numbers = (uint32_t[]){slice.first, slice.end},
@@ -214,7 +239,7 @@ start_slices(BwdOffload *offload)
 
 BwdOffload *
 bwd_offload_start(BwdDevice *device, BwdKernel *kernel, const BwdBinding *binding,
-				  const BwdWork *work, uint64_t mark_bytes)
+				  const BwdWork *work, BwdLoans *loans, uint64_t mark_bytes)
 {
 	BwdOffload *offload = malloc(sizeof(BwdOffload));
 
@@ -224,7 +249,7 @@ bwd_offload_start(BwdDevice *device, BwdKernel *kernel, const BwdBinding *bindin
 		return NULL;
 	}
 	*offload = (BwdOffload){.device = device, .kernel = kernel, .binding = binding, .work = work};
-	offload->failed = !prepare(offload, mark_bytes);
+	offload->failed = !prepare(offload, loans, mark_bytes);
 	start_slices(offload);
 	if (!offload->failed)
 		return offload;
@@ -295,6 +320,8 @@ bwd_offload_destroy(BwdOffload *offload)
 
 	for (int i = 0; offload->device->shares_memory && i < offload->binding->nplanes; i++)
 		bwd_buffer_destroy(offload->buffers[i]);
+	for (int i = 0; i < BWD_MAX_TABLES; i++)
+		bwd_loan_return(offload->loans[i]);
 	bwd_scratch_destroy(&offload->input);
 	bwd_scratch_destroy(&offload->tables);
 	for (int i = 0; i < DEPTH; i++)

@@ -11,6 +11,7 @@
 #include "engine/answer.h"
 #include "engine/binding.h"
 #include "engine/compiler.h"
+#include "engine/loans.h"
 #include "engine/work.h"
 
 typedef struct BwdOffload BwdOffload;
@@ -21,7 +22,7 @@ typedef struct BwdOffload BwdOffload;
  */
 extern BwdOffload *bwd_offload_start(BwdDevice *device, BwdKernel *kernel,
 									 const BwdBinding *binding, const BwdWork *work,
-									 uint64_t mark_bytes);
+									 BwdLoans *loans, uint64_t mark_bytes);
 
 /*
  * Waits for the next slice, whose marks last until the next call and are NULL if the kernel leaves

@@ -10,6 +10,7 @@
 #include "engine/answer.h"
 #include "engine/cache.h"
 #include "engine/interpreter.h"
+#include "engine/loans.h"
 #include "engine/top.h"
 
 /* A slab as one query sees it. */
@@ -42,6 +43,7 @@ typedef struct BwdRequest
 	BwdBegin begin;
 	BwdArena arena;	   /* lasts as long as the query */
 	BwdArena building; /* holds something for the cache until it is complete */
+	BwdArena joining;  /* holds the inner sides of the joins being run */
 
 	size_t nshares;
 	BwdShare *shares; /* of all the relations */
@@ -57,6 +59,7 @@ typedef struct BwdRequest
 	uint8_t device_bits[BWD_MAX_STREAMS]; /* at most; see placement.h */
 	TAILQ_HEAD(, BwdJob) jobs;			  /* started and not finished, oldest first */
 	struct BwdMultiway *multiway;		  /* being run, or NULL */
+	BwdLoans loans;
 	BwdAnswer answer;
 	BwdTop top; /* of a scan that has a limit */
 	BwdOutcome outcome;

@@ -44,6 +44,7 @@ end_query(Connection *connection)
 		bwd_cache_unpin_slab(request->shares[i].slab);
 	bwd_answer_clear(&request->answer);
 	bwd_culler_destroy(&connection->culler);
+	bwd_arena_clear(&request->joining);
 	bwd_arena_clear(&request->building);
 	bwd_arena_clear(&request->arena);
 	free(connection->program);

@@ -5,6 +5,7 @@
 #include "engine/stages.h"
 
 #include "engine/failure.h"
+#include "engine/joins.h"
 #include "engine/multiway.h"
 #include "engine/picks.h"
 #include "engine/schedule.h"
@@ -25,5 +26,5 @@ bwd_stages_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 	else if (program->njoins == 0)
 		bwd_schedule_run(request, program, sink);
 	else if (!bwd_multiway_is_advised(program) || !bwd_multiway_run(request, program, sink))
-		bwd_fail(BWD_FAILURE_LIMIT, "the engine runs no joins");
+		bwd_joins_run(request, program, sink);
 }

@@ -14,7 +14,7 @@
 static BwdAffine
 read_table(BwdProgram *program, const int64_t *entries, BwdRef node)
 {
-	BwdTable table = {entries, (uint32_t) bwd_range(program, node).max + 1, {0, 0}};
+	BwdTable table = {.entries = entries, .length = (uint32_t) bwd_range(program, node).max + 1};
 	bool boolean = true;
 	int64_t mask = 0;
 

@@ -12,6 +12,9 @@
 #include "program/operation.h"
 #include "segment/ordinal.h"
 
+/* Of a code of a dictionary, whose cut bounds.h does not describe. */
+#define GUESSED_UNCERTAIN_BITS 8
+
 static bool
 is_exact(BwdInterval interval)
 {
@@ -166,6 +169,71 @@ bound_lookup(const BwdBounds *bounds, const BwdNode *node, BwdInterval index)
 					   index, none);
 }
 
+/* The bits by which a node is uncertain, if it is a cut input but for an offset. */
+static int
+uncertain_bits(const BwdBounds *bounds, BwdRef ref)
+{
+	bool marked[BWD_MAX_NODES] = {false};
+	int bits = 0;
+
+	marked[ref] = true;
+	bwd_mark_operands(bounds->exact, marked);
+	for (const BwdNode *node = bounds->exact->nodes; node <= bounds->exact->nodes + ref; node++)
+		if (marked[node - bounds->exact->nodes] && node->op == BWD_OP_INPUT &&
+			bounds->cuts[node->detail].is_cut)
+			bits = (int) bwd_greatest(bits, bwd_bit_width(bounds->cuts[node->detail].overshoot));
+	return bits > 0 ? (int) bwd_least(bits, 30) : GUESSED_UNCERTAIN_BITS;
+}
+
+/* Bit i of the result tells whether the cells i and i + 1, of 2^bits each, have such a bit. */
+static int
+summarize_bitmap(const BwdBounds *bounds, const BwdTable *bitmap, int bits, bool bit)
+{
+	BwdTable summary = {
+		.length = ((bitmap->length - 1) >> bits) + 1, .packed_bits = 1, .range = {0, 1}};
+	int64_t *entries = bounds->allocate_table(bounds->context, summary.length / 64 + 1);
+
+	summary.entries = entries;
+	for (size_t cell = 0; cell < summary.length; cell++)
+		if (bwd_table_has(bitmap, bit, cell << bits,
+						  (size_t) bwd_least((cell + 2) << bits, bitmap->length) - 1))
+			((uint32_t *) entries)[cell / 32] |= UINT32_C(1) << cell % 32;
+	return bwd_table_add(bounds->program, &summary);
+}
+
+/* A cut key may match if some key near it is in the bitmap, and surely does if all are. */
+static BwdInterval
+bound_bitmap(const BwdBounds *bounds, const BwdNode *node)
+{
+	BwdProgram *program = bounds->program;
+	BwdInterval index = clamped(bounds, node->operands[0]);
+	int bits = uncertain_bits(bounds, node->operands[0]);
+	BwdRef cell = bwd_shift(program, index.low, bits);
+	BwdRef far = bwd_binary(program, BWD_OP_LESS, bwd_binary(program, BWD_OP_ADD, cell, BWD_TRUE),
+							bwd_shift(program, index.high, bits));
+	BwdRef may_be[2];
+
+	for (int bit = 0; bit < 2; bit++)
+	{
+		int table = summarize_bitmap(bounds, &bounds->exact->tables[node->detail], bits, bit);
+
+		may_be[bit] = bwd_binary(program, BWD_OP_OR, far,
+								 bwd_operation(program, BWD_OP_GATHER, table, (BwdRef[3]){cell}));
+	}
+	return (BwdInterval){negate(program, may_be[0]), may_be[1]};
+}
+
+static BwdInterval
+bound_gather(const BwdBounds *bounds, const BwdNode *node, BwdInterval index)
+{
+	const BwdTable *table = &bounds->exact->tables[node->detail];
+	BwdInterval none = {BWD_FALSE, BWD_FALSE};
+
+	if (table->packed_bits == 1)
+		return bound_bitmap(bounds, node);
+	return (table->ascending ? ascending : exact_or_static)(bounds, node, index, none);
+}
+
 /* Where float_range() found no NaN possible it used the corners, and so may this. */
 static BwdInterval
 bound_float(const BwdBounds *bounds, const BwdNode *node)
@@ -227,6 +295,13 @@ bound_operation(const BwdBounds *bounds, const BwdNode *node)
 								 bound_select(program, BWD_OP_GREATEST, a, b.high, c.high)};
 		case BWD_OP_LOOKUP:
 			return bound_lookup(bounds, node, a);
+		case BWD_OP_GATHER:
+			return bound_gather(bounds, node, a);
+		case BWD_OP_SEEK:
+			a = clamped(bounds, node->operands[0]);
+			return (BwdInterval){apply(bounds, node, a.low, b.low, c.low),
+								 apply(bounds, node, a.high, b.high, c.high)};
+		case BWD_OP_RANK:
 		case BWD_OP_LOW_BITS:
 		case BWD_OP_BIT:
 		case BWD_OP_BIT_TEST:

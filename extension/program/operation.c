@@ -24,6 +24,8 @@ bwd_op_arity(BwdOp op)
 		case BWD_OP_NOT:
 		case BWD_OP_LOOKUP:
 		case BWD_OP_SEARCH:
+		case BWD_OP_GATHER:
+		case BWD_OP_RANK:
 		case BWD_OP_FLOAT_FLOOR:
 		case BWD_OP_FLOAT_ROUND:
 		case BWD_OP_FLOAT_FROM_INT:
@@ -33,10 +35,27 @@ bwd_op_arity(BwdOp op)
 			return 1;
 		case BWD_OP_PICK:
 		case BWD_OP_SELECT:
+		case BWD_OP_SEEK:
 			return 3;
 		default:
 			return 2;
 	}
+}
+
+bool
+bwd_table_has(const BwdTable *bitmap, bool bit, size_t first, size_t last)
+{
+	const uint32_t *words = (const uint32_t *) bitmap->entries;
+	uint32_t wanted = UINT32_MAX << first % 32;
+
+	for (size_t word = first / 32; word <= last / 32; word++, wanted = UINT32_MAX)
+	{
+		if (word == last / 32)
+			wanted &= UINT32_MAX >> (31 - last % 32);
+		if ((bit ? words[word] : ~words[word]) & wanted)
+			return true;
+	}
+	return false;
 }
 
 static int64_t
@@ -111,6 +130,13 @@ bwd_op_apply(const BwdProgram *program, const BwdNode *node, BwdInt a, BwdInt b,
 			return program->tables[node->detail].entries[(size_t) a];
 		case BWD_OP_SEARCH:
 			return bwd_table_search(&program->tables[node->detail], a);
+		case BWD_OP_GATHER:
+			return bwd_table_entry(&program->tables[node->detail], (size_t) a);
+		case BWD_OP_RANK:
+			return bwd_table_rank(&program->tables[node->detail], (size_t) a);
+		case BWD_OP_SEEK:
+			return bwd_table_seek(&program->tables[node->detail], (int64_t) a, (int64_t) b,
+								  (int64_t) c);
 		default:
 			return apply_float(node->op, (int64_t) a, (int64_t) b);
 	}
@@ -220,7 +246,11 @@ bwd_op_range(const BwdProgram *program, const BwdNode *node, const BwdRange oper
 		*range = (BwdRange){0, 1};
 	else if (op == BWD_OP_PICK)
 		*range = (BwdRange){0, b.max};
-	else if (op == BWD_OP_SETS || (op == BWD_OP_LOOKUP && a.min != a.max))
+	else if (op == BWD_OP_RANK)
+		*range = (BwdRange){0, 31};
+	else if (op == BWD_OP_SEEK)
+		*range = (BwdRange){b.min, b.max + c.max};
+	else if (op == BWD_OP_SETS || op == BWD_OP_GATHER || (op == BWD_OP_LOOKUP && a.min != a.max))
 		*range = program->tables[node->detail].range;
 	else
 		*range = corner_range(program, node, a, b);
@@ -244,6 +274,9 @@ bwd_range_given(const BwdProgram *program, BwdRef node, const BwdRange *inputs, 
 									scratch[at->operands[2]]};
 
 			(void) bwd_op_range(program, at, operands, &range);
+			if (at->op == BWD_OP_GATHER && program->tables[at->detail].packed_bits == 1)
+				range.max = bwd_table_has(&program->tables[at->detail], true,
+										  (size_t) operands[0].min, (size_t) operands[0].max);
 		}
 		scratch[ref] = range;
 	}

@@ -13,9 +13,16 @@
 extern int bwd_op_arity(BwdOp op);
 
 static inline bool
+bwd_op_reads_packed(BwdOp op)
+{
+	return op == BWD_OP_GATHER || op == BWD_OP_RANK || op == BWD_OP_SEEK;
+}
+
+static inline bool
 bwd_op_has_table(BwdOp op)
 {
-	return op == BWD_OP_LOOKUP || op == BWD_OP_SEARCH || op == BWD_OP_SETS;
+	return op == BWD_OP_LOOKUP || op == BWD_OP_SEARCH || op == BWD_OP_SETS ||
+		   bwd_op_reads_packed(op);
 }
 
 static inline bool
@@ -51,6 +58,49 @@ bwd_table_search(const BwdTable *table, BwdInt value)
 	}
 	return low;
 }
+
+/* Of a packed table, in whole words. */
+static inline size_t
+bwd_table_bytes(const BwdTable *table)
+{
+	return ((size_t) table->length * table->packed_bits + 63) / 64 * sizeof(int64_t);
+}
+
+static inline int64_t
+bwd_table_entry(const BwdTable *table, size_t index)
+{
+	switch (table->packed_bits)
+	{
+		case 1:
+			return ((const uint32_t *) table->entries)[index / 32] >> index % 32 & 1;
+		case 8:
+			return ((const uint8_t *) table->entries)[index];
+		case 16:
+			return ((const uint16_t *) table->entries)[index];
+		case 32:
+			return ((const uint32_t *) table->entries)[index];
+		default:
+			return table->entries[index];
+	}
+}
+
+static inline int
+bwd_table_rank(const BwdTable *bitmap, size_t index)
+{
+	return __builtin_popcount(((const uint32_t *) bitmap->entries)[index / 32] &
+							  ((UINT32_C(1) << index % 32) - 1));
+}
+
+static inline int64_t
+bwd_table_seek(const BwdTable *table, int64_t value, int64_t first, int64_t window)
+{
+	for (int64_t left = window + 1; left > 1; left -= left / 2)
+		first += table->entries[first + left / 2] <= value ? left / 2 : 0;
+	return first;
+}
+
+/* Does a bitmap have this bit anywhere from "first" to "last"? */
+extern bool bwd_table_has(const BwdTable *bitmap, bool bit, size_t first, size_t last);
 
 /* The value of a node that is not a leaf, from operands that lie within their ranges. */
 extern BwdInt bwd_op_apply(const BwdProgram *program, const BwdNode *node, BwdInt a, BwdInt b,

@@ -218,7 +218,7 @@ bwd_operation(BwdProgram *program, BwdOp op, int detail, const BwdRef operands[3
 		return BWD_FALSE;
 
 	memcpy(node.operands, operands, bwd_op_arity(op) * sizeof(BwdRef));
-	if (op == BWD_OP_LOOKUP)
+	if (op == BWD_OP_LOOKUP || op == BWD_OP_GATHER || op == BWD_OP_RANK)
 		node.operands[0] = clamp(program, operands[0], program->tables[detail].length - 1);
 	if (op == BWD_OP_BIT_TEST)
 		node.operands[1] = clamp(program, operands[1], 62);
@@ -271,25 +271,45 @@ bwd_low_bits(BwdProgram *program, BwdRef a, int bits)
 	return bwd_operation(program, BWD_OP_LOW_BITS, bits, (BwdRef[3]){a});
 }
 
+static int
+find_table(const BwdProgram *program, const int64_t *entries, uint32_t length)
+{
+	int table = 0;
+
+	while (table < program->ntables &&
+		   (program->tables[table].entries != entries || program->tables[table].length != length))
+		table++;
+	return table;
+}
+
+int
+bwd_table_add(BwdProgram *program, const BwdTable *table)
+{
+	int number = find_table(program, table->entries, table->length);
+
+	if (number == BWD_MAX_TABLES)
+		return give_up(program, BWD_PROBLEM_TOO_LARGE);
+	if (number == program->ntables)
+		program->tables[program->ntables++] = *table;
+	return number;
+}
+
 int
 bwd_table(BwdProgram *program, const int64_t *entries, uint32_t length)
 {
+	int number = find_table(program, entries, length);
 	int64_t min = entries[0];
 	int64_t max = entries[0];
 
-	for (int table = 0; table < program->ntables; table++)
-		if (program->tables[table].entries == entries && program->tables[table].length == length)
-			return table;
-	if (program->ntables == BWD_MAX_TABLES)
-		return give_up(program, BWD_PROBLEM_TOO_LARGE);
-
+	if (number < program->ntables)
+		return number;
 	for (uint32_t i = 1; i < length; i++)
 	{
 		min = entries[i] < min ? entries[i] : min;
 		max = entries[i] > max ? entries[i] : max;
 	}
-	program->tables[program->ntables] = (BwdTable){entries, length, {min, max}};
-	return program->ntables++;
+	return bwd_table_add(program,
+						 &(BwdTable){.entries = entries, .length = length, .range = {min, max}});
 }
 
 BwdRef

@@ -65,6 +65,11 @@ typedef enum BwdOp
 	BWD_OP_LOOKUP, /* entry a of table "detail" */
 	BWD_OP_SEARCH, /* how many entries of the sorted table "detail" are at most a */
 
+	/* These read packed tables, and only the engine makes them. */
+	BWD_OP_GATHER, /* entry a of table "detail" */
+	BWD_OP_RANK,   /* how many bits of that bitmap come before bit a in its group of 32 */
+	BWD_OP_SEEK,   /* the last place from b to b + c whose entry is at most a, or else b */
+
 	BWD_OP_FLOAT_ADD,
 	BWD_OP_FLOAT_SUBTRACT,
 	BWD_OP_FLOAT_MULTIPLY,
@@ -99,6 +104,8 @@ typedef struct BwdTable
 {
 	const int64_t *entries;
 	uint32_t length;
+	uint8_t packed_bits; /* of an entry of a packed table: 1, 8, 16, 32 or 64; else 0 */
+	bool ascending;		 /* a packed one is known to be, as BWD_OP_SEEK needs */
 	BwdRange range;
 } BwdTable;
 
@@ -219,8 +226,9 @@ extern BwdRef bwd_operation(BwdProgram *program, BwdOp op, int detail, const Bwd
 extern BwdRef bwd_shift(BwdProgram *program, BwdRef a, int bits);
 extern BwdRef bwd_low_bits(BwdProgram *program, BwdRef a, int bits);
 
-/* Returns the table's number. */
+/* Both return the table's number.  The second takes its range on trust. */
 extern int bwd_table(BwdProgram *program, const int64_t *entries, uint32_t length);
+extern int bwd_table_add(BwdProgram *program, const BwdTable *table);
 
 /* An index outside the table reads the nearer end. */
 extern BwdRef bwd_lookup(BwdProgram *program, int table, BwdRef index);

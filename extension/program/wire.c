@@ -179,7 +179,7 @@ read_node(Reader *reader, BwdNode node, const BwdRange *inputs, int ninputs)
 {
 	BwdRef ref;
 
-	if (node.op < 0 || node.op >= BWD_OPS || node.detail < 0)
+	if (node.op < 0 || node.op >= BWD_OPS || bwd_op_reads_packed(node.op) || node.detail < 0)
 		return false;
 	if (node.op == BWD_OP_MATCHED || node.op == BWD_OP_ANY)
 		return read_join_node(reader, node);
