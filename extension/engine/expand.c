@@ -87,7 +87,8 @@ bwd_expand(BwdResident *resident, BwdChannel *wait)
 	{
 		if (!expand_buffers(resident, wait))
 			return false;
-		return resident->expanded = true;
+		resident->expanded = true;
+		return true;
 	}
 
 	pthread_mutex_lock(&resident->lock);
