@@ -43,7 +43,8 @@ fill_task(void *context, size_t task, int worker)
 		return true;
 	if ((problem = bwd_recode_segment(round->resident, segment, round->words[task])) != NULL)
 		round->problem = problem;
-	return round->resident->loaded[segment] = problem == NULL;
+	round->resident->loaded[segment] = problem == NULL;
+	return problem == NULL;
 }
 
 static void
