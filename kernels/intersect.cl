@@ -12,78 +12,131 @@
  * Each tuple writes to places of its own, so there are no atomics and no barriers.
  */
 
-/* A CPU interleaves searches to overlap their loads.  A GPU has other work-items for that. */
-#define AT_ONCE (VECTOR == 1 ? 1 : 8)
-#define EACH_SEARCH(i) _Pragma("unroll") for (int i = 0; i < AT_ONCE; i++)
 #define EACH_LIST(list, from) _Pragma("unroll") for (int list = from; list < LISTS; list++)
+#define NOT_FOUND 0xffffffffu
+#define TUPLE_WORDS (2 + 2 * LISTS)
+#define TUPLES_AHEAD 6
+#define LINES_AHEAD 3
 
 typedef struct List
 {
 	__global const long *values;
 	__global const long *weights;
+	__global const uint *sieve;
 	uint number; /* in the tuple */
 	uint first;
 	uint end;
 } List;
 
-/* For each wanted value, the last position that is not above it, or else the first. */
-INLINE void
-locate(List list, const long *wanted, uint *positions)
+INLINE bool
+passes_sieve(List list, long value)
 {
-	EACH_SEARCH(i) positions[i] = list.first;
-	for (uint left = list.end - list.first; left > 1; left -= left / 2)
-		EACH_SEARCH(i)
-		{
-			const uint middle = positions[i] + left / 2;
+	const ulong hash = (ulong) value * 0x9e3779b97f4a7c15ul;
+	const uint bits = 1u << (hash >> 27 & 31) | 1u << (hash >> 22 & 31);
 
-			positions[i] = list.values[middle] <= wanted[i] ? middle : positions[i];
-		}
+	return (bits & ~list.sieve[list.first + ((hash >> 32) * (list.end - list.first) >> 32)]) == 0;
+}
+
+/* All ones if a is below b.  A CPU's compiler would make a branch of a comparison in a search. */
+INLINE long
+below(long a, long b)
+{
+#if VECTOR == 1
+	return -(long) (a < b);
+#else
+	return ((a >> 1) - (b >> 1) - (~a & b & 1)) >> 63;
+#endif
+}
+
+/* Values are distinct integers, so a list with few gaps leaves few places to search. */
+INLINE uint
+search_list(List list, long value)
+{
+	const ulong from_first = (ulong) value - (ulong) list.values[list.first];
+	const ulong to_last = (ulong) list.values[list.end - 1] - (ulong) value;
+	const uint length = list.end - list.first;
+	const uint end = from_first < length ? list.first + from_first + 1 : list.end;
+	uint at = to_last < length ? list.end - 1 - to_last : list.first;
+
+	for (int left = (int) end - (int) at; left > 1; left -= left / 2)
+		at += left / 2 & ~below(value, list.values[at + left / 2]);
+	return list.values[at] == value ? at : NOT_FOUND;
+}
+
+INLINE bool
+find_all(const List *lists, long value, uint *positions)
+{
+	EACH_LIST(list, 1)
+	{
+		if (lists[list].sieve && !passes_sieve(lists[list], value))
+			return false;
+		if ((positions[list] = search_list(lists[list], value)) == NOT_FOUND)
+			return false;
+	}
+	return true;
 }
 
 /* The first list leads. */
 INLINE ulong
-intersect_tuple(List *lists, __global uint *matches)
+intersect_tuple(const List *lists, __global uint *matches)
 {
 	ulong result = 0;
 
-	for (uint first = lists[0].first; first < lists[0].end; first += AT_ONCE)
+	for (uint at = lists[0].first; at < lists[0].end; at++)
 	{
-		uint positions[LISTS][AT_ONCE];
-		long wanted[AT_ONCE];
-		uint found = (1u << min(lists[0].end - first, (uint) AT_ONCE)) - 1;
+		uint positions[LISTS] = {at};
+		ulong weight = 1;
 
-		EACH_SEARCH(i)
+		if (!find_all(lists, lists[0].values[at], positions))
+			continue;
+		EACH_LIST(list, 0)
 		{
-			positions[0][i] = min(first + i, lists[0].end - 1);
-			wanted[i] = lists[0].values[positions[0][i]];
-		}
-		EACH_LIST(list, 1)
-		{
-			locate(lists[list], wanted, positions[list]);
-			lists[list].first = positions[list][AT_ONCE - 1];
-			EACH_SEARCH(i)
-			found &= ~((uint) (lists[list].values[positions[list][i]] != wanted[i]) << i);
-		}
-		for (; found != 0; found &= found - 1)
-		{
-			const uint i = AT_ONCE == 1 ? 0 : popcount((found & -found) - 1);
-			ulong weight = 1;
-
-			EACH_LIST(list, 0)
 			if (!SUMS)
-				matches[result * LISTS + lists[list].number] = positions[list][i];
+				matches[result * LISTS + lists[list].number] = positions[list];
 			else if (lists[list].weights)
-				weight *= lists[list].weights[positions[list][i]];
-			result += weight;
+				weight *= lists[list].weights[positions[list]];
 		}
+		result += weight;
 	}
 	return result;
 }
 
-#define DECLARE(n) __global const long *values##n, __global const long *weights##n,
+#define DECLARE(n)                                                                                 \
+	__global const long *values##n, __global const long *weights##n, __global const uint *sieve##n,
+#define PASS(n) values##n, weights##n, sieve##n,
 #define CHOOSE(n)                                                                                  \
 	lists[list].values = number == n ? values##n : lists[list].values;                             \
-	lists[list].weights = number == n ? weights##n : lists[list].weights;
+	lists[list].weights = number == n ? weights##n : lists[list].weights;                          \
+	lists[list].sieve = number == n ? sieve##n : lists[list].sieve;
+
+/* The lead changes places with the first, so that all work-items run the same code. */
+INLINE void
+read_tuple(__global const uint *tuple, EACH_ARRAY(DECLARE) List *lists)
+{
+	EACH_LIST(list, 0)
+	{
+		const uint number = list == 0 ? tuple[0] : list == tuple[0] ? 0 : list;
+
+		lists[list] = (List){0, 0, 0, number, tuple[2 + 2 * number], tuple[3 + 2 * number]};
+		EACH_ARRAY(CHOOSE)
+	}
+}
+
+/* Short lists lie all over memory.  A GPU has other work-items to run while it waits for one. */
+INLINE void
+prefetch_lists(const List *lists)
+{
+#if VECTOR > 1 && defined(__clang__)
+#pragma unroll
+	for (int line = 0; line < LINES_AHEAD; line++)
+	{
+		__builtin_prefetch((const void *) (size_t) (lists[0].values + lists[0].first + line * 8));
+		if (lists[1].sieve)
+			__builtin_prefetch(
+				(const void *) (size_t) (lists[1].sieve + lists[1].first + line * 16));
+	}
+#endif
+}
 
 KERNEL
 intersect(__global const uint *tuples, __global ulong *results, __global uint *matches,
@@ -93,17 +146,15 @@ intersect(__global const uint *tuples, __global ulong *results, __global uint *m
 
 	for (uint at = start; at < start + RUN && at < count; at++)
 	{
-		__global const uint *tuple = tuples + at * (2 + 2 * LISTS);
+		__global const uint *tuple = tuples + at * TUPLE_WORDS;
 		List lists[LISTS];
 
-		/* The lead changes places with the first, so that all work-items run the same code. */
-		EACH_LIST(list, 0)
+		if (RUN > 1 && at + TUPLES_AHEAD < count)
 		{
-			const uint number = list == 0 ? tuple[0] : list == tuple[0] ? 0 : list;
-
-			lists[list] = (List){0, 0, number, tuple[2 + 2 * number], tuple[3 + 2 * number]};
-			EACH_ARRAY(CHOOSE)
+			read_tuple(tuple + TUPLES_AHEAD * TUPLE_WORDS, EACH_ARRAY(PASS) lists);
+			prefetch_lists(lists);
 		}
+		read_tuple(tuple, EACH_ARRAY(PASS) lists);
 		results[at] = intersect_tuple(lists, matches + (SUMS ? 0 : tuple[1] * LISTS));
 	}
 }

@@ -10,6 +10,8 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
+#include "engine/derived.h"
+
 #define SLAB_CHAINS 256
 
 typedef LIST_HEAD(SlabChain, BwdSlab) SlabChain;
@@ -50,6 +52,8 @@ drop_slab(BwdSlab *slab)
 	for (int stream = 0; stream < slab->columns * BWD_PARTS; stream++)
 		if (slab->residents[stream] != NULL)
 			drop_resident(slab->residents[stream]);
+	while (bwd_derived_evict(slab))
+		continue;
 	LIST_REMOVE(slab, link);
 	bwd_slab_destroy(slab);
 }
@@ -287,6 +291,9 @@ bwd_cache_evict(int budget)
 	BwdSlab *slab;
 	bool evicted;
 
+	if (budget == BWD_HOST && bwd_derived_evict(NULL))
+		return true;
+
 	pthread_mutex_lock(&lock);
 	TAILQ_FOREACH(resident, &idle, link)
 	{
@@ -343,9 +350,10 @@ describe_column(const BwdSlab *slab, int column, BwdObjectRow *row)
 						  .column = column,
 						  .device = BWD_HOST,
 						  .rows = slab->rows,
+						  .host_bytes = bwd_derived_bytes(slab, column),
 						  .persistent = slab->findable};
 	if (slab->strings[column] != NULL)
-		row->host_bytes = bwd_dictionary_size(&slab->strings[column]->dictionary);
+		row->host_bytes += bwd_dictionary_size(&slab->strings[column]->dictionary);
 
 	for (BwdPart part = 0; part < BWD_PARTS; part++)
 	{
@@ -377,6 +385,8 @@ host_bytes(const BwdSlab *slab)
 {
 	size_t bytes = slab->arena.bytes;
 
+	for (int column = 0; column < slab->columns; column++)
+		bytes += bwd_derived_bytes(slab, column);
 	for (int stream = 0; stream < slab->columns * BWD_PARTS; stream++)
 		if (slab->residents[stream] != NULL)
 			bytes += bwd_resident_host_bytes(slab->residents[stream]);

@@ -31,7 +31,7 @@ typedef struct BwdDescent
 extern void bwd_descent_run(BwdDescent *descent, BwdRequest *request, const BwdPattern *pattern,
 							BwdForest *forest, const int *order, int nvariables, BwdSink sink);
 
-/* Comes before the forest's arena is cleared. */
+/* Comes before the forest is cleared. */
 extern void bwd_descent_destroy(BwdDescent *descent);
 
 #endif

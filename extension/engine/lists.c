@@ -12,8 +12,10 @@
 #define CANDIDATES_PER_TASK 8192
 #define TUPLES_PER_CPU_ITEM 256
 
-/* Searches that take their steps together, so that their loads overlap. */
-#define AT_ONCE 8
+#define TUPLES_AHEAD 6
+#define LINES_AHEAD 3
+
+#define NOT_FOUND UINT32_MAX
 
 extern const char bwd_kernel_intersect[];
 
@@ -23,81 +25,138 @@ typedef struct Work
 	const BwdListBatch *batch;
 } Work;
 
-/* Returns a bit for each wanted value that is there, and drops from the list what is passed. */
+/* kernels/intersect.cl hashes the same way. */
 static inline uint32_t
-search(const int64_t *values, BwdSortedList *list, const int64_t *wanted, uint32_t *positions)
+sieve_bits(BwdSortedList list, int64_t value, uint32_t *word)
 {
-	const int64_t *at[AT_ONCE];
-	uint32_t found = 0;
+	uint64_t hash = (uint64_t) value * UINT64_C(0x9e3779b97f4a7c15);
 
-	for (int i = 0; i < AT_ONCE; i++)
-		at[i] = values + list->first;
-	for (size_t left = list->end - list->first; left > 1; left -= left / 2)
-		for (int i = 0; i < AT_ONCE; i++)
-			at[i] += left / 2 & -(size_t) (at[i][left / 2] <= wanted[i]);
-	for (int i = 0; i < AT_ONCE; i++)
-	{
-		positions[i] = (uint32_t) (at[i] - values);
-		found |= (uint32_t) (*at[i] == wanted[i]) << i;
-	}
-	list->first = positions[AT_ONCE - 1];
-	return found;
+	*word = list.first + (uint32_t) ((hash >> 32) * (list.end - list.first) >> 32);
+	return 1U << (hash >> 27 & 31) | 1U << (hash >> 22 & 31);
 }
 
-static uint64_t
+/* Values are distinct integers, so a list with few gaps leaves few places to search. */
+static inline uint32_t
+search(const int64_t *values, BwdSortedList list, int64_t value)
+{
+	uint64_t from_first = (uint64_t) value - (uint64_t) values[list.first];
+	uint64_t to_last = (uint64_t) values[list.end - 1] - (uint64_t) value;
+	size_t length = list.end - list.first;
+	size_t at = to_last < length ? list.end - 1 - to_last : list.first;
+	size_t end = from_first < length ? list.first + from_first + 1 : list.end;
+
+	for (size_t left = end > at ? end - at : 0; left > 1; left -= left / 2)
+		at += left / 2 & -(size_t) (values[at + left / 2] <= value);
+	return values[at] == value ? (uint32_t) at : NOT_FOUND;
+}
+
+static inline bool
+passes_sieve(const uint32_t *sieve, BwdSortedList list, int64_t value)
+{
+	uint32_t word;
+	uint32_t bits = sieve_bits(list, value, &word);
+
+	return sieve == NULL || (bits & ~sieve[word]) == 0;
+}
+
+void
+bwd_list_fill_sieve(const int64_t *values, BwdSortedList list, uint32_t *sieve)
+{
+	for (uint32_t at = list.first; at < list.end; at++)
+	{
+		uint32_t word;
+		uint32_t bits = sieve_bits(list, values[at], &word);
+
+		sieve[word] |= bits;
+	}
+}
+
+/* Returns what the lead's value adds to the result.  Not inlined, to keep the loop in registers. */
+static __attribute__((noinline)) uint64_t
+try_value(const BwdLists *lists, const BwdListTuple *tuple, uint32_t at, uint32_t *positions)
+{
+	int64_t value = lists->values[tuple->lead][at];
+	uint64_t weight = 1;
+
+	positions[tuple->lead] = at;
+	for (uint32_t other = 1; other < (uint32_t) lists->width; other++)
+	{
+		uint32_t list = other == tuple->lead ? 0 : other;
+
+		if ((other > 1 && !passes_sieve(lists->sieves[list], tuple->lists[list], value)) ||
+			(positions[list] = search(lists->values[list], tuple->lists[list], value)) == NOT_FOUND)
+			return 0;
+	}
+	for (int list = 0; lists->sums && list < lists->width; list++)
+		if (lists->weights[list] != NULL)
+			weight *= lists->weights[list][positions[list]];
+	return weight;
+}
+
+static inline uint64_t
 intersect_tuple(const BwdLists *lists, const BwdListTuple *tuple, uint32_t *matches)
 {
-	BwdSortedList rest[BWD_MAX_RELATIONS];
-	int lead = (int) tuple->lead;
-	uint32_t end = tuple->lists[lead].end;
-	int width = lists->width;
+	const int64_t *candidates = lists->values[tuple->lead];
+	BwdSortedList lead = tuple->lists[tuple->lead];
+	BwdSortedList second = tuple->lists[tuple->lead != 1];
+	const uint32_t *sieve = lists->sieves[tuple->lead != 1];
+	uint32_t scratch[BWD_MAX_RELATIONS];
 	uint64_t result = 0;
 
-	for (int list = 0; list < width; list++)
-		rest[list] = tuple->lists[list];
-	for (uint32_t first = tuple->lists[lead].first; first < end; first += AT_ONCE)
-	{
-		uint32_t count = end - first < AT_ONCE ? end - first : AT_ONCE;
-		uint32_t found = (1U << count) - 1;
-		uint32_t positions[BWD_MAX_RELATIONS][AT_ONCE];
-		int64_t wanted[AT_ONCE];
-
-		for (uint32_t i = 0; i < AT_ONCE; i++)
-		{
-			positions[lead][i] = first + (i < count ? i : count - 1);
-			wanted[i] = lists->values[lead][positions[lead][i]];
-		}
-		for (int other = 1; other < width && found != 0; other++)
-		{
-			int list = other == lead ? 0 : other;
-
-			found &= search(lists->values[list], &rest[list], wanted, positions[list]);
-		}
-		for (; found != 0; found &= found - 1)
-		{
-			int i = __builtin_ctz(found);
-			uint64_t weight = 1;
-
-			for (int list = 0; list < width; list++)
-				if (!lists->sums)
-					matches[(tuple->output + result) * width + list] = positions[list][i];
-				else if (lists->weights[list] != NULL)
-					weight *= lists->weights[list][positions[list][i]];
-			result += weight;
-		}
-	}
+	for (size_t at = lead.first; at < lead.end; at++)
+		if (__builtin_expect(passes_sieve(sieve, second, candidates[at]), false))
+			result += try_value(lists, tuple, (uint32_t) at,
+								lists->sums ? scratch
+											: matches + (tuple->output + result) * lists->width);
 	return result;
 }
 
-static void
+/*
+ * Short lists lie all over memory, and each would start with a wait.
+ * GCC drops a call that does nothing but prefetch, unless it is made to inline it first.
+ */
+static inline __attribute__((always_inline)) void
+prefetch_tuple(const BwdLists *lists, const BwdListTuple *tuple)
+{
+	const int64_t *candidates = lists->values[tuple->lead] + tuple->lists[tuple->lead].first;
+	const uint32_t *sieve = lists->sieves[tuple->lead != 1];
+
+	for (size_t line = 0; line < LINES_AHEAD; line++)
+	{
+		__builtin_prefetch(candidates + line * 8);
+		if (sieve != NULL)
+			__builtin_prefetch(sieve + tuple->lists[tuple->lead != 1].first + line * 16);
+	}
+}
+
+static uint64_t
+list_all(const BwdListTuple *tuple, uint32_t *matches)
+{
+	BwdSortedList list = tuple->lists[0];
+
+	matches += tuple->output;
+	for (uint32_t at = list.first; at < list.end; at++)
+		*matches++ = at;
+	return list.end - list.first;
+}
+
+static BWD_VECTORIZED void
 intersect_some(void *context, size_t first, size_t end)
 {
 	const Work *work = context;
 	const BwdListBatch *batch = work->batch;
 
 	for (size_t i = first; i < end; i++)
-		batch->results[i] = intersect_tuple(
-			work->lists, bwd_list_tuple(work->lists, batch->tuples, i), batch->matches);
+	{
+		const BwdListTuple *tuple = bwd_list_tuple(work->lists, batch->tuples, i);
+
+		if (work->lists->width > 1 && i + TUPLES_AHEAD < end)
+			prefetch_tuple(work->lists,
+						   bwd_list_tuple(work->lists, batch->tuples, i + TUPLES_AHEAD));
+		batch->results[i] = work->lists->width == 1
+								? list_all(tuple, batch->matches)
+								: intersect_tuple(work->lists, tuple, batch->matches);
+	}
 }
 
 void
@@ -107,24 +166,30 @@ bwd_lists_intersect(const BwdLists *lists, const BwdListBatch *batch)
 				   batch->candidates / CANDIDATES_PER_TASK);
 }
 
-/* Fills in a buffer for each array of values, and one for its weights after it. */
 static bool
-upload(BwdDevice *device, BwdLists *lists, BwdBuffer **buffers)
+upload(BwdDevice *device, BwdScratch *copy, const void *array, size_t bytes)
 {
-	for (int i = 0; i < 2 * lists->width; i++)
-	{
-		const int64_t *array = (i % 2 == 0 ? lists->values : lists->weights)[i / 2];
-		size_t bytes = lists->lengths[i / 2] * sizeof(int64_t);
-		BwdScratch *copy = &lists->copies[i];
+	return array == NULL || copy->buffer != NULL ||
+		   (bytes <= device->max_buffer && bwd_scratch_loan(copy, device, (void *) array, bytes) &&
+			bwd_buffer_write(copy->buffer, 0, bytes, true));
+}
 
-		if (copy->buffer == NULL && (i % 2 == 0 || (array != NULL && lists->sums)) &&
-			(bytes > device->max_buffer || !bwd_scratch_loan(copy, device, (void *) array, bytes) ||
-			 !bwd_buffer_write(copy->buffer, 0, bytes, true)))
+static bool
+upload_all(BwdDevice *device, BwdLists *lists)
+{
+	for (int i = 0; i < lists->width; i++)
+	{
+		BwdScratch *copies = lists->copies + (size_t) 3 * i;
+		size_t length = lists->lengths[i];
+
+		if (!upload(device, &copies[0], lists->values[i], length * sizeof(int64_t)) ||
+			(lists->sums &&
+			 !upload(device, &copies[1], lists->weights[i], length * sizeof(int64_t))) ||
+			!upload(device, &copies[2], lists->sieves[i], length * sizeof(uint32_t)))
 		{
 			bwd_lists_release(lists);
 			return false;
 		}
-		buffers[i] = copy->buffer;
 	}
 	return true;
 }
@@ -150,15 +215,17 @@ bwd_lists_intersect_on(BwdDevice *device, BwdChannel *wait, BwdLists *lists,
 	size_t per_group = (size_t) run * device->group_size;
 	size_t result_bytes = batch->count * sizeof(uint64_t);
 	size_t match_bytes = lists->sums ? 0 : batch->candidates * sizeof(uint32_t) * lists->width;
-	BwdBuffer *buffers[3 + 2 * BWD_MAX_RELATIONS];
+	BwdBuffer *buffers[3 + 3 * BWD_MAX_RELATIONS];
 
-	chain.failed = chain.failed || !upload(device, lists, buffers + 3);
+	chain.failed = chain.failed || !upload_all(device, lists);
+	for (int i = 0; i < 3 * lists->width; i++)
+		buffers[3 + i] = lists->copies[i].buffer;
 	buffers[0] =
 		bwd_chain_input(&chain, batch->tuples, batch->count * bwd_list_tuple_bytes(lists->width));
 	buffers[1] = bwd_chain_output(&chain, batch->results, result_bytes);
 	buffers[2] = bwd_chain_output(&chain, batch->matches, match_bytes);
 	bwd_chain_launch(&chain, kernel, "intersect", (batch->count + per_group - 1) / per_group,
-					 3 + 2 * lists->width, buffers, BWD_NUMBERS(batch->count));
+					 3 + 3 * lists->width, buffers, BWD_NUMBERS(batch->count));
 	bwd_chain_read(&chain, buffers[1], 0, batch->results, result_bytes);
 	bwd_chain_read(&chain, buffers[2], 0, batch->matches, match_bytes);
 	return bwd_chain_end(&chain);
@@ -167,6 +234,6 @@ bwd_lists_intersect_on(BwdDevice *device, BwdChannel *wait, BwdLists *lists,
 void
 bwd_lists_release(BwdLists *lists)
 {
-	for (int i = 0; i < 2 * lists->width; i++)
+	for (int i = 0; i < 3 * lists->width; i++)
 		bwd_scratch_destroy(&lists->copies[i]);
 }

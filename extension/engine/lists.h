@@ -4,6 +4,9 @@
  *
  * One list of a tuple leads: each of its values is sought in the others.  So the shortest should
  * lead, and a long lead should be cut up, since a tuple is the unit of work.
+ *
+ * Most searches in a graph fail, so an array may have a sieve that spares nearly all of those.  A
+ * list's part of it is a Bloom filter of its values, a word for each, and a test reads one word.
  */
 #ifndef BWD_ENGINE_LISTS_H
 #define BWD_ENGINE_LISTS_H
@@ -29,11 +32,12 @@ typedef struct BwdListTuple
 typedef struct BwdLists
 {
 	int width; /* lists to a tuple */
-	bool sums;
+	bool sums; /* needs two lists at least */
 	uint32_t lengths[BWD_MAX_RELATIONS];
 	const int64_t *values[BWD_MAX_RELATIONS];
 	const int64_t *weights[BWD_MAX_RELATIONS]; /* for each value, or NULL if all are 1 */
-	BwdScratch copies[2 * BWD_MAX_RELATIONS];  /* of both on a device, from the first launch */
+	const uint32_t *sieves[BWD_MAX_RELATIONS]; /* or NULL; only a lead can be part of a list */
+	BwdScratch copies[3 * BWD_MAX_RELATIONS];  /* of those on a device, from the first launch */
 } BwdLists;
 
 typedef struct BwdListBatch
@@ -72,6 +76,9 @@ bwd_list_seek(const int64_t *values, BwdSortedList list, int64_t value)
 		at = values[at + left / 2] < value ? at + left / 2 : at;
 	return at + (at < list.end && values[at] < value);
 }
+
+/* The list's words start as zeros. */
+extern void bwd_list_fill_sieve(const int64_t *values, BwdSortedList list, uint32_t *sieve);
 
 extern void bwd_lists_intersect(const BwdLists *lists, const BwdListBatch *batch);
 

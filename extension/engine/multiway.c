@@ -68,8 +68,20 @@ merit(const BwdPattern *pattern, const BwdVariable *variable, uint64_t entered,
 	return merit * 16 + __builtin_popcountll(relations);
 }
 
-/* Shared variables come first; then those that are shown, that are compared, and that are tested.
- */
+/* Of the variables that one relation has alone, those that can be counted or tested come last. */
+static int
+turn_of(const BwdPattern *pattern, int number)
+{
+	const BwdVariable *variable = &pattern->variables.items[number];
+
+	if (variable->shown)
+		return 0;
+	if (variable->relations & read_to_the_end(pattern))
+		return 1;
+	return bwd_pattern_tests(pattern, number) ? 3 : 2;
+}
+
+/* Shared variables come first. */
 static void
 choose_order(BwdMultiway *multiway, const uint64_t *rows)
 {
@@ -93,10 +105,9 @@ choose_order(BwdMultiway *multiway, const uint64_t *rows)
 		placed |= BWD_BIT(best);
 		entered |= variables[best].relations;
 	}
-	for (int turn = 0; turn < 3; turn++)
+	for (int turn = 0; turn < 4; turn++)
 		for (int i = 0; i < pattern->variables.count; i++)
-			if (bwd_is_single(variables[i].relations) &&
-				!variables[i].shown + bwd_pattern_tests(pattern, i) == turn)
+			if (bwd_is_single(variables[i].relations) && turn_of(pattern, i) == turn)
 				multiway->order[multiway->nvariables++] = i;
 }
 
@@ -248,7 +259,7 @@ bwd_multiway_end(BwdRequest *request)
 	if (multiway == NULL)
 		return;
 	bwd_descent_destroy(&multiway->descent);
-	bwd_arena_clear(&multiway->forest.arena);
+	bwd_forest_clear(&multiway->forest);
 	bwd_arena_free(&request->arena, multiway);
 	request->multiway = NULL;
 }

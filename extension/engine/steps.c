@@ -26,6 +26,7 @@ add_list(BwdStep *step, const BwdForest *forest, int level)
 	step->levels[lists->width] = level;
 	lists->lengths[lists->width] = forest->levels[level].length;
 	lists->values[lists->width] = forest->levels[level].values;
+	lists->sieves[lists->width] = forest->levels[level].sieve;
 	lists->weights[lists->width++] = bwd_level_weights(forest, level);
 }
 
@@ -109,7 +110,7 @@ choose_kind(BwdStep *step, const BwdPattern *pattern, BwdForest *forest, int var
 	{
 		step->kind = BWD_STEP_SUM;
 		step->heaviest = bwd_weigh(step->heaviest, shortest);
-		lists->sums = true;
+		lists->sums = lists->width > 1;
 		if (lists->width == 1 && lists->weights[0] != NULL)
 			add_totals(step, &forest->arena);
 	}

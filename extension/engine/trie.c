@@ -1,46 +1,72 @@
 /*
  * trie.c
  *	  Groups a relation by its terms, and turns the groups, which come in order, into levels.
+ *
+ * Relations that would make the same trie share one.  It also outlives the query if it is only the
+ * table's rows in order, with nothing of the query's own constants or aggregates in it.
  */
 #include "engine/trie.h"
 
 #include <string.h>
 
 #include "engine/failure.h"
+#include "engine/lists.h"
 #include "engine/schedule.h"
+#include "program/operation.h"
 
 #define GROWTH 4
+
+#define NOT_COPIED (-1)
+
+/* What a BwdDerived holds. */
+typedef struct Contents
+{
+	BwdLevel levels[BWD_MAX_KEYS];
+	int64_t *columns[BWD_MAX_ACCUMULATORS]; /* each accumulator's value in each leaf; rows first */
+	int64_t most_rows;
+} Contents;
 
 typedef struct Builder
 {
 	BwdArena *arena;
 	const BwdProgram *program;
 	BwdLevel *levels;
+	int64_t **columns;
 	uint64_t rows;
 	uint32_t room[BWD_MAX_KEYS];
-	int64_t *columns[BWD_MAX_ACCUMULATORS]; /* each accumulator's value in each leaf */
 } Builder;
 
-/* Starts a Program with copies of the marked nodes. */
-static BwdProgram *
-extract(BwdRequest *request, const BwdProgram *from, bool *marked, BwdRef *copies)
+/* A Program over one relation, made of another's nodes. */
+typedef struct Extract
 {
-	BwdProgram *program = bwd_arena_allocate(&request->arena, sizeof(BwdProgram));
+	const BwdProgram *from;
+	BwdRef copies[BWD_MAX_NODES];
+	BwdProgram program;
+} Extract;
 
-	bwd_program_init(program);
-	bwd_mark_operands(from, marked);
-	for (BwdRef ref = 0; ref < from->nnodes; ref++)
-		if (marked[ref])
-			copies[ref] = bwd_node_copy(program, from, ref, copies);
-	return program;
+static Extract *
+start_extract(BwdRequest *request, const BwdProgram *from)
+{
+	Extract *extract = bwd_arena_allocate(&request->arena, sizeof(Extract));
+
+	extract->from = from;
+	memset(extract->copies, NOT_COPIED, sizeof(extract->copies));
+	bwd_program_init(&extract->program);
+	return extract;
 }
 
-static void
-run(BwdRequest *request, int relation, BwdProgram *program, BwdSink sink)
+/* In the order of use, so that relations which ask the same get the same Program. */
+static BwdRef
+copy(Extract *extract, BwdRef ref)
 {
-	bwd_fail_on_problem(program->problem);
-	bwd_schedule_group(request, relation, program, sink);
-	bwd_arena_free(&request->arena, program);
+	const BwdNode *node = &extract->from->nodes[ref];
+
+	if (extract->copies[ref] != NOT_COPIED)
+		return extract->copies[ref];
+	for (int i = 0; i < bwd_op_arity(node->op); i++)
+		copy(extract, node->operands[i]);
+	return extract->copies[ref] =
+			   bwd_node_copy(&extract->program, extract->from, ref, extract->copies);
 }
 
 static void
@@ -52,16 +78,14 @@ take_count(void *count, const BwdInt *groups, size_t ngroups)
 uint64_t
 bwd_relation_count(BwdRequest *request, int relation, const BwdProgram *from, BwdRef condition)
 {
-	bool marked[BWD_MAX_NODES] = {false};
-	BwdRef copies[BWD_MAX_NODES];
-	BwdProgram *program;
+	Extract *extract = start_extract(request, from);
 	uint64_t count = 0;
 
-	marked[condition] = true;
-	program = extract(request, from, marked, copies);
-	program->filter = copies[condition];
-	bwd_accumulator(program, BWD_FOLD_SUM, BWD_TRUE, BWD_TRUE);
-	run(request, relation, program, (BwdSink){take_count, &count});
+	extract->program.filter = copy(extract, condition);
+	bwd_accumulator(&extract->program, BWD_FOLD_SUM, BWD_TRUE, BWD_TRUE);
+	bwd_fail_on_problem(extract->program.problem);
+	bwd_schedule_group(request, relation, &extract->program, (BwdSink){take_count, &count});
+	bwd_arena_free(&request->arena, extract);
 	return count;
 }
 
@@ -132,83 +156,141 @@ take_groups(void *context, const BwdInt *groups, size_t count)
 	}
 }
 
-/* Adds the relation's levels, and marks what its Program is made of. */
 static void
-lay_out(const BwdPattern *pattern, int relation, const int *order, int nvariables,
-		BwdForest *forest, bool *marked)
+finish_levels(Builder *builder)
 {
-	const BwdProgram *program = &pattern->program;
+	for (BwdLevel *level = builder->levels; level->children != NULL; level++)
+	{
+		BwdLevel *next = level + 1;
 
-	forest->tries[relation].root = forest->nlevels;
-	for (int i = 0; i < nvariables; i++)
-		if (pattern->variables.items[order[i]].relations & BWD_BIT(relation))
-		{
-			forest->levels[forest->nlevels++] =
-				(BwdLevel){.relation = relation, .variable = order[i]};
-			marked[pattern->variables.items[order[i]].terms[relation]] = true;
-		}
-	forest->tries[relation].leaves = forest->nlevels - 1;
-
-	marked[pattern->variables.filters[relation]] = true;
-	for (int i = 0; i < program->naccumulators; i++)
-		if (pattern->folded_by[i] == relation)
-			marked[program->accumulators[i].value] = marked[program->accumulators[i].condition] =
-				true;
+		level->children[level->length] = next->length;
+		next->sieve = bwd_arena_allocate(builder->arena, next->length * sizeof(uint32_t));
+		for (const uint32_t *at = level->children; at < level->children + level->length; at++)
+			bwd_list_fill_sieve(next->values, (BwdSortedList){at[0], at[1]}, next->sieve);
+	}
 }
 
-/* Returns where the accumulator's value is in a group, and sets where its rows are. */
-static int
-add_fold(BwdProgram *program, BwdAccumulator accumulator, const BwdRef *copies, int *rows)
+static Contents *
+make_contents(BwdRequest *request, int relation, const BwdProgram *program, BwdArena *arena)
 {
-	BwdRef condition = copies[accumulator.condition];
+	Contents *contents = bwd_arena_allocate(arena, sizeof(Contents));
+	Builder builder = {arena, program, contents->levels, contents->columns,
+					   .rows = request->relations[relation].rows};
 
-	*rows = bwd_accumulator(program, BWD_FOLD_SUM, BWD_TRUE, condition);
-	return bwd_accumulator(program, accumulator.fold, copies[accumulator.value], condition);
+	bwd_schedule_group(request, relation, program, (BwdSink){take_groups, &builder});
+	finish_levels(&builder);
+	for (uint32_t i = 0; i < contents->levels[program->nkeys - 1].length; i++)
+		if (contents->columns[0][i] > contents->most_rows)
+			contents->most_rows = contents->columns[0][i];
+	return contents;
+}
+
+static bool
+is_worth_keeping(const BwdProgram *program)
+{
+	bool filters[BWD_MAX_NODES];
+
+	bwd_mark_uses(program, BWD_USE_FILTER, filters);
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+		if (filters[ref] &&
+			(program->nodes[ref].op == BWD_OP_ARGUMENT || bwd_op_has_table(program->nodes[ref].op)))
+			return false;
+	return program->naccumulators == 1;
+}
+
+/* An empty relation has no slab to hang anything on. */
+static const Contents *
+find_contents(BwdRequest *request, int relation, const BwdProgram *program, BwdForest *forest)
+{
+	static const Contents empty;
+	BwdDerived *derived;
+
+	bwd_fail_on_problem(program->problem);
+	if (request->relations[relation].nshares == 0)
+		return &empty;
+	derived = bwd_derived_find(request, relation, program, &forest->building);
+	if (derived->contents == NULL)
+	{
+		derived->contents = make_contents(request, relation, program, &forest->building);
+		bwd_derived_add(derived, &forest->building, is_worth_keeping(program));
+	}
+	forest->tries[relation].derived = derived;
+	return derived->contents;
+}
+
+/* Sets where in a group the accumulator's value is, and its rows. */
+static void
+add_fold(Extract *extract, BwdAccumulator accumulator, int columns[2])
+{
+	BwdRef condition = copy(extract, accumulator.condition);
+	BwdRef value = copy(extract, accumulator.value);
+
+	columns[0] = bwd_accumulator(&extract->program, accumulator.fold, value, condition);
+	columns[1] = bwd_accumulator(&extract->program, BWD_FOLD_SUM, BWD_TRUE, condition);
 }
 
 static void
-weigh(BwdTrie *trie, int64_t *rows, uint32_t leaves)
+add_levels(BwdForest *forest, const BwdPattern *pattern, int relation, const int *variables,
+		   int count, const Contents *contents)
 {
-	for (uint32_t i = 0; i < leaves; i++)
-		trie->most_rows = rows[i] > trie->most_rows ? rows[i] : trie->most_rows;
-	trie->rows = trie->most_rows > 1 ? rows : NULL;
+	BwdTrie *trie = &forest->tries[relation];
+	bool repeats =
+		contents->most_rows > 1 && !((pattern->semi | pattern->anti) & BWD_BIT(relation));
+
+	trie->root = forest->nlevels;
+	trie->leaves = trie->root + count - 1;
+	trie->rows = repeats ? contents->columns[0] : NULL;
+	trie->most_rows = repeats ? contents->most_rows : 1;
+	for (int i = 0; i < count; i++)
+	{
+		BwdLevel *level = &forest->levels[forest->nlevels++];
+
+		*level = contents->levels[i];
+		level->relation = relation;
+		level->variable = variables[i];
+	}
 }
 
 void
 bwd_trie_build(BwdRequest *request, const BwdPattern *pattern, int relation, const int *order,
 			   int nvariables, BwdForest *forest)
 {
-	Builder builder = {.arena = &forest->arena,
-					   .levels = forest->levels + forest->nlevels,
-					   .rows = request->relations[relation].rows};
-	BwdTrie *trie = &forest->tries[relation];
-	bool marked[BWD_MAX_NODES] = {false};
-	BwdRef copies[BWD_MAX_NODES];
-	int values[BWD_MAX_ACCUMULATORS];
-	int rows[BWD_MAX_ACCUMULATORS];
-	BwdProgram *program;
+	Extract *extract = start_extract(request, &pattern->program);
+	BwdProgram *program = &extract->program;
+	int columns[BWD_MAX_ACCUMULATORS][2] = {{0}};
+	int variables[BWD_MAX_TERMS] = {0};
+	const Contents *contents;
 
-	lay_out(pattern, relation, order, nvariables, forest, marked);
-	builder.program = program = extract(request, &pattern->program, marked, copies);
-	program->filter = copies[pattern->variables.filters[relation]];
-	for (int level = trie->root; level <= trie->leaves; level++)
-		bwd_key(program,
-				copies[pattern->variables.items[forest->levels[level].variable].terms[relation]]);
+	for (int i = 0; i < nvariables; i++)
+	{
+		const BwdVariable *variable = &pattern->variables.items[order[i]];
+
+		if (variable->relations & BWD_BIT(relation))
+			variables[bwd_key(program, copy(extract, variable->terms[relation]))] = order[i];
+	}
+	program->filter = copy(extract, pattern->variables.filters[relation]);
 	bwd_accumulator(program, BWD_FOLD_SUM, BWD_TRUE, BWD_TRUE);
 	for (int i = 0; i < pattern->program.naccumulators; i++)
 		if (pattern->folded_by[i] == relation)
-			values[i] = add_fold(program, pattern->program.accumulators[i], copies, &rows[i]);
+			add_fold(extract, pattern->program.accumulators[i], columns[i]);
 
-	run(request, relation, program, (BwdSink){take_groups, &builder});
-
-	for (BwdLevel *level = builder.levels; level->children != NULL; level++)
-		level->children[level->length] = level[1].length;
+	contents = find_contents(request, relation, program, forest);
+	add_levels(forest, pattern, relation, variables, program->nkeys, contents);
 	for (int i = 0; i < pattern->program.naccumulators; i++)
 		if (pattern->folded_by[i] == relation)
-			forest->folded[i] = (BwdFolded){builder.columns[values[i]], builder.columns[rows[i]]};
-	trie->most_rows = 1;
-	if (!((pattern->semi | pattern->anti) & BWD_BIT(relation)))
-		weigh(trie, builder.columns[0], forest->levels[trie->leaves].length);
+			forest->folded[i] =
+				(BwdFolded){contents->columns[columns[i][0]], contents->columns[columns[i][1]]};
+	bwd_arena_free(&request->arena, extract);
+}
+
+void
+bwd_forest_clear(BwdForest *forest)
+{
+	for (int i = 0; i < BWD_MAX_RELATIONS; i++)
+		if (forest->tries[i].derived != NULL)
+			bwd_derived_unpin(forest->tries[i].derived);
+	bwd_arena_clear(&forest->building);
+	bwd_arena_clear(&forest->arena);
 }
 
 int

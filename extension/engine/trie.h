@@ -9,8 +9,8 @@
 #ifndef BWD_ENGINE_TRIE_H
 #define BWD_ENGINE_TRIE_H
 
+#include "engine/derived.h"
 #include "engine/pattern.h"
-#include "engine/request.h"
 
 typedef struct BwdLevel
 {
@@ -19,6 +19,7 @@ typedef struct BwdLevel
 	uint32_t length;
 	int64_t *values;
 	uint32_t *children; /* where each value's list starts, and the last ends; NULL for leaves */
+	uint32_t *sieve;	/* as in lists.h; the first level has none */
 } BwdLevel;
 
 typedef struct BwdTrie
@@ -27,6 +28,7 @@ typedef struct BwdTrie
 	int leaves;
 	int64_t *rows; /* for each leaf; NULL if each counts once */
 	int64_t most_rows;
+	BwdDerived *derived; /* holds its arrays, pinned */
 } BwdTrie;
 
 /* An accumulator over the rows of each leaf. */
@@ -36,9 +38,11 @@ typedef struct BwdFolded
 	int64_t *rows; /* that met the condition; where none did, the value is 0 */
 } BwdFolded;
 
+/* Starts as all zeros. */
 typedef struct BwdForest
 {
 	BwdArena arena;
+	BwdArena building; /* holds a trie until it is complete */
 	int nlevels;
 	BwdLevel levels[BWD_MAX_TERMS];
 	BwdTrie tries[BWD_MAX_RELATIONS];
@@ -52,6 +56,8 @@ extern uint64_t bwd_relation_count(BwdRequest *request, int relation, const BwdP
 /* The levels follow the order, which lists all the variables. */
 extern void bwd_trie_build(BwdRequest *request, const BwdPattern *pattern, int relation,
 						   const int *order, int nvariables, BwdForest *forest);
+
+extern void bwd_forest_clear(BwdForest *forest);
 
 static inline const BwdTrie *
 bwd_trie_of(const BwdForest *forest, int level)

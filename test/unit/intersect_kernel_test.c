@@ -17,6 +17,7 @@
 
 static int64_t values[MAX_WIDTH][4096] ALIGNED;
 static int64_t weights[MAX_WIDTH][4096] ALIGNED;
+static uint32_t sieves[MAX_WIDTH][4096] ALIGNED;
 static uint32_t tuples[MAX_TUPLES * (2 + 2 * MAX_WIDTH)] ALIGNED;
 static uint64_t results[MAX_TUPLES] ALIGNED;
 static uint32_t matches[MAX_TUPLES * MAX_LENGTH * MAX_WIDTH] ALIGNED;
@@ -27,6 +28,7 @@ make_array(BwdLists *lists, int array, BwdSortedList made[LISTS])
 {
 	uint32_t length = 0;
 
+	memset(sieves[array], 0, sizeof(sieves[array]));
 	for (int i = 0; i < LISTS; i++)
 	{
 		uint32_t count = 1 + random_below(i % 3 == 0 ? 10 : i % 3 == 1 ? 40 : MAX_LENGTH);
@@ -40,11 +42,13 @@ make_array(BwdLists *lists, int array, BwdSortedList made[LISTS])
 			values[array][made[i].first] = INT64_MIN;
 		if (random_below(3) == 0)
 			values[array][made[i].end - 1] = INT64_MAX;
+		bwd_list_fill_sieve(values[array], made[i], sieves[array]);
 	}
 	for (uint32_t i = 0; i < length; i++)
 		weights[array][i] = 1 + random_below(2000);
 	lists->lengths[array] = length;
 	lists->values[array] = values[array];
+	lists->sieves[array] = random_below(2) > 0 ? sieves[array] : NULL;
 	lists->weights[array] = random_below(3) > 0 ? weights[array] : NULL;
 }
 
@@ -123,7 +127,7 @@ test_shape(BwdDevice *device, int width, bool sums)
 {
 	bool right = agrees(device, width, sums, 1) && agrees(device, width, sums, 64);
 
-	for (int i = 0; i < scaled_count(device != NULL ? 1 : 20); i++)
+	for (int i = 0; i < scaled_count(device != NULL ? 3 : 20); i++)
 		right = right && agrees(device, width, sums, 65 + random_below(MAX_TUPLES - 64));
 	ok(right, "%s of %d lists on the %s", sums ? "weights" : "matches", width,
 	   device != NULL ? "device" : "host");
@@ -137,7 +141,8 @@ main(int argc, char **argv)
 	if (device == NULL)
 		return done_testing();
 	random_seed(1);
-	for (int width = 1; width <= MAX_WIDTH; width++)
+	test_shape(NULL, 1, false);
+	for (int width = 2; width <= MAX_WIDTH; width++)
 	{
 		test_shape(NULL, width, false);
 		test_shape(NULL, width, true);
