@@ -1,6 +1,7 @@
 -- Functions for the tests that follow.
 
--- The rows of a query as text, sorted.
+-- The rows of a query as text, sorted. Here "require" is not content with a BwdScan under an
+-- aggregate of PostgreSQL's.
 CREATE FUNCTION answer(query text, offload text) RETURNS text[] LANGUAGE plpgsql
 SET bwd.offload = off AS $$
 DECLARE
@@ -8,6 +9,10 @@ DECLARE
     rows text[] := '{}';
 BEGIN
     PERFORM set_config('bwd.offload', offload, true);
+    FOR r IN SELECT substring(reason FROM '^only the scan is offloaded: (.*)') AS reason
+             FROM bwd.explain(query) WHERE offload = 'require' AND offloaded AND reason IS NOT NULL LOOP
+        RAISE feature_not_supported USING MESSAGE = 'query cannot be offloaded: ' || r.reason;
+    END LOOP;
     FOR r IN EXECUTE query LOOP
         rows := rows || r::text;
     END LOOP;

@@ -14,14 +14,14 @@
 
 #define BLOCK_WORDS (BWD_BLOCK_ROWS / 64)
 
-/* A scan's keys: whether the row is sent regardless, and then its order. */
-#define EXEMPT_KEY 0
-#define ORDER_KEY 1
+/* From this many rows on, unpacking a block is cheaper than picking them out of it. */
+#define DENSE_ROWS 128
 
 typedef struct Contender
 {
 	BwdInt least; /* of the first key of the order; BWD_INT_MIN if a row is exempt */
 	uint32_t block;
+	uint32_t segment;
 	bool has_rows;
 } Contender;
 
@@ -45,6 +45,7 @@ struct BwdSelection
 	Contender *contenders; /* NULL without a limit */
 
 	BwdBatch *batch;
+	NodeList standing; /* the first two keys */
 	NodeList keys;
 	NodeList outputs;
 	uint32_t count; /* of the rows at hand, by their numbers in the slab */
@@ -109,9 +110,7 @@ bwd_selection_create(BwdRequest *request, const BwdShare *share, const BwdBindin
 		return selection;
 
 	selection->contenders = bwd_arena_allocate(arena, selection->blocks * sizeof(Contender));
-	if (request->top.heap == NULL)
-		bwd_top_init(&request->top, &request->arena, binding->program.nkeys - ORDER_KEY,
-					 request->begin.scan_limit);
+	selection->standing = list_nodes(selection, binding->program.keys, BWD_ORDER_KEY + 1);
 	return selection;
 }
 
@@ -131,7 +130,8 @@ key_of(const BwdBatch *batch, int key, uint32_t row)
 static inline BwdInt
 standing_of(const BwdBatch *batch, uint32_t row)
 {
-	return key_of(batch, EXEMPT_KEY, row) != 0 ? BWD_INT_MIN : key_of(batch, ORDER_KEY, row);
+	return key_of(batch, BWD_EXEMPT_KEY, row) != 0 ? BWD_INT_MIN
+												   : key_of(batch, BWD_ORDER_KEY, row);
 }
 
 static inline void
@@ -140,7 +140,31 @@ note_standing(BwdSelection *selection, uint32_t block, BwdInt standing)
 	Contender *contender = &selection->contenders[block];
 
 	if (!contender->has_rows || standing < contender->least)
-		*contender = (Contender){standing, block, true};
+		*contender = (Contender){standing, block, .has_rows = true};
+}
+
+static BWD_VECTORIZED int64_t
+least_of(const int64_t *values, const uint16_t *chosen, uint32_t count)
+{
+	int64_t least = INT64_MAX;
+
+	if (count == BWD_BLOCK_ROWS)
+		for (uint32_t i = 0; i < BWD_BLOCK_ROWS; i++)
+			least = values[i] < least ? values[i] : least;
+	else
+		for (uint32_t i = 0; i < count; i++)
+			least = values[chosen[i]] < least ? values[chosen[i]] : least;
+	return least;
+}
+
+/* The standings as plain integers, in the usual case that they are the first key of the order. */
+static const int64_t *
+plain_standings(const BwdBatch *batch)
+{
+	const BwdRef *keys = batch->binding->program.keys;
+	BwdRegister first = batch->values[keys[BWD_ORDER_KEY]];
+
+	return keys[BWD_EXEMPT_KEY] == BWD_FALSE && first.high == NULL ? first.low : NULL;
 }
 
 static void
@@ -157,8 +181,11 @@ mark_in_block(BwdSelection *selection, const BwdBatch *batch, const uint16_t *ch
 		marks[chosen[i] / 64] |= UINT64_C(1) << chosen[i] % 64;
 	if (selection->contenders == NULL || count == 0)
 		return;
-	for (uint32_t i = 0; i < count; i++)
-		least = bwd_least(least, standing_of(batch, chosen[i]));
+	if (plain_standings(batch) != NULL)
+		least = least_of(plain_standings(batch), chosen, count);
+	else
+		for (uint32_t i = 0; i < count; i++)
+			least = bwd_least(least, standing_of(batch, chosen[i]));
 	note_standing(selection, block, least);
 }
 
@@ -201,28 +228,82 @@ compute(BwdSelection *selection, NodeList nodes)
 	bwd_batch_compute(selection->batch, nodes.nodes, nodes.count);
 }
 
-/* Reads a row's place in the order.  False if it is exempt. */
-static inline bool
-read_order(const BwdBatch *batch, uint32_t row, BwdInt *order)
+static BwdInt
+place_of(const BwdSelection *selection, uint32_t segment, uint32_t row)
 {
-	for (int key = ORDER_KEY; key < batch->binding->program.nkeys; key++)
-		order[key - ORDER_KEY] = key_of(batch, key, row);
-	return key_of(batch, EXEMPT_KEY, row) == 0;
+	const BwdShare *share = selection->share;
+
+	return bwd_scan_place(share->supply.first + segment,
+						  row - share->slab->segments[segment].first_block * BWD_BLOCK_ROWS);
+}
+
+/* Reads what the top compares of a row at hand.  False if it is exempt. */
+static inline bool
+read_order(const BwdSelection *selection, uint32_t segment, uint32_t position, BwdInt *order)
+{
+	const BwdBatch *batch = selection->batch;
+
+	for (int key = BWD_ORDER_KEY; key < batch->binding->program.nkeys; key++)
+		*order++ = key_of(batch, key, position);
+	*order = place_of(selection, segment, selection->rows[position]);
+	return key_of(batch, BWD_EXEMPT_KEY, position) == 0;
+}
+
+/* Takes in hand the marked rows of a block whose standing is good enough. */
+static void
+list_hopefuls(BwdSelection *selection, uint32_t block, BwdInt bound)
+{
+	const uint64_t *marks = selection->marks + (size_t) block * BLOCK_WORDS;
+	BwdBatch *batch = selection->batch;
+	uint32_t marked = 0;
+
+	for (size_t word = 0; word < BLOCK_WORDS; word++)
+		marked += __builtin_popcountll(marks[word]);
+	selection->count = 0;
+	if (marked < DENSE_ROWS || bound >= INT64_MAX || plain_standings(batch) == NULL)
+	{
+		for (size_t word = 0; word < BLOCK_WORDS; word++)
+			list_word(selection, (size_t) block * BLOCK_WORDS + word);
+		return;
+	}
+
+	batch->block = selection->first_block + block;
+	batch->list = NULL;
+	batch->count = BWD_BLOCK_ROWS;
+	bwd_batch_compute(batch, selection->standing.nodes, selection->standing.count);
+	for (uint32_t row = 0; row < BWD_BLOCK_ROWS; row++)
+		if (plain_standings(batch)[row] <= (int64_t) bound && (marks[row / 64] >> row % 64 & 1))
+			selection->rows[selection->count++] = batch->block * BWD_BLOCK_ROWS + row;
+}
+
+/* Could any row of the block be admitted?  It is cheap to find that later ties cannot. */
+static bool
+has_chance(const BwdSelection *selection, const Contender *contender)
+{
+	const BwdTop *top = &selection->request->top;
+	BwdInt best[BWD_MAX_KEYS] = {contender->least};
+
+	for (int key = 1; key < top->nkeys - 1; key++)
+		best[key] = BWD_INT_MIN;
+	best[top->nkeys - 1] = place_of(selection, contender->segment,
+									(selection->first_block + contender->block) * BWD_BLOCK_ROWS);
+	return contender->least == BWD_INT_MIN || bwd_top_admits(top, best);
 }
 
 /* Offers a block's rows to the top, and unmarks those that it already rules out. */
 static void
-offer_block(BwdSelection *selection, uint32_t block)
+offer_block(BwdSelection *selection, const Contender *contender)
 {
 	BwdTop *top = &selection->request->top;
-	uint64_t *marks = selection->marks + (size_t) block * BLOCK_WORDS;
+	uint64_t *marks = selection->marks + (size_t) contender->block * BLOCK_WORDS;
 
 	selection->count = 0;
-	for (size_t word = 0; word < BLOCK_WORDS; word++)
-		list_word(selection, (size_t) block * BLOCK_WORDS + word);
-	compute(selection, selection->keys);
-
+	if (has_chance(selection, contender))
+		list_hopefuls(selection, contender->block, bwd_top_bound(top));
 	memset(marks, 0, BLOCK_WORDS * sizeof(uint64_t));
+	if (selection->count > 0)
+		compute(selection, selection->keys);
+
 	for (uint32_t i = 0; i < selection->count; i++)
 	{
 		uint32_t row = selection->rows[i] % BWD_BLOCK_ROWS;
@@ -230,7 +311,7 @@ offer_block(BwdSelection *selection, uint32_t block)
 
 		if (standing_of(selection->batch, i) > bwd_top_bound(top))
 			continue;
-		if (read_order(selection->batch, i, order))
+		if (read_order(selection, contender->segment, i, order))
 		{
 			if (!bwd_top_admits(top, order))
 				continue;
@@ -246,30 +327,35 @@ compare_contenders(const void *first, const void *second)
 	const Contender *a = first;
 	const Contender *b = second;
 
-	return (a->least > b->least) - (a->least < b->least);
+	if (a->least != b->least)
+		return a->least < b->least ? -1 : 1;
+	return a->block < b->block ? -1 : a->block > b->block;
 }
 
 static void
 find_top(BwdSelection *selection)
 {
+	const BwdSlab *slab = selection->share->slab;
 	Contender *contenders = selection->contenders;
+	uint32_t segment = 0;
 	uint32_t count = 0;
 
 	for (uint32_t block = 0; block < selection->blocks; block++)
+	{
+		while (segment + 1 < slab->nsegments &&
+			   slab->segments[segment + 1].first_block <= selection->first_block + block)
+			segment++;
+		contenders[block].segment = segment;
 		if (contenders[block].has_rows)
 			contenders[count++] = contenders[block];
+	}
 	qsort(contenders, count, sizeof(Contender), compare_contenders);
-
-	for (const Contender *each = contenders; each < contenders + count; each++)
-		if (each->least <= bwd_top_bound(&selection->request->top))
-			offer_block(selection, each->block);
-		else
-			memset(selection->marks + (size_t) each->block * BLOCK_WORDS, 0,
-				   BLOCK_WORDS * sizeof(uint64_t));
+	for (uint32_t i = 0; i < count; i++)
+		offer_block(selection, &contenders[i]);
 }
 
 static void
-keep_admitted(BwdSelection *selection)
+keep_admitted(BwdSelection *selection, uint32_t segment)
 {
 	uint32_t kept = 0;
 
@@ -278,7 +364,7 @@ keep_admitted(BwdSelection *selection)
 	{
 		BwdInt order[BWD_MAX_KEYS];
 
-		if (!read_order(selection->batch, i, order) ||
+		if (!read_order(selection, segment, i, order) ||
 			bwd_top_admits(&selection->request->top, order))
 			selection->rows[kept++] = selection->rows[i];
 	}
@@ -297,7 +383,7 @@ send_rows(BwdSelection *selection, uint32_t segment)
 	uint32_t count;
 
 	if (selection->contenders != NULL && selection->count > 0)
-		keep_admitted(selection);
+		keep_admitted(selection, segment);
 	if ((count = selection->count) == 0)
 		return;
 	compute(selection, selection->outputs);

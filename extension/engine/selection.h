@@ -13,6 +13,13 @@
 
 typedef struct BwdSelection BwdSelection;
 
+/* The last of a row's keys in the request's top, which follows those of the order. */
+static inline BwdInt
+bwd_scan_place(uint32_t segment, uint32_t row)
+{
+	return (BwdInt) segment << 32 | row;
+}
+
 /* The binding is one for a scan, and not all of the share's segments are skipped. */
 extern BwdSelection *bwd_selection_create(BwdRequest *request, const BwdShare *share,
 										  const BwdBinding *binding, BwdArena *arena);

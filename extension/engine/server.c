@@ -16,6 +16,7 @@
 #include "engine/job.h"
 #include "engine/multiway.h"
 #include "engine/pool.h"
+#include "engine/scan.h"
 #include "engine/scratch.h"
 #include "engine/stages.h"
 #include "engine/summary.h"
@@ -58,22 +59,6 @@ end_query(Connection *connection)
 	connection->objects = NULL;
 }
 
-static void
-check_scan(const BwdRequest *request, const BwdProgram *program)
-{
-	const BwdBegin *begin = &request->begin;
-	bool valid = !begin->bounds && program->njoins == 0 && begin->scan_limit <= BWD_MAX_LIMIT &&
-				 (begin->scan_limit > 0 ? program->nkeys >= 2 : program->nkeys == 0);
-
-	for (int i = 0; i < program->naccumulators; i++)
-		valid &= program->accumulators[i].condition == BWD_TRUE;
-	for (size_t i = 0; i < request->nshares; i++)
-		valid &=
-			!bwd_share_is_transient(&request->shares[i]) && request->shares[i].supply.source == 0;
-	if (!valid)
-		bwd_fail(BWD_FAILURE_PROTOCOL, "a scan is malformed");
-}
-
 static void *
 read_payload(BwdRequest *request, BwdMessageHeader header)
 {
@@ -102,8 +87,6 @@ receive_program(BwdRequest *request, BwdMessageHeader header, BwdProgram *progra
 		bwd_fail(BWD_FAILURE_PROTOCOL, "the Program does not join the query's relations");
 	if (!bwd_sums_fit(program, request->summary->rows))
 		bwd_fail_on_problem(BWD_PROBLEM_OVERFLOW);
-	if (request->begin.scan)
-		check_scan(request, program);
 }
 
 static void
@@ -141,7 +124,10 @@ run_query(Connection *connection)
 	receive_program(request, header, program);
 	if (culler->sifter == NULL)
 	{
-		bwd_stages_run(request, program, backend);
+		if (request->begin.scan)
+			bwd_scan_run(request, program);
+		else
+			bwd_stages_run(request, program, backend);
 		return;
 	}
 

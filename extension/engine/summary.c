@@ -130,15 +130,14 @@ bwd_share_view(const BwdRequest *request, const BwdShare *share, int stream)
 						   .map = map_of(share, stream)};
 }
 
-/* For one segment, or with a negative number for what all the segments' ranges have in common. */
-static bool
-may_pass(const BwdRequest *request, const BwdShare *share, int64_t segment, const bool *filters,
-		 BwdRange *scratch)
+BwdRange
+bwd_share_range(const BwdRequest *request, const BwdShare *share, int64_t segment, BwdRef node,
+				const bool *used, BwdRange *scratch)
 {
 	const BwdProgram *program = request->program;
 	BwdRange inputs[BWD_MAX_STREAMS];
 
-	for (BwdRef ref = 0; ref <= program->filter; ref++)
+	for (BwdRef ref = 0; ref <= node; ref++)
 	{
 		int stream = program->nodes[ref].detail;
 		const BwdFrame *frame;
@@ -147,16 +146,24 @@ may_pass(const BwdRequest *request, const BwdShare *share, int64_t segment, cons
 			continue;
 		frame = bwd_share_frame(share, stream);
 		inputs[stream] = program->nodes[ref].range;
-		if (!filters[ref] || (frame->flags & BWD_STREAM_EMPTY))
+		if (!used[ref] || (frame->flags & BWD_STREAM_EMPTY))
 			continue;
 		inputs[stream] = segment < 0 ? frame->common
 									 : bwd_slab_segment_range(share->slab, (uint32_t) segment,
 															  bwd_share_stream(share, stream));
 		if (inputs[stream].min > inputs[stream].max)
-			return false;
+			return (BwdRange){0, 0};
 		convert(request, share, stream, &inputs[stream]);
 	}
-	return bwd_range_given(program, program->filter, inputs, scratch).max > 0;
+	return bwd_range_given(program, node, inputs, scratch);
+}
+
+static bool
+may_pass(const BwdRequest *request, const BwdShare *share, int64_t segment, const bool *filters,
+		 BwdRange *scratch)
+{
+	return bwd_share_range(request, share, segment, request->program->filter, filters, scratch)
+			   .max > 0;
 }
 
 void

@@ -17,13 +17,6 @@
 #define ROW_ERROR "a row raises an error, or holds a value beyond the engine's arithmetic"
 #define IMPRECISE "an aggregate is beyond the engine's precision"
 
-/* Filling a list may cost a few times as much as PostgreSQL's own pass over the rows, no more. */
-#define ENTRIES_PER_ROW 4
-#define ROWS_PER_STEP 4 /* unless forced: a filter may spare PostgreSQL most calls */
-#define LEAST_ENTRIES 4096
-#define LEAST_FORCED_ENTRIES (1 << 20)
-#define MOST_ENTRIES (1 << 26)
-
 typedef struct Execution
 {
 	BwdAggState *state;
@@ -68,15 +61,7 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 	Execution *execution = context;
 	BwdAggState *state = execution->state;
 	MemoryContext caller = MemoryContextSwitchTo(state->memory);
-	bool forced = bwd_offload >= BWD_OFFLOAD_FORCE;
-	uint64 rows = data->summary->rows;
-	uint64 entries = (forced ? LEAST_FORCED_ENTRIES : LEAST_ENTRIES) + ENTRIES_PER_ROW * rows;
-	uint64 steps = forced ? entries : LEAST_ENTRIES + rows / ROWS_PER_STEP;
-	BwdTranslator translator = {.program = program,
-								.summary = data->summary,
-								.dictionaries = data->dictionaries,
-								.max_entries = Min(entries, MOST_ENTRIES),
-								.max_steps = Min(steps, MOST_ENTRIES)};
+	BwdTranslator translator = bwd_query_translator(data, program);
 
 	state->grouping = bwd_grouping_translate(&translator, &execution->tree, execution->keys,
 											 state->sets, execution->aggregates);
@@ -199,9 +184,7 @@ fall_back(BwdAggState *state, const char *reason)
 	for (TupleTableSlot *row = ExecProcNode(state->stock); !TupIsNull(row);
 		 row = ExecProcNode(state->stock))
 		CHECK_FOR_INTERRUPTS();
-	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("query cannot be offloaded: %s", state->totals.fallback),
-					errhint("Set bwd.offload to \"on\" to let PostgreSQL answer such queries.")));
+	bwd_query_report_required(state->totals.fallback);
 }
 
 static TupleTableSlot *

@@ -19,6 +19,14 @@
 #include "executor/query.h"
 #include "index/visibility.h"
 #include "program/bounds.h"
+#include "settings.h"
+
+/* Filling a list may cost a few times as much as PostgreSQL's own pass over the rows, no more. */
+#define ENTRIES_PER_ROW 4
+#define ROWS_PER_STEP 4 /* unless forced: a filter may spare PostgreSQL most calls */
+#define LEAST_ENTRIES 4096
+#define LEAST_FORCED_ENTRIES (1 << 20)
+#define MOST_ENTRIES (1 << 26)
 
 typedef struct Source
 {
@@ -484,6 +492,29 @@ bwd_query_run(const BwdQuery *query, BwdQueryReport *report)
 	reason = bwd_client_converse(query->wait, try_query, &exchange);
 	MemoryContextDelete(exchange.scratch);
 	return reason;
+}
+
+BwdTranslator
+bwd_query_translator(const BwdQueryData *data, BwdProgram *program)
+{
+	bool forced = bwd_offload >= BWD_OFFLOAD_FORCE;
+	uint64 rows = data->summary->rows;
+	uint64 entries = (forced ? LEAST_FORCED_ENTRIES : LEAST_ENTRIES) + ENTRIES_PER_ROW * rows;
+	uint64 steps = forced ? entries : LEAST_ENTRIES + rows / ROWS_PER_STEP;
+
+	return (BwdTranslator){.program = program,
+						   .summary = data->summary,
+						   .dictionaries = data->dictionaries,
+						   .max_entries = Min(entries, MOST_ENTRIES),
+						   .max_steps = Min(steps, MOST_ENTRIES)};
+}
+
+void
+bwd_query_report_required(const char *reason)
+{
+	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("query cannot be offloaded: %s", reason),
+					errhint("Set bwd.offload to \"on\" to let PostgreSQL answer such queries.")));
 }
 
 void

@@ -18,6 +18,7 @@
 #include "program/protocol.h"
 #include "program/rows.h"
 #include "segment/dictionary.h"
+#include "translate/value.h"
 
 /* Rows of one of the query's relations: a table, a partition, or the output of a plan. */
 typedef struct BwdQueryTable
@@ -88,6 +89,12 @@ typedef struct BwdQueryReport
 
 /* Returns NULL, or why PostgreSQL must answer instead.  A damaged index is an error. */
 extern const char *bwd_query_run(const BwdQuery *query, BwdQueryReport *report);
+
+/* With limits on the work that PostgreSQL does for it, in keeping with bwd.offload. */
+extern BwdTranslator bwd_query_translator(const BwdQueryData *data, BwdProgram *program);
+
+/* Raises the error of a node that falls back while bwd.offload is "require". */
+extern void bwd_query_report_required(const char *reason) pg_attribute_noreturn();
 
 /* Adds one to "fallbacks" in bwd.stats. */
 extern void bwd_query_count_fallback(void);

@@ -91,6 +91,17 @@ bwd_tidmap_load(Relation index, const BwdSegmentPlace *place, const BwdSegmentHe
 	return map;
 }
 
+uint32
+bwd_tidmap_page(const BwdTidMap *map, uint32 row)
+{
+	uint32 page = 0;
+
+	for (uint32 left = map->pages; left > 1; left -= left / 2)
+		if (map->first_rows[page + left / 2] <= row)
+			page += left / 2;
+	return page;
+}
+
 void
 bwd_tidmap_rows(const BwdTidMap *map, uint32 page, BwdPageRows *rows)
 {

@@ -36,6 +36,9 @@ extern size_t bwd_tidmap_finish(BwdTidMap *map);
 extern BwdTidMap *bwd_tidmap_load(Relation index, const BwdSegmentPlace *place,
 								  const BwdSegmentHeader *header);
 
+/* The page of one of the segment's rows. */
+extern uint32 bwd_tidmap_page(const BwdTidMap *map, uint32 row);
+
 /* A page past the map's has no rows, and so has any page if the map is NULL. */
 extern void bwd_tidmap_rows(const BwdTidMap *map, uint32 page, BwdPageRows *rows);
 

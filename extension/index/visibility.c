@@ -159,6 +159,7 @@ hide_uncoded(Reading *scan, const BwdStream *stream)
 			{
 				hide_row(scan, row);
 				survey->suspect.words[page / 64] |= UINT64CONST(1) << page % 64;
+				survey->changed.words[page / 64] |= UINT64CONST(1) << page % 64;
 				survey->any_suspect = true;
 			}
 	return true;
@@ -172,12 +173,14 @@ prepare_segment(Reading *scan)
 	const BwdSegmentPlace *place = &survey->place;
 	uint32 uncoded = place->segment.uncoded_columns & scan->index_columns;
 	bool past_heap = place->segment.heap_pages > survey->pages;
+	bool checks_pages =
+		(survey->any_suspect || scan->check_every_page) && !scan->request->stored_only;
 	const BwdSegmentHeader *header;
 
 	if (place->segment.dead_rows > 0 &&
 		(scan->mask = bwd_store_load_dead(survey->index, place)) == NULL)
 		return false;
-	if (!survey->any_suspect && !scan->check_every_page && uncoded == 0 && !past_heap)
+	if (!checks_pages && uncoded == 0 && !past_heap)
 		return true;
 
 	header = bwd_store_load_header(survey->index, place);
@@ -203,7 +206,7 @@ keep(const Reading *scan, const void *bytes, size_t length)
 }
 
 static void
-list_segment(Reading *scan)
+list_segment(Reading *scan, bool omitted)
 {
 	const BwdSegmentPlace *place = &scan->survey.place;
 	BwdVisibleRows *result = scan->result;
@@ -212,7 +215,8 @@ list_segment(Reading *scan)
 	result->segments[number] = (BwdSegmentRef){.id = place->segment.id,
 											   .first_page = scan->survey.first_page,
 											   .rows = place->segment.rows,
-											   .masked = scan->mask != NULL};
+											   .masked = scan->mask != NULL,
+											   .omitted = omitted};
 	result->masks[number] =
 		scan->mask ? keep(scan, scan->mask, bwd_mask_bytes(place->segment.rows)) : NULL;
 	result->places[number] = *place;
@@ -220,10 +224,44 @@ list_segment(Reading *scan)
 		keep(scan, place->maps, bwd_map_page_count(&place->segment) * sizeof(BlockNumber));
 }
 
+static const BwdPageSet *
+keep_pages(const Reading *scan, const BwdPageSet *set)
+{
+	uint32 pages = scan->survey.pages;
+
+	if (bwd_page_set_count(set, pages) == 0)
+		return NULL;
+	return keep(scan, set, bwd_groups_of(64, pages) * sizeof(uint64));
+}
+
+static BwdRangeView
+view_range(Reading *scan)
+{
+	BwdSurvey *survey = &scan->survey;
+	BwdRangeView view = {survey->place.segment.rows > 0 ? scan->result->source.segments
+														: BWD_NO_SEGMENT};
+
+	if (scan->check_every_page)
+		memset(&survey->suspect, 0xff, sizeof(BwdPageSet));
+	else if (!survey->any_suspect)
+		return view;
+	view.suspect = keep_pages(scan, &survey->suspect);
+
+	/* A standby may still see a row that was dead to the primary's packing, until it is pruned. */
+	if (scan->check_every_page || scan->request->snapshot->takenDuringRecovery)
+		view.changed = view.suspect;
+	else
+		view.changed = keep_pages(scan, &survey->changed);
+	return view;
+}
+
 static void
 scan_range(Reading *scan, uint32 range)
 {
+	const BwdVisibilityRequest *request = scan->request;
 	const BwdSurvey *survey = &scan->survey;
+	bool omitted =
+		request->views != NULL && (range < request->first_range || range >= request->end_range);
 
 	do
 	{
@@ -232,16 +270,18 @@ scan_range(Reading *scan, uint32 range)
 		scan->tids = NULL;
 		bwd_survey_range(&scan->survey, range);
 		bwd_pause(BWD_PAUSE_SCAN_RANGE);
-	} while (survey->place.segment.rows > 0 && !prepare_segment(scan));
+	} while (survey->place.segment.rows > 0 && !omitted && !prepare_segment(scan));
 	bwd_pause(BWD_PAUSE_SCAN_HEAP);
 
-	if ((survey->any_suspect || scan->check_every_page) && !scan->request->stored_only)
+	if ((survey->any_suspect || scan->check_every_page) && !request->stored_only)
 		for (uint32 page = 0; page < survey->pages && !scan->stopped; page++)
 			if (scan->check_every_page || bwd_page_set_has(&survey->suspect, page))
 				check_page(scan, page);
 
+	if (request->views != NULL && !omitted)
+		request->views[range - request->first_range] = view_range(scan);
 	if (survey->place.segment.rows > 0)
-		list_segment(scan);
+		list_segment(scan, omitted);
 }
 
 static int

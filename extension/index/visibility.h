@@ -14,6 +14,16 @@
 /* Receives a segment of visible rows that no stored segment supplies.  False ends the scan. */
 typedef bool (*BwdTransientSink)(const BwdSegmentHeader *segment, void *context);
 
+#define BWD_NO_SEGMENT PG_UINT32_MAX
+
+/* For a reader that checks pages itself.  A set is NULL if empty, and ends with the range. */
+typedef struct BwdRangeView
+{
+	uint32 segment;					  /* among those listed, or BWD_NO_SEGMENT */
+	const struct BwdPageSet *changed; /* pages to read whatever the segment holds */
+	const struct BwdPageSet *suspect; /* those, and pages whose packed rows may be invisible */
+} BwdRangeView;
+
 typedef struct BwdVisibilityRequest
 {
 	Relation heap;
@@ -24,6 +34,11 @@ typedef struct BwdVisibilityRequest
 	BwdTransientSink sink;
 	void *sink_context;
 	bool stored_only; /* just list the stored segments: the masks are then incomplete */
+
+	/* If set, with that, this gets a view of each of some ranges, and the others are omitted. */
+	BwdRangeView *views;
+	uint32 first_range;
+	uint32 end_range;
 } BwdVisibilityRequest;
 
 typedef struct BwdVisibleRows

@@ -18,7 +18,6 @@
 #include "utils/selfuncs.h"
 
 #include "index/codec.h"
-#include "index/index.h"
 #include "planner/cull.h"
 #include "planner/joins.h"
 #include "program/status.h"
@@ -46,23 +45,32 @@ reads_any(const BwdMember *member, uint32 index_columns)
 	return false;
 }
 
+BwdIndexEstimate
+bwd_estimate_index(PlannerInfo *root, const IndexOptInfo *info)
+{
+	Relation heap = table_open(planner_rt_fetch(info->rel->relid, root)->relid, NoLock);
+	Relation index = index_open(info->indexoid, NoLock);
+	BwdIndexEstimate estimate = bwd_index_estimate(heap, index);
+
+	index_close(index, NoLock);
+	table_close(heap, NoLock);
+	return estimate;
+}
+
 static BwdIndexEstimate
 estimate_member(const BwdFragment *fragment, const BwdMember *member)
 {
 	double pages = member->rel->pages;
-	BwdIndexEstimate estimate = {
-		.heap_pages = pages, .checked_pages = pages, .unpacked_pages = pages};
-	Relation heap;
-	Relation index;
 
-	if (member->index == NULL)
-		return estimate;
-	heap = table_open(planner_rt_fetch(member->rel->relid, fragment->root)->relid, NoLock);
-	index = index_open(member->index->indexoid, NoLock);
-	estimate = bwd_index_estimate(heap, index);
-	index_close(index, NoLock);
-	table_close(heap, NoLock);
-	return estimate;
+	if (member->index != NULL)
+		return bwd_estimate_index(fragment->root, member->index);
+	return (BwdIndexEstimate){.heap_pages = pages, .checked_pages = pages, .unpacked_pages = pages};
+}
+
+Cost
+bwd_round_trip_cost(void)
+{
+	return ROUND_TRIP_TUPLES * cpu_tuple_cost;
 }
 
 Cost
@@ -201,8 +209,8 @@ bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
 	sent = bwd_cull_estimate(fragment, groups, stock->rows);
 
 	path->rows = Min(stock->rows, sent);
-	path->startup_cost = ROUND_TRIP_TUPLES * cpu_tuple_cost + bwd_joins_cost(fragment, stock) +
-						 having.startup + path->pathtarget->cost.startup;
+	path->startup_cost = bwd_round_trip_cost() + bwd_joins_cost(fragment, stock) + having.startup +
+						 path->pathtarget->cost.startup;
 	path->startup_cost +=
 		cost_picks(fragment) + cost_sets(fragment) + cost_grouping(fragment, groups, outputs);
 	path->total_cost = path->startup_cost +

@@ -9,6 +9,8 @@
 
 #include "nodes/pathnodes.h"
 
+#include "index/index.h"
+
 /* A table that holds rows of the fragment's table: itself, a partition or a child. */
 typedef struct BwdMember
 {
@@ -74,6 +76,12 @@ extern bool bwd_members_have_index(PlannerInfo *root, const RelOptInfo *rel, Oid
 
 /* cost.c: reading and filtering a table by itself, whose rows each cost PostgreSQL "stock_row". */
 extern Cost bwd_table_cost(const BwdFragment *table, Cost stock_row);
+
+/* cost.c: how much of its table a bwd index holds. */
+extern BwdIndexEstimate bwd_estimate_index(PlannerInfo *root, const IndexOptInfo *info);
+
+/* cost.c: of the least that the engine can be asked. */
+extern Cost bwd_round_trip_cost(void);
 
 /* cost.c: of this many of the engine's operations. */
 extern Cost bwd_operations_cost(double operations);

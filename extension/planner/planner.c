@@ -1,6 +1,8 @@
 /*
  * planner.c
- *	  The planner hook.
+ *	  The planner hooks.
+ *
+ * A table is offered a BwdScan unless a BwdAgg could answer its whole query level.
  *
  * Each query level is judged once: at its grouping, or else at its DISTINCT, or else at its end.
  * Nothing may depend on planner_hook, which a connection's first query has passed by the time it
@@ -8,14 +10,27 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/planner.h"
+#include "optimizer/tlist.h"
 
 #include "executor/agg.h"
+#include "executor/scan.h"
 #include "planner/planner.h"
+#include "planner/scan.h"
 #include "planner/verdict.h"
 #include "settings.h"
 
+/* What is known of scanning one of the tables that a query level names. */
+typedef struct ScanNote
+{
+	bool aggregated; /* a BwdAgg is going to be offered instead */
+	bool eligible;	 /* for it, or for some partition or child */
+} ScanNote;
+
+static set_rel_pathlist_hook_type next_rel_pathlist_hook;
 static create_upper_paths_hook_type next_upper_paths_hook;
 
 static UpperRelationKind
@@ -29,6 +44,113 @@ stage_to_judge(const PlannerInfo *root)
 		!query->hasTargetSRFs && !root->hasHavingQual && query->groupingSets == NIL)
 		return UPPERREL_DISTINCT;
 	return UPPERREL_FINAL;
+}
+
+static BwdFragment *
+make_fragment(PlannerInfo *root, RelOptInfo *input, const PathTarget *target)
+{
+	const Query *query = root->parse;
+
+	return bwd_fragment_make(root, input,
+							 stage_to_judge(root) == UPPERREL_DISTINCT ? query->distinctClause
+																	   : query->groupClause,
+							 target);
+}
+
+/* A level that reads tables has no set operation, so those upper relations are free to hold it. */
+static ScanNote **
+note_on(PlannerInfo *root, const RelOptInfo *table)
+{
+	return (ScanNote **) &fetch_upper_rel(root, UPPERREL_SETOP, table->relids)->fdw_private;
+}
+
+static bool
+is_aggregated(PlannerInfo *root)
+{
+	int only;
+
+	return stage_to_judge(root) != UPPERREL_FINAL &&
+		   bms_get_singleton_member(root->all_baserels, &only) &&
+		   make_fragment(root, find_base_rel(root, only),
+						 make_pathtarget_from_tlist(root->processed_tlist))
+				   ->refusal == NULL;
+}
+
+/* Is this the query by which PostgreSQL looks for an index that gives a minimum or a maximum? */
+static bool
+is_minmax_probe(const PlannerInfo *root)
+{
+	const List *items = root->parse->targetList;
+	const char *name = items != NIL ? linitial_node(TargetEntry, items)->resname : NULL;
+
+	return root->parent_root != NULL && root->parent_root->parse->hasAggs && name != NULL &&
+		   strcmp(name, "agg_target") == 0;
+}
+
+static void
+set_rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index number, RangeTblEntry *entry)
+{
+	RelOptInfo *table;
+	ScanNote **note;
+	bool forced;
+
+	if (next_rel_pathlist_hook != NULL)
+		next_rel_pathlist_hook(root, rel, number, entry);
+	if (rel->indexlist == NIL || entry->inh || entry->tablesample != NULL)
+		return;
+
+	/* Neither a write nor the check of a foreign key is anyone's way of trying the engine. */
+	table = bwd_named_table(root, rel);
+	forced = bwd_offload >= BWD_OFFLOAD_FORCE &&
+			 (int) table->relid != root->parse->resultRelation && !InNoForceRLSOperation();
+	if (!forced && !bwd_verdict_is_wanted() &&
+		(bwd_offload == BWD_OFFLOAD_OFF || bwd_scan_is_hopeless(rel)))
+		return;
+	if (!bwd_members_have_index(root, rel, bwd_index_am()) || is_minmax_probe(root))
+		return;
+
+	if (*(note = note_on(root, table)) == NULL)
+	{
+		*note = palloc0(sizeof(ScanNote));
+		(*note)->aggregated = is_aggregated(root);
+	}
+	if (!(*note)->aggregated)
+		(*note)->eligible |= bwd_scan_offer(root, rel, forced);
+}
+
+static bool
+is_scannable(PlannerInfo *root, const RelOptInfo *table)
+{
+	const ScanNote *note = *note_on(root, table);
+
+	return note != NULL && note->eligible;
+}
+
+/* Under "require" a table that can be scanned is, which is enough for its level. */
+static bool
+has_scannable_table(PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach(cell, bwd_verdict_is_wanted() ? bwd_level_tables(root) : NIL)
+		if (is_scannable(root, lfirst(cell)))
+			return true;
+	return false;
+}
+
+static void
+judge_tables(PlannerInfo *root)
+{
+	bool final = !has_scannable_table(root);
+	ListCell *cell;
+
+	foreach(cell, bwd_level_tables(root))
+	{
+		RelOptInfo *table = lfirst(cell);
+
+		bwd_verdict_pronounce_table(bwd_scan_refusal(root, table, is_scannable(root, table)),
+									final && bwd_members_have_index(root, table, bwd_index_am()));
+	}
 }
 
 static const char *
@@ -51,13 +173,12 @@ offer_path(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOpt
 {
 	bool distinct = stage == UPPERREL_DISTINCT;
 	PathTarget *target = distinct ? input->cheapest_total_path->pathtarget : output->reltarget;
-	BwdFragment *fragment = bwd_fragment_make(
-		root, input, distinct ? root->parse->distinctClause : root->parse->groupClause, target);
+	BwdFragment *fragment = make_fragment(root, input, target);
 	Path *path = bwd_fragment_path(fragment, output, target);
 
 	if (path == NULL)
 	{
-		bwd_verdict_pronounce(fragment, true);
+		bwd_verdict_pronounce(fragment, !has_scannable_table(root));
 		return;
 	}
 
@@ -89,9 +210,7 @@ create_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input
 	if (IS_DUMMY_REL(input))
 		bwd_verdict_pronounce(&(BwdFragment){root, .refusal = "the query reads no rows"}, false);
 	else if (stage == UPPERREL_FINAL)
-		bwd_verdict_pronounce(
-			&(BwdFragment){root, .refusal = "the table is not read by an aggregate or a DISTINCT"},
-			true);
+		judge_tables(root);
 	else
 		offer_path(root, stage, input, output);
 }
@@ -100,7 +219,10 @@ void
 bwd_planner_init(void)
 {
 	RegisterCustomScanMethods(&bwd_agg_methods);
+	RegisterCustomScanMethods(&bwd_scan_methods);
 	bwd_verdict_init();
+	next_rel_pathlist_hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = set_rel_pathlist;
 	next_upper_paths_hook = create_upper_paths_hook;
 	create_upper_paths_hook = create_upper_paths;
 }

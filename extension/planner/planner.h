@@ -1,6 +1,6 @@
 /*
  * planner.h
- *	  Offers PostgreSQL's planner a BwdAgg wherever one can answer.
+ *	  Offers PostgreSQL's planner a BwdAgg or a BwdScan wherever one can answer.
  */
 #ifndef BWD_PLANNER_PLANNER_H
 #define BWD_PLANNER_PLANNER_H

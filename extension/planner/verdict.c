@@ -43,9 +43,22 @@ bwd_verdict_is_wanted(void)
 	return hearing.audience != BWD_AUDIENCE_NONE || bwd_offload == BWD_OFFLOAD_REQUIRE;
 }
 
-/* The tables that the query names: those in FROM, and the branches of a flattened UNION ALL. */
-static List *
-tables_read(PlannerInfo *root)
+RelOptInfo *
+bwd_named_table(PlannerInfo *root, RelOptInfo *rel)
+{
+	while (rel->reloptkind != RELOPT_BASEREL)
+	{
+		Index parent = root->append_rel_array[rel->relid]->parent_relid;
+
+		if (planner_rt_fetch(parent, root)->rtekind != RTE_RELATION)
+			break;
+		rel = root->simple_rel_array[parent];
+	}
+	return rel;
+}
+
+List *
+bwd_level_tables(PlannerInfo *root)
 {
 	List *tables = NIL;
 
@@ -53,12 +66,8 @@ tables_read(PlannerInfo *root)
 	{
 		RelOptInfo *rel = root->simple_rel_array[i];
 
-		if (rel == NULL || rel->rtekind != RTE_RELATION || bwd_rel_is_removed(rel) ||
-			i == root->parse->resultRelation)
-			continue;
-		if (rel->reloptkind == RELOPT_BASEREL ||
-			planner_rt_fetch(root->append_rel_array[i]->parent_relid, root)->rtekind !=
-				RTE_RELATION)
+		if (rel != NULL && rel->rtekind == RTE_RELATION && !bwd_rel_is_removed(rel) &&
+			i != root->parse->resultRelation && bwd_named_table(root, rel) == rel)
 			tables = lappend(tables, rel);
 	}
 	return tables;
@@ -70,43 +79,44 @@ bwd_level_reads_index(PlannerInfo *root)
 	Oid am = bwd_index_am();
 	ListCell *cell;
 
-	foreach(cell, OidIsValid(am) ? tables_read(root) : NIL)
+	foreach(cell, OidIsValid(am) ? bwd_level_tables(root) : NIL)
 		if (bwd_members_have_index(root, lfirst(cell), am))
 			return true;
 	return false;
 }
 
 static void
-record_verdicts(BwdFragment *fragment)
+record_verdicts(BwdFragment *fragment, List *tables, bool aggregated)
 {
 	const char *fix = bwd_advise(fragment);
 	ListCell *cell;
 
-	foreach(cell, tables_read(fragment->root))
+	foreach(cell, tables)
 	{
 		const RelOptInfo *rel = lfirst(cell);
 		bool indexed = bwd_members_have_index(fragment->root, rel, bwd_index_am());
 		MemoryContext planner = MemoryContextSwitchTo(hearing.memory);
 		BwdVerdict *verdict = palloc(sizeof(BwdVerdict));
 
-		*verdict = (BwdVerdict){planner_rt_fetch(rel->relid, fragment->root)->relid, indexed, false,
-								pstrdup(fragment->refusal), fix ? pstrdup(fix) : NULL};
+		*verdict = (BwdVerdict){.table = planner_rt_fetch(rel->relid, fragment->root)->relid,
+								.indexed = indexed,
+								.aggregated = aggregated,
+								.rel = rel,
+								.reason = pstrdup(fragment->refusal),
+								.fix = fix ? pstrdup(fix) : NULL};
 		hearing.verdicts = lappend(hearing.verdicts, verdict);
 		MemoryContextSwitchTo(planner);
 		fragment->verdicts = lappend(fragment->verdicts, verdict);
 	}
 }
 
-void
-bwd_verdict_pronounce(BwdFragment *fragment, bool final)
+static void
+enforce(const BwdFragment *fragment)
 {
 	const char *fix;
 
-	if (hearing.audience != BWD_AUDIENCE_NONE)
-		record_verdicts(fragment);
-
 	/* Row security is never forced on the queries that enforce foreign keys, which marks them. */
-	if (!final || bwd_offload != BWD_OFFLOAD_REQUIRE || hearing.audience == BWD_AUDIENCE_FUNCTION ||
+	if (bwd_offload != BWD_OFFLOAD_REQUIRE || hearing.audience == BWD_AUDIENCE_FUNCTION ||
 		hearing.altering_table || InNoForceRLSOperation() || !bwd_level_reads_index(fragment->root))
 		return;
 	fix = bwd_advise(fragment);
@@ -115,6 +125,52 @@ bwd_verdict_pronounce(BwdFragment *fragment, bool final)
 			 errmsg("query cannot be offloaded: %s", fragment->refusal),
 			 fix ? errhint("%s", fix)
 				 : errhint("Set bwd.offload to \"on\" to let PostgreSQL answer such queries.")));
+}
+
+void
+bwd_verdict_pronounce(BwdFragment *fragment, bool final)
+{
+	if (hearing.audience != BWD_AUDIENCE_NONE)
+		record_verdicts(fragment, bwd_level_tables(fragment->root), true);
+	if (final)
+		enforce(fragment);
+}
+
+void
+bwd_verdict_pronounce_table(BwdFragment *table, bool final)
+{
+	if (hearing.audience != BWD_AUDIENCE_NONE)
+		record_verdicts(table, list_make1(table->input), false);
+	if (final)
+		enforce(table);
+}
+
+void
+bwd_verdict_note_scan(PlannerInfo *root, RelOptInfo *rel)
+{
+	rel = bwd_named_table(root, rel);
+
+	/* An earlier query's planning may have had a table at the same address. */
+	for (int i = list_length(hearing.verdicts) - 1; i >= 0; i--)
+	{
+		BwdVerdict *verdict = list_nth(hearing.verdicts, i);
+
+		if (verdict->rel == rel && verdict->table == planner_rt_fetch(rel->relid, root)->relid)
+		{
+			verdict->scanned = true;
+			return;
+		}
+	}
+}
+
+/* NULL if nothing is amiss. */
+static const char *
+reason_of(const BwdVerdict *verdict)
+{
+	if (verdict->offloaded || (verdict->scanned && !verdict->aggregated))
+		return NULL;
+	return verdict->scanned ? psprintf("only the scan is offloaded: %s", verdict->reason)
+							: verdict->reason;
 }
 
 static bool
@@ -139,8 +195,11 @@ send_notices(void)
 		const BwdVerdict *verdict = lfirst(cell);
 		const char *name = get_rel_name(verdict->table);
 
-		if (verdict->indexed && !verdict->offloaded && name != NULL)
-			ereport(NOTICE, (errmsg("\"%s\" is not offloaded: %s", name, verdict->reason),
+		if (verdict->indexed && reason_of(verdict) != NULL && name != NULL)
+			ereport(NOTICE, (verdict->scanned
+								 ? errmsg("the aggregation of \"%s\" is not offloaded: %s", name,
+										  verdict->reason)
+								 : errmsg("\"%s\" is not offloaded: %s", name, verdict->reason),
 							 verdict->fix ? errhint("%s", verdict->fix) : 0));
 	}
 }
@@ -245,11 +304,12 @@ return_verdicts(const ReturnSetInfo *result)
 	foreach(cell, hearing.verdicts)
 	{
 		const BwdVerdict *verdict = lfirst(cell);
-		Datum values[] = {ObjectIdGetDatum(verdict->table), BoolGetDatum(verdict->offloaded),
-						  CStringGetTextDatum(verdict->reason),
+		const char *reason = reason_of(verdict);
+		Datum values[] = {ObjectIdGetDatum(verdict->table),
+						  BoolGetDatum(verdict->offloaded || verdict->scanned),
+						  CStringGetTextDatum(reason ? reason : ""),
 						  CStringGetTextDatum(verdict->fix ? verdict->fix : "")};
-		bool nulls[] = {false, false, verdict->offloaded,
-						verdict->offloaded || verdict->fix == NULL};
+		bool nulls[] = {false, false, reason == NULL, reason == NULL || verdict->fix == NULL};
 
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 	}

@@ -14,8 +14,11 @@ typedef struct BwdVerdict
 	Oid table;
 	bool indexed; /* it, or a partition of it, has a bwd index */
 	bool offloaded;
-	const char *reason; /* that applies unless it is offloaded */
-	const char *fix;	/* statements, or NULL */
+	bool aggregated;	   /* so that a BwdScan is not all there could be */
+	bool scanned;		   /* by a BwdScan */
+	const RelOptInfo *rel; /* only to be compared, while it is being planned */
+	const char *reason;	   /* that applies unless it is offloaded */
+	const char *fix;	   /* statements, or NULL */
 } BwdVerdict;
 
 typedef enum BwdAudience
@@ -33,6 +36,12 @@ extern BwdAudience bwd_verdict_audience(void);
 /* Is there an audience, or could a refusal become an error? */
 extern bool bwd_verdict_is_wanted(void);
 
+/* The tables that a query level names: those in FROM, and the branches of a flattened UNION ALL. */
+extern List *bwd_level_tables(PlannerInfo *root);
+
+/* Which of those a table, a partition or a child belongs to. */
+extern RelOptInfo *bwd_named_table(PlannerInfo *root, RelOptInfo *rel);
+
 /* Does the query level read a table with a bwd index, other than the one it writes? */
 extern bool bwd_level_reads_index(PlannerInfo *root);
 
@@ -41,6 +50,12 @@ extern bool bwd_level_reads_index(PlannerInfo *root);
  * error if it is "final" and bwd.offload is "require".
  */
 extern void bwd_verdict_pronounce(BwdFragment *fragment, bool final);
+
+/* The same for a fragment that is one table, in a query level that aggregates nothing. */
+extern void bwd_verdict_pronounce_table(BwdFragment *table, bool final);
+
+/* A BwdScan of the table has won. */
+extern void bwd_verdict_note_scan(PlannerInfo *root, RelOptInfo *rel);
 
 /* Plans a query without parallelism, and gives the verdict on each table that it reads. */
 extern PlannedStmt *bwd_verdict_plan(Query *query, const char *text, List **verdicts);

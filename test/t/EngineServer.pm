@@ -85,6 +85,8 @@ sub offloads_ok
 {
 	my ($self, $name, $query) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	$self->answer('require', 'EXPLAIN ' . ($query // $QUERY)) =~ /\(BwdAgg\)/
+	  or die 'the query is not planned as a BwdAgg';
 	return is($self->answer('require', $query), $self->answer('off', $query), $name);
 }
 
