@@ -2,8 +2,8 @@
  * compact.cl
  *	  From a mask to the ascending list of its rows, and from that to their records.
  *
- * The marks of each block are counted, and the prefix sums of the counts say where each block's
- *rows go.  extension/segment/pack.h explains the mask's lanes and steps.
+ * The marks of each block are counted, and the prefix sums of the counts say where the rows of
+ * each block go.  extension/segment/pack.h explains the mask's lanes and steps.
  */
 INLINE uint
 lowest_bit(uint bits)
@@ -52,16 +52,16 @@ list_marks(__global const uint *restrict marks, __global const uint *restrict st
 	}
 }
 
-/* Each block of "columns" has 1024 words for each word of a record. */
+/* "sparse" has a place for each row's record, after "skipped" words. */
 KERNEL
-gather_records(__global const ulong *restrict columns, __global const uint *restrict rows,
-			   __global ulong *restrict records, uint count, uint width)
+gather_records(__global const ulong *restrict sparse, __global const uint *restrict rows,
+			   __global ulong *restrict records, uint skipped, uint count, uint width)
 {
+#if VECTOR == 1
+	for (uint at = get_global_id(0); at < count; at += get_global_size(0))
+#else
 	EACH_IN_SHARE(at, 0, count)
-	{
-		__global const ulong *from = columns + rows[at] / 1024 * 1024 * width + rows[at] % 1024;
-
+#endif
 		for (uint word = 0; word < width; word++)
-			records[at * width + word] = from[word * 1024];
-	}
+			records[at * width + word] = sparse[skipped + rows[at] * width + word];
 }

@@ -147,13 +147,12 @@ bool
 bwd_answer_pause(BwdAnswer *answer, int worker)
 {
 	BwdFeed *feed = &answer->feeds[worker];
-	BwdOrder order = feed->count < BWD_BLOCK_ROWS
-						 ? BWD_UNSORTED
-						 : bwd_records_order(&answer->layout, feed->records, feed->count);
 
-	if (order == BWD_SORTED)
-		reduce_feed(answer, feed);
-	return order == BWD_UNSORTED || empty_feed(answer, feed);
+	if (feed->count < BWD_BLOCK_ROWS ||
+		!bwd_records_look_sorted(&answer->layout, feed->records, feed->count))
+		return true;
+	reduce_feed(answer, feed);
+	return empty_feed(answer, feed);
 }
 
 static bool
@@ -211,24 +210,18 @@ bwd_answer_make_room(BwdAnswer *answer)
 }
 
 void
-bwd_answer_add_run(BwdAnswer *answer, const uint64_t *records, size_t count)
+bwd_answer_add_run(BwdAnswer *answer, BwdArena *arena, const uint64_t *records, size_t count)
 {
 	const BwdLayout *layout = &answer->layout;
+	size_t first = bwd_records_find(layout, records, count, answer->low);
+	size_t taken = bwd_records_find(layout, records, count, answer->high) - first;
 
+	if (taken == count ? !bwd_pile_adopt(&answer->pile, arena, (BwdSortedRun){records, count})
+					   : !bwd_pile_add(&answer->pile, records + first * layout->width, taken))
+		bwd_fail_memory();
+	bwd_arena_clear(arena);
 	answer->feeds->offered += count;
-	for (size_t first = bwd_records_find(layout, records, count, answer->low);;)
-	{
-		size_t room = bwd_answer_make_room(answer);
-		size_t end = bwd_records_find(layout, records, count, answer->high);
-
-		if (end <= first)
-			return;
-		room = (size_t) bwd_least(room, end - first);
-		if (!bwd_pile_add(&answer->pile, records + first * layout->width, room))
-			bwd_fail_memory();
-		answer->feeds->taken += room;
-		first += room;
-	}
+	answer->feeds->taken += taken;
 }
 
 static bool

@@ -59,8 +59,16 @@ extern void bwd_answer_clear(BwdAnswer *answer);
  */
 extern size_t bwd_answer_make_room(BwdAnswer *answer);
 
-/* Adds sorted records with distinct keys, from the connection's thread. */
-extern void bwd_answer_add_run(BwdAnswer *answer, const uint64_t *records, size_t count);
+/* The least that it ever returns. */
+static inline size_t
+bwd_answer_most_added(const BwdAnswer *answer)
+{
+	return (size_t) bwd_greatest(answer->max_records / 4, BWD_BLOCK_ROWS);
+}
+
+/* Adds sorted records with distinct keys, and empties the arena, which holds nothing but them. */
+extern void bwd_answer_add_run(BwdAnswer *answer, BwdArena *arena, const uint64_t *records,
+							   size_t count);
 
 /*
  * A pool worker reserves room for up to a block of records, writes some, in any order, and commits

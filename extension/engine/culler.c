@@ -54,7 +54,7 @@ bwd_culler_destroy(BwdCuller *culler)
 	*culler = (BwdCuller){0};
 }
 
-/* Moves the wanted groups, each of "size" bytes, to "left", which may be where they are. */
+/* Moves the wanted groups, each of "size" bytes, to the start, which is also "left". */
 static size_t
 sift_all(BwdCuller *culler, int worker, BwdSiftInput input, size_t count, size_t size, char *left)
 {
@@ -157,10 +157,10 @@ bwd_culler_of(BwdSink sink)
 }
 
 size_t
-bwd_culler_screen(BwdCuller *culler, int worker, const BwdLayout *layout, const uint64_t *records,
-				  size_t count, uint64_t *left)
+bwd_culler_screen(BwdCuller *culler, int worker, const BwdLayout *layout, uint64_t *records,
+				  size_t count)
 {
 	culler->given += count;
 	return sift_all(culler, worker, (BwdSiftInput){.layout = layout, .groups = records}, count,
-					bwd_layout_bytes(layout, 1), (char *) left);
+					bwd_layout_bytes(layout, 1), (char *) records);
 }

@@ -36,7 +36,7 @@ extern void bwd_culler_finish(BwdCuller *culler);
  */
 extern BwdCuller *bwd_culler_of(BwdSink sink);
 extern size_t bwd_culler_screen(BwdCuller *culler, int worker, const BwdLayout *layout,
-								const uint64_t *records, size_t count, uint64_t *left);
+								uint64_t *records, size_t count);
 extern void bwd_culler_keep(void *culler, const BwdInt *groups, size_t count);
 
 #endif

@@ -3,7 +3,7 @@
  *	  Cuts the keys into ranges by a sample, and reduces each range's records within the cache.
  *
  * A range has a slice of each run.  However skewed the rows were, a key is only once in a run, so
- * the ranges come out even.  Runs that don't overlap, as ordered input gives, need no sort.
+ * the ranges come out even.  Runs that barely overlap, as ordered input gives, need no sort.
  */
 #include "engine/drain.h"
 
@@ -12,6 +12,8 @@
 #include "engine/pool.h"
 
 #define SAMPLES_PER_PART 32
+#define PREFETCHED_RUNS 2
+#define PREFETCHED_WORDS 256
 
 /* Parts that each worker reduces between two turns of the taker. */
 #define PARTS_PER_WORKER 3
@@ -27,6 +29,9 @@ typedef struct Buffer
 typedef struct Worker
 {
 	BwdSortedRun *slices; /* of each run, for its latest part */
+	size_t next_part;	  /* after that one */
+	size_t first_run;	  /* those before are used up */
+	size_t end_run;		  /* and those from here on not yet reached */
 	Buffer spare;
 } Worker;
 
@@ -74,12 +79,12 @@ sample_keys(Drain *drain)
 	drain->samples = samples;
 }
 
-/* Where a part starts in a run, given that it is not before "from". */
+/* Where a part starts in a run: not before "from", and likely not before "guess" either. */
 static const uint64_t *
-find_part(const Drain *drain, size_t part, BwdSortedRun run, const uint64_t *from)
+find_part(const Drain *drain, size_t part, const uint64_t *from, const uint64_t *guess,
+		  const uint64_t *end)
 {
 	const BwdLayout *layout = drain->pile->layout;
-	const uint64_t *end = run.records + run.count * layout->width;
 	const uint64_t *key;
 
 	if (part == 0 || from == end)
@@ -87,31 +92,69 @@ find_part(const Drain *drain, size_t part, BwdSortedRun run, const uint64_t *fro
 	if (part == drain->nparts)
 		return end;
 	key = drain->samples + part * SAMPLES_PER_PART * layout->key_words;
+	if (guess < end && bwd_keys_compare(guess, key, layout->key_words) < 0)
+		from = guess;
 	return from + bwd_records_find(layout, from, (end - from) / layout->width, key) * layout->width;
+}
+
+/* What the worker has not passed of a run, and how far in a part would start if all were alike. */
+typedef struct Rest
+{
+	const uint64_t *from;
+	const uint64_t *guess;
+	const uint64_t *end;
+	size_t words; /* of such a part */
+} Rest;
+
+static Rest
+rest_of_run(const Drain *drain, const Worker *worker, size_t part, size_t number)
+{
+	size_t width = drain->pile->layout->width;
+	BwdSortedRun run = drain->pile->runs[number];
+	BwdSortedRun slice = worker->slices[number];
+	size_t each = run.count / drain->nparts;
+	Rest rest = {slice.records ? slice.records + slice.count * width : run.records, NULL,
+				 run.records + run.count * width, each * width};
+
+	rest.guess = rest.from +
+				 bwd_least((part - worker->next_part) * each / 8 * 7 * width, rest.end - rest.from);
+	return rest;
 }
 
 /* Returns how many records the part has. */
 static size_t
-slice_runs(const Drain *drain, size_t part, BwdSortedRun *slices)
+slice_runs(const Drain *drain, Worker *worker, size_t part)
 {
 	const BwdPile *pile = drain->pile;
-	size_t width = pile->layout->width;
 	size_t total = 0;
+	size_t i;
 
-	for (size_t i = 0; i < pile->nruns; i++)
+	for (i = worker->first_run; i < pile->nruns; i++)
 	{
-		BwdSortedRun run = pile->runs[i];
-		const uint64_t *from =
-			slices[i].records ? slices[i].records + slices[i].count * width : run.records;
-		const uint64_t *first = find_part(drain, part, run, from);
-		const uint64_t *end = find_part(drain, part + 1, run, first);
+		Rest rest = rest_of_run(drain, worker, part, i);
+		const uint64_t *first;
+		const uint64_t *end;
+
+		/* Short slices of many runs are too scattered for the hardware to foresee. */
+		if (i + PREFETCHED_RUNS < pile->nruns)
+		{
+			Rest ahead = rest_of_run(drain, worker, part, i + PREFETCHED_RUNS);
+
+			for (size_t at = 0; at < bwd_least(ahead.words / 2 * 3, PREFETCHED_WORDS); at += 8)
+				__builtin_prefetch(ahead.guess + at, 0, 2);
+		}
+		first = find_part(drain, part, rest.from, rest.guess, rest.end);
+		end = find_part(drain, part + 1, first, first, rest.end);
 
 		/* Runs are in the order of their first keys, so the later ones lie beyond the part too. */
-		if (end == run.records)
+		if (end == pile->runs[i].records)
 			break;
-		slices[i] = (BwdSortedRun){first, (end - first) / width};
-		total += slices[i].count;
+		worker->slices[i] = (BwdSortedRun){first, (end - first) / pile->layout->width};
+		worker->first_run += first == rest.end && i == worker->first_run;
+		total += worker->slices[i].count;
 	}
+	worker->end_run = i;
+	worker->next_part = part + 1;
 	return total;
 }
 
@@ -126,101 +169,31 @@ make_room(BwdPile *pile, Buffer *buffer, size_t count)
 	return buffer->records != NULL;
 }
 
-/* Do the slices follow one another, with at most a key in common? */
-static bool
-are_in_order(const BwdPile *pile, const BwdSortedRun *slices)
-{
-	const uint64_t *last = NULL;
-
-	for (const BwdSortedRun *slice = slices; slice < slices + pile->nruns; slice++)
-	{
-		if (slice->count == 0)
-			continue;
-		if (last != NULL && bwd_keys_compare(last, slice->records, pile->layout->key_words) > 0)
-			return false;
-		last = slice->records + (slice->count - 1) * pile->layout->width;
-	}
-	return true;
-}
-
-/* Appends the records that are wanted.  They may lie at the end of the part already. */
-static void
-append_final(const Drain *drain, int worker, Buffer *part, const uint64_t *records, size_t count)
-{
-	const BwdLayout *layout = drain->pile->layout;
-	uint64_t *end = part->records + part->count * layout->width;
-
-	if (drain->culler != NULL)
-		count = bwd_culler_screen(drain->culler, worker, layout, records, count, end);
-	else if (records != end)
-		memcpy(end, records, bwd_layout_bytes(layout, count));
-	part->count += count;
-}
-
-/* Each slice's last record waits in "open", since the next slice may start with its key. */
-static void
-join_slices(const Drain *drain, int worker, Buffer *part, const BwdSortedRun *slices,
-			uint64_t *open)
-{
-	const BwdLayout *layout = drain->pile->layout;
-	size_t waiting = 0;
-
-	for (const BwdSortedRun *slice = slices; slice < slices + drain->pile->nruns; slice++)
-	{
-		BwdSortedRun rest = *slice;
-
-		if (rest.count > 0 && waiting > 0 &&
-			bwd_keys_compare(open, rest.records, layout->key_words) == 0)
-		{
-			bwd_record_fold(layout, open, rest.records);
-			rest = (BwdSortedRun){rest.records + layout->width, rest.count - 1};
-		}
-		if (rest.count == 0)
-			continue;
-		append_final(drain, worker, part, open, waiting);
-		append_final(drain, worker, part, rest.records, rest.count - 1);
-		memcpy(open, rest.records + (rest.count - 1) * layout->width, bwd_layout_bytes(layout, 1));
-		waiting = 1;
-	}
-	append_final(drain, worker, part, open, waiting);
-}
-
-static void
-merge_slices(const Drain *drain, int worker, Buffer *part, const BwdSortedRun *slices,
-			 uint64_t *spare)
-{
-	const BwdLayout *layout = drain->pile->layout;
-	uint64_t *next = part->records;
-	size_t count;
-
-	for (const BwdSortedRun *slice = slices; slice < slices + drain->pile->nruns; slice++)
-		if (slice->count > 0)
-			next = mempcpy(next, slice->records, bwd_layout_bytes(layout, slice->count));
-	count =
-		bwd_records_reduce(layout, part->records, spare, (next - part->records) / layout->width);
-	append_final(drain, worker, part, part->records, count);
-}
-
 static bool
 reduce_part(void *context, size_t task, int number)
 {
 	Drain *drain = context;
 	BwdPile *pile = drain->pile;
+	const BwdLayout *layout = pile->layout;
 	Worker *worker = &drain->workers[number];
 	Buffer *part = &drain->parts[task];
-	bool in_order;
-	size_t count;
+	uint64_t *next;
 
 	if (worker->slices == NULL &&
 		(worker->slices = bwd_arena_try(&pile->arena, pile->nruns * sizeof(BwdSortedRun))) == NULL)
 		return false;
-	count = slice_runs(drain, drain->first_part + task, worker->slices);
-	in_order = are_in_order(pile, worker->slices);
-	if (!make_room(pile, part, count) || !make_room(pile, &worker->spare, in_order ? 1 : count))
+	part->count = slice_runs(drain, worker, drain->first_part + task);
+	if (!make_room(pile, part, part->count) || !make_room(pile, &worker->spare, part->count))
 		return false;
-	part->count = 0;
-	(in_order ? join_slices : merge_slices)(drain, number, part, worker->slices,
-											worker->spare.records);
+
+	next = part->records;
+	for (size_t i = worker->first_run; i < worker->end_run; i++)
+		if (worker->slices[i].count > 0)
+			next = mempcpy(next, worker->slices[i].records,
+						   bwd_layout_bytes(layout, worker->slices[i].count));
+	part->count = bwd_records_reduce(layout, part->records, worker->spare.records, part->count);
+	if (drain->culler != NULL)
+		part->count = bwd_culler_screen(drain->culler, number, layout, part->records, part->count);
 	return true;
 }
 

@@ -65,7 +65,8 @@ needs_of(const BwdBinding *binding, const BwdDevice *device)
 		BwdFold fold = program->accumulators[word].fold;
 
 		needs.doubles |= fold == BWD_FOLD_FLOAT_SUM;
-		needs.compare_and_swap |= device->gpu_shape && fold != BWD_FOLD_SUM && fold != BWD_FOLD_OR;
+		needs.compare_and_swap |=
+			device->gpu_shape && binding->slots > 0 && fold != BWD_FOLD_SUM && fold != BWD_FOLD_OR;
 	}
 	needs.possible &= (device->has_doubles || !needs.doubles) &&
 					  (device->has_wide_atomics || !needs.compare_and_swap);

@@ -367,6 +367,8 @@ bwd_grouping_choose(const BwdBinding *binding, const BwdDevice *device)
 	uint64_t registers;
 	BwdFields fields;
 
+	if (binding->slots == 0)
+		return bwd_grouping_by_records(binding);
 	bwd_fields_pack(program, &fields);
 	registers = binding->slots * slot_registers(program, &fields);
 	if (binding->slots == 1 || (binding->slots <= MAX_REGISTER_SLOTS && registers <= MAX_REGISTERS))

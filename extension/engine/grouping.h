@@ -27,7 +27,10 @@ typedef struct BwdGrouping
 	int step_cost; /* roughly in instructions */
 } BwdGrouping;
 
-/* Picks by the number of slots.  The binding addresses its groups directly. */
+/* Picks by the number of slots. */
 extern BwdGrouping bwd_grouping_choose(const BwdBinding *binding, const BwdDevice *device);
+
+/* recording.c: the one for a binding whose groups are sorted. */
+extern BwdGrouping bwd_grouping_by_records(const BwdBinding *binding);
 
 #endif

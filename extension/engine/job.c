@@ -13,6 +13,7 @@
 #include "engine/generate.h"
 #include "engine/load.h"
 #include "engine/pool.h"
+#include "engine/sorting.h"
 #include "engine/summary.h"
 #include "engine/zones.h"
 #include "program/bounds.h"
@@ -190,21 +191,43 @@ bind_exact(BwdJob *job)
 	job->exact = &job->programs->exact;
 }
 
+/* Half of what placement leaves for scratch, shared among the jobs that run side by side. */
+static uint64_t
+scratch_bytes(const BwdJob *job)
+{
+	size_t jobs = (size_t) bwd_least(job->request->relation->nshares, BWD_JOBS_PER_DEVICE + 1);
+
+	return bwd_budget_limit(job->share->device->id) / 32 / jobs;
+}
+
+static bool
+device_can_group(const BwdJob *job)
+{
+	return job->exact->kernel_can_group &&
+		   (job->exact->slots > 0 ||
+			bwd_sorting_blocks(job->share->device, &job->request->answer, scratch_bytes(job)) > 0);
+}
+
 /* What the device can do of the job, or NULL. */
 static const BwdBinding *
 bind_for_device(BwdJob *job)
 {
 	BwdJobPrograms *programs = job->programs;
-	bool direct = job->exact->kernel_can_group;
+	bool groups = device_can_group(job);
 	BwdRef doubt;
 
-	if (wants_bounds(job) || (!find_cuts(job) && direct))
+	if (wants_bounds(job) || (!find_cuts(job) && groups))
 		return job->exact;
 
-	doubt = bwd_bounds_approximate(&programs->bounds, direct);
+	doubt = bwd_bounds_approximate(&programs->bounds, groups);
 	job->marks_pass = programs->bounds.of[job->shortcut.program->filter].low == doubt;
 	if (bind(job, &programs->approximate, &programs->bounded, doubt) != BWD_PROBLEM_NONE ||
 		(programs->approximate.doubt == BWD_TRUE && !job->request->begin.wait_for_device))
+		return NULL;
+
+	/* If the device fails, either all that was done stands, as records do, or none of it. */
+	if (bwd_kernel_groups(&programs->approximate) &&
+		(programs->approximate.slots == 0) != (job->exact->slots == 0))
 		return NULL;
 	return &programs->approximate;
 }
@@ -229,15 +252,6 @@ bring_to_device(BwdJob *job)
 			return job->keep_residents = false;
 	}
 	return true;
-}
-
-/* Half of what placement leaves for scratch, shared among the jobs that run side by side. */
-static uint64_t
-mark_bytes(const BwdJob *job)
-{
-	size_t jobs = (size_t) bwd_least(job->request->relation->nshares, BWD_JOBS_PER_DEVICE + 1);
-
-	return bwd_budget_limit(job->share->device->id) / 32 / jobs;
 }
 
 static bool
@@ -275,8 +289,14 @@ start_device(BwdJob *job)
 	started = bwd_now_ms();
 	if (bring_to_device(job))
 	{
-		job->offload = bwd_offload_start(device, job->kernel, binding, &job->work, &request->loans,
-										 mark_bytes(job));
+		job->offload = bwd_offload_start(&(BwdOffloadRequest){.device = device,
+															  .kernel = job->kernel,
+															  .binding = binding,
+															  .work = &job->work,
+															  .loans = &request->loans,
+															  .answer = &request->answer,
+															  .scratch_bytes = scratch_bytes(job),
+															  .insist = wait});
 		job->kernel = NULL;
 	}
 	request->outcome.device_ms += bwd_now_ms() - started;
@@ -396,7 +416,7 @@ finish_device(BwdJob *job)
 		if (job->exact->slots == 0 && job->selection == NULL)
 			job->settled_blocks = slice.end;
 	}
-	job->keep_residents = bwd_offload_finish(job->offload, &request->answer);
+	job->keep_residents = bwd_offload_finish(job->offload);
 	request->outcome.device_ms += bwd_now_ms() - started - (request->outcome.host_ms - host_ms);
 	if (!job->keep_residents)
 	{
@@ -427,6 +447,8 @@ bwd_job_finish(BwdJob *job)
 			bwd_interpreter_finish(job->interpreter);
 		request->outcome.host_ms += bwd_now_ms() - started;
 	}
+	request->outcome.passes =
+		(uint32_t) bwd_greatest(request->outcome.passes, request->answer.passes);
 	request->outcome.sorted |= job->exact->slots == 0 && request->take == NULL;
 	bwd_job_destroy(job);
 }

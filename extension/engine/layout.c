@@ -8,28 +8,45 @@
 #include "segment/ordinal.h"
 #include "segment/pack.h"
 
+/* To spare for keys that are split, each of which may need a bit more. */
+#define SPLIT_BITS 2
+
 static uint64_t
 low_mask(int bits)
 {
 	return (UINT64_C(1) << bits) - 1;
 }
 
-/* Fills words from their low end.  Until all keys are placed, words are counted from the last. */
+static int
+range_bits(BwdRange range)
+{
+	return bwd_bit_width((BwdUInt) range.max - (BwdUInt) range.min);
+}
+
+/*
+ * Fills words from their low end; "room" is the bits left in the latest.  Until all keys are
+ * placed, words are counted from the last.
+ */
 static void
-place_key(BwdLayout *layout, BwdRange range, BwdKeyPlace *place)
+place_key(BwdLayout *layout, BwdRange range, BwdKeyPlace *place, int *room)
 {
 	for (int shift = 0;;)
 	{
-		int bits = bwd_bit_width((BwdUInt) range.max - (BwdUInt) range.min);
+		int bits = range_bits(range);
 		BwdKeyPart *part = &place->parts[place->nparts++];
 		uint8_t *filled;
 
-		layout->key_words += bits > 0 && layout->key_bits[layout->key_words - 1] == BWD_KEY_BITS;
+		if (bits > 0 && *room == 0)
+		{
+			layout->key_words++;
+			*room = BWD_KEY_BITS;
+		}
 		filled = &layout->key_bits[layout->key_words - 1];
 		*part = (BwdKeyPart){.shift = shift,
 							 .word = layout->key_words - 1,
 							 .offset = *filled,
-							 .bits = (int) bwd_least(bits, BWD_KEY_BITS - *filled)};
+							 .bits = (int) bwd_least(bits, *room)};
+		*room -= part->bits;
 		*filled += part->bits;
 		if (part->bits == bits)
 		{
@@ -45,10 +62,16 @@ static void
 place_keys(BwdLayout *layout, const BwdProgram *program)
 {
 	uint8_t backwards[BWD_MAX_KEY_WORDS];
+	int room = 0;
+
+	/* A sort starts with the first word, so it is the last that has few bits. */
+	for (int key = 0; key < program->nkeys; key++)
+		room += range_bits(bwd_range(program, program->keys[key]));
+	room = (int) bwd_least((room + BWD_KEY_BITS - 1) % BWD_KEY_BITS + 1 + SPLIT_BITS, BWD_KEY_BITS);
 
 	layout->key_words = 1;
 	for (int key = program->nkeys - 1; key >= 0; key--)
-		place_key(layout, bwd_range(program, program->keys[key]), &layout->keys[key]);
+		place_key(layout, bwd_range(program, program->keys[key]), &layout->keys[key], &room);
 
 	memcpy(backwards, layout->key_bits, sizeof(backwards));
 	for (int word = 0; word < layout->key_words; word++)

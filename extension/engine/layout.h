@@ -25,6 +25,9 @@
 #define BWD_MAX_KEY_PARTS 4
 #define BWD_MAX_KEY_WORDS (BWD_MAX_KEYS * BWD_MAX_KEY_PARTS)
 
+/* The widest record that a kernel makes, in words; kernels/records.cl has it too. */
+#define BWD_MAX_KERNEL_RECORD 32
+
 #define BWD_SIGN_BIT (UINT64_C(1) << 63)
 
 /* The folds of a wide maximum's high word and of the low one after it. */

@@ -10,6 +10,7 @@
 #include "engine/generate.h"
 #include "engine/scratch.h"
 #include "engine/slots.h"
+#include "engine/sorting.h"
 #include "program/operation.h"
 
 /* The fields of kernels/lanes.cl. */
@@ -40,7 +41,10 @@ struct BwdOffload
 	BwdKernel *kernel;
 	const BwdBinding *binding;
 	const BwdWork *work;
+	BwdAnswer *answer;
+	BwdSorting *sorting; /* if the kernel makes records */
 	bool failed;
+	uint32_t depth; /* slices under way */
 	size_t groups;
 	size_t ntables;
 	uint32_t slice_blocks;
@@ -51,6 +55,7 @@ struct BwdOffload
 	BwdScratch input;
 	BwdScratch tables;
 	BwdScratch marks[DEPTH];
+	BwdScratch records[DEPTH]; /* in place of the tables */
 	BwdLoan *loans[BWD_MAX_TABLES];
 	int nbuffers;
 	BwdBuffer *buffers[BWD_MAX_INPUT_PLANES + BWD_MAX_TABLES + 3]; /* the kernel's parameters */
@@ -106,7 +111,9 @@ write_input(const BwdOffload *offload, int64_t *input)
 	head[INPUT_NSPANS] = work->nspans;
 	head[INPUT_SPANS] = append(input, &longs, work->spans, work->nspans * sizeof(BwdSpan));
 	head[INPUT_MASKS] = append(input, &longs, work->masks, bwd_packed_bytes(work->mask_blocks, 1));
-	head[INPUT_TABLE_WORDS] = (int64_t) binding->slots * program->naccumulators;
+	head[INPUT_TABLE_WORDS] = offload->sorting != NULL
+								  ? offload->slice_blocks
+								  : (int64_t) binding->slots * program->naccumulators;
 	if (input != NULL)
 		memcpy(input, head, head_longs * sizeof(int64_t));
 	return longs * sizeof(int64_t);
@@ -118,8 +125,14 @@ table_bytes(const BwdBinding *binding)
 	return binding->slots * binding->program.naccumulators * sizeof(uint64_t);
 }
 
+static bool
+makes_records(const BwdBinding *binding)
+{
+	return binding->slots == 0 && bwd_kernel_groups(binding);
+}
+
 static void
-size_launches(BwdOffload *offload, uint64_t mark_bytes)
+size_launches(BwdOffload *offload, uint64_t scratch_bytes)
 {
 	const BwdDevice *device = offload->device;
 	const BwdBinding *binding = offload->binding;
@@ -129,7 +142,9 @@ size_launches(BwdOffload *offload, uint64_t mark_bytes)
 
 	if (bwd_kernel_marks(binding))
 		blocks = bwd_least(bwd_least(blocks, MAX_MARK_BLOCKS),
-						   mark_bytes / DEPTH / bwd_packed_bytes(1, 1));
+						   scratch_bytes / DEPTH / bwd_packed_bytes(1, 1));
+	if (makes_records(binding))
+		blocks = bwd_least(blocks, bwd_sorting_blocks(device, offload->answer, scratch_bytes));
 	offload->slice_blocks = (uint32_t) bwd_greatest(bwd_least(blocks, offload->work->blocks), 1);
 
 	if (device->gpu_shape)
@@ -139,7 +154,28 @@ size_launches(BwdOffload *offload, uint64_t mark_bytes)
 		groups = bwd_least(groups * (table_bytes(binding) <= SMALL_TABLE_BYTES ? CPU_SHARES : 1),
 						   (offload->slice_blocks - 1) / 32 + 1);
 	offload->groups = (size_t) groups;
-	offload->ntables = !bwd_kernel_groups(binding) ? 0 : device->gpu_shape ? 1 : offload->groups;
+	if (bwd_kernel_groups(binding) && !makes_records(binding))
+		offload->ntables = device->gpu_shape ? 1 : offload->groups;
+
+	/* A GPU that sorts is busy with one slice until the host has it. */
+	offload->depth = makes_records(binding) && device->gpu_shape ? 1 : DEPTH;
+}
+
+static bool
+allocate_slices(BwdOffload *offload)
+{
+	const BwdBinding *binding = offload->binding;
+	BwdDevice *device = offload->device;
+	uint32_t blocks = offload->slice_blocks;
+
+	for (uint32_t i = 0; i < offload->depth && i * blocks < offload->work->blocks; i++)
+		if ((bwd_kernel_marks(binding) &&
+			 !bwd_scratch_mirror(&offload->marks[i], device, bwd_packed_bytes(blocks, 1))) ||
+			(makes_records(binding) &&
+			 !bwd_scratch_private(&offload->records[i], device,
+								  bwd_sorting_bytes(binding->layout, blocks))))
+			return false;
+	return true;
 }
 
 static bool
@@ -161,22 +197,21 @@ borrow_tables(BwdOffload *offload, BwdLoans *loans)
 }
 
 static bool
-prepare(BwdOffload *offload, BwdLoans *loans, uint64_t mark_bytes)
+prepare(BwdOffload *offload, const BwdOffloadRequest *request)
 {
 	const BwdBinding *binding = offload->binding;
 	BwdDevice *device = offload->device;
 
-	size_launches(offload, mark_bytes);
+	size_launches(offload, request->scratch_bytes);
+	if (makes_records(binding) &&
+		(offload->sorting = bwd_sorting_create(device, offload->answer, offload->slice_blocks,
+											   request->insist)) == NULL)
+		return false;
 	if (!bwd_scratch_mirror(&offload->input, device, write_input(offload, NULL)) ||
 		(offload->ntables > 0 &&
-		 !bwd_scratch_mirror(&offload->tables, device, offload->ntables * table_bytes(binding))))
+		 !bwd_scratch_mirror(&offload->tables, device, offload->ntables * table_bytes(binding))) ||
+		!allocate_slices(offload))
 		return false;
-	for (uint32_t i = 0; bwd_kernel_marks(binding) && i < DEPTH &&
-						 i * offload->slice_blocks < offload->work->blocks;
-		 i++)
-		if (!bwd_scratch_mirror(&offload->marks[i], device,
-								bwd_packed_bytes(offload->slice_blocks, 1)))
-			return false;
 
 	/* Lending a CPU device the host's bytes costs nothing, and tells it that they may be new. */
 	for (int i = 0; i < binding->nplanes; i++)
@@ -189,7 +224,7 @@ prepare(BwdOffload *offload, BwdLoans *loans, uint64_t mark_bytes)
 			return false;
 	}
 	offload->nbuffers = binding->nplanes;
-	if (!borrow_tables(offload, loans))
+	if (!borrow_tables(offload, request->loans))
 		return false;
 	offload->buffers[offload->nbuffers++] = offload->input.buffer;
 	offload->buffers[offload->nbuffers++] = offload->tables.buffer;
@@ -206,17 +241,17 @@ slice_of(const BwdOffload *offload, uint32_t number)
 
 	return (BwdSlice){first,
 					  (uint32_t) bwd_least(first + offload->slice_blocks, offload->work->blocks),
-					  offload->marks[number % DEPTH].host, false};
+					  offload->marks[number % offload->depth].host, false};
 }
 
 static void
 start_slices(BwdOffload *offload)
 {
-	while (!offload->failed && offload->started - offload->finished < DEPTH &&
+	while (!offload->failed && offload->started - offload->finished < offload->depth &&
 		   offload->started * offload->slice_blocks < offload->work->blocks)
 	{
 		BwdSlice slice = slice_of(offload, offload->started);
-		BwdBuffer *marks = offload->marks[offload->started % DEPTH].buffer;
+		BwdBuffer *marks = offload->marks[offload->started % offload->depth].buffer;
 		BwdLaunchRequest request = {
 			.executable = offload->kernel->executable,
 			.name = "bwd",
@@ -230,26 +265,36 @@ start_slices(BwdOffload *offload)
 		BwdLaunch *launch;
 
 		offload->buffers[request.nbuffers - 1] = marks;
+		if (offload->sorting != NULL)
+		{
+			BwdBuffer *records = offload->records[offload->started % offload->depth].buffer;
+
+			offload->buffers[request.nbuffers - 2] = records;
+			request.results[1] = offload->device->shares_memory ? records : NULL;
+		}
 		if ((launch = bwd_launch_start(&request)) == NULL)
 			offload->failed = true;
 		else
-			offload->launches[offload->started++ % DEPTH] = launch;
+			offload->launches[offload->started++ % offload->depth] = launch;
 	}
 }
 
 BwdOffload *
-bwd_offload_start(BwdDevice *device, BwdKernel *kernel, const BwdBinding *binding,
-				  const BwdWork *work, BwdLoans *loans, uint64_t mark_bytes)
+bwd_offload_start(const BwdOffloadRequest *request)
 {
 	BwdOffload *offload = malloc(sizeof(BwdOffload));
 
 	if (offload == NULL)
 	{
-		bwd_kernel_release(kernel);
+		bwd_kernel_release(request->kernel);
 		return NULL;
 	}
-	*offload = (BwdOffload){.device = device, .kernel = kernel, .binding = binding, .work = work};
-	offload->failed = !prepare(offload, loans, mark_bytes);
+	*offload = (BwdOffload){.device = request->device,
+							.kernel = request->kernel,
+							.binding = request->binding,
+							.work = request->work,
+							.answer = request->answer};
+	offload->failed = !prepare(offload, request);
 	start_slices(offload);
 	if (!offload->failed)
 		return offload;
@@ -263,7 +308,7 @@ finish_slice(BwdOffload *offload)
 	double kernel_ms;
 
 	offload->failed |=
-		!bwd_launch_finish(offload->launches[offload->finished++ % DEPTH], &kernel_ms);
+		!bwd_launch_finish(offload->launches[offload->finished++ % offload->depth], &kernel_ms);
 	offload->kernel_ms += kernel_ms;
 }
 
@@ -275,6 +320,10 @@ bwd_offload_next(BwdOffload *offload, BwdSlice *slice)
 		return false;
 	*slice = slice_of(offload, offload->finished);
 	finish_slice(offload);
+	if (offload->sorting != NULL && !offload->failed)
+		offload->failed = !bwd_sorting_add(
+			offload->sorting, &offload->records[(offload->finished - 1) % offload->depth],
+			slice->end - slice->first);
 	return !offload->failed;
 }
 
@@ -292,8 +341,9 @@ measure_speed(const BwdOffload *offload)
 }
 
 bool
-bwd_offload_finish(BwdOffload *offload, BwdAnswer *answer)
+bwd_offload_finish(BwdOffload *offload)
 {
+	BwdAnswer *answer = offload->answer;
 	uint64_t **tables;
 	size_t words = table_bytes(offload->binding) / sizeof(uint64_t);
 
@@ -315,6 +365,7 @@ bwd_offload_destroy(BwdOffload *offload)
 		return;
 	while (offload->finished < offload->started)
 		finish_slice(offload);
+	bwd_sorting_destroy(offload->sorting);
 	if (offload->failed)
 		bwd_device_drain(offload->device);
 
@@ -325,7 +376,10 @@ bwd_offload_destroy(BwdOffload *offload)
 	bwd_scratch_destroy(&offload->input);
 	bwd_scratch_destroy(&offload->tables);
 	for (int i = 0; i < DEPTH; i++)
+	{
 		bwd_scratch_destroy(&offload->marks[i]);
+		bwd_scratch_destroy(&offload->records[i]);
+	}
 	bwd_kernel_release(offload->kernel);
 	free(offload);
 }

@@ -16,22 +16,30 @@
 
 typedef struct BwdOffload BwdOffload;
 
-/*
- * Takes over the kernel, and starts.  The binding's planes are on the device, and its marks keep to
- * about "mark_bytes".  NULL if the budget has no room for the scratch, or the device refuses.
- */
-extern BwdOffload *bwd_offload_start(BwdDevice *device, BwdKernel *kernel,
-									 const BwdBinding *binding, const BwdWork *work,
-									 BwdLoans *loans, uint64_t mark_bytes);
+typedef struct BwdOffloadRequest
+{
+	BwdDevice *device;
+	BwdKernel *kernel;
+	const BwdBinding *binding; /* its planes are on the device */
+	const BwdWork *work;
+	BwdLoans *loans;
+	BwdAnswer *answer;
+	uint64_t scratch_bytes; /* about what its marks may take, and as much its records */
+	bool insist;			/* on the device, as sorting.h explains */
+} BwdOffloadRequest;
+
+/* Takes over the kernel, and starts.  NULL if the budget has no room, or the device refuses. */
+extern BwdOffload *bwd_offload_start(const BwdOffloadRequest *request);
 
 /*
  * Waits for the next slice, whose marks last until the next call and are NULL if the kernel leaves
- * no doubt.  False after the last one, or if the device has failed.
+ * no doubt.  Its records, if any, are then in the answer.  False after the last one, or if the
+ * device has failed.
  */
 extern bool bwd_offload_next(BwdOffload *offload, BwdSlice *slice);
 
-/* Adds the device's groups to the answer, unless it failed. */
-extern bool bwd_offload_finish(BwdOffload *offload, BwdAnswer *answer);
+/* Adds the device's table to the answer, unless it failed. */
+extern bool bwd_offload_finish(BwdOffload *offload);
 
 /* Waits for whatever is still running. */
 extern void bwd_offload_destroy(BwdOffload *offload);

@@ -24,32 +24,44 @@ take_bytes(BwdPile *pile, size_t bytes)
 	return (uint64_t *) (pile->unused - bytes);
 }
 
+static bool
+list_run(BwdPile *pile, BwdSortedRun run)
+{
+	BwdSortedRun *runs =
+		bwd_arena_try_enlarge(&pile->arena, pile->runs, pile->nruns, sizeof(BwdSortedRun));
+
+	if (runs == NULL)
+		return false;
+	pile->runs = runs;
+	runs[pile->nruns++] = run;
+	pile->records += run.count;
+	return true;
+}
+
 bool
 bwd_pile_add(BwdPile *pile, const uint64_t *records, size_t count)
 {
 	size_t bytes = bwd_layout_bytes(pile->layout, count);
-	uint64_t *copy = NULL;
-	BwdSortedRun *runs;
+	uint64_t *copy;
+	bool added;
 
 	if (count == 0)
 		return true;
 	pthread_mutex_lock(&pile->lock);
-	runs = bwd_arena_try_enlarge(&pile->arena, pile->runs, pile->nruns, sizeof(BwdSortedRun));
-	if (runs != NULL)
-	{
-		pile->runs = runs;
-		copy = take_bytes(pile, bytes);
-	}
-	if (copy != NULL)
-	{
-		runs[pile->nruns++] = (BwdSortedRun){copy, count};
-		pile->records += count;
-	}
+	copy = take_bytes(pile, bytes);
+	added = copy != NULL && list_run(pile, (BwdSortedRun){copy, count});
 	pthread_mutex_unlock(&pile->lock);
 
-	if (copy != NULL)
+	if (added)
 		memcpy(copy, records, bytes);
-	return copy != NULL;
+	return added;
+}
+
+bool
+bwd_pile_adopt(BwdPile *pile, BwdArena *arena, BwdSortedRun run)
+{
+	bwd_arena_adopt(&pile->arena, arena);
+	return list_run(pile, run);
 }
 
 void

@@ -31,6 +31,9 @@ typedef struct BwdPile
 /* Copies a run.  Threads may add at the same time.  False if the budget has no room. */
 extern bool bwd_pile_add(BwdPile *pile, const uint64_t *records, size_t count);
 
+/* Takes over a run and the arena that holds it, while no other thread adds any. */
+extern bool bwd_pile_adopt(BwdPile *pile, BwdArena *arena, BwdSortedRun run);
+
 /* Moves all runs to a pile that is empty. */
 extern void bwd_pile_move(BwdPile *to, BwdPile *from);
 extern void bwd_pile_clear(BwdPile *pile);

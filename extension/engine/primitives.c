@@ -4,7 +4,7 @@
  */
 #include "engine/primitives.h"
 
-#include "engine/binding.h"
+#include "engine/layout.h"
 
 /* Each work-item has a counter for each digit, and a GPU has thousands of work-items. */
 #define DIGIT_BITS(device) ((device)->gpu_shape ? 6 : 11)
@@ -89,14 +89,15 @@ bwd_compact_count(const BwdCompactor *compactor, uint32_t blocks)
 }
 
 void
-bwd_compact_gather(const BwdCompactor *compactor, BwdBuffer *columns, BwdBuffer *records,
-				   uint32_t count, int width)
+bwd_compact_gather(const BwdCompactor *compactor, BwdBuffer *sparse, uint32_t skipped,
+				   BwdBuffer *records, uint32_t count, int width)
 {
 	BwdChain *chain = compactor->prefix.chain;
 
 	bwd_chain_launch(chain, compactor->kernel, "gather_records",
 					 groups_for(chain->device, count, MIN_SHARE(chain->device)),
-					 BWD_BUFFERS(columns, compactor->rows, records), BWD_NUMBERS(count, width));
+					 BWD_BUFFERS(sparse, compactor->rows, records),
+					 BWD_NUMBERS(skipped, count, width));
 }
 
 /* A share has about as many records as counters, or more. */

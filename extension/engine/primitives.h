@@ -40,8 +40,8 @@ extern void bwd_compact(const BwdCompactor *compactor, BwdBuffer *marks, uint32_
 /* Waits for that, and returns how many are marked. */
 extern uint32_t bwd_compact_count(const BwdCompactor *compactor, uint32_t blocks);
 
-/* Makes records of the listed rows, from blocks of 1024 words for each of a record's. */
-extern void bwd_compact_gather(const BwdCompactor *compactor, BwdBuffer *columns,
+/* Makes records of the listed rows, from places for every row's that start after some words. */
+extern void bwd_compact_gather(const BwdCompactor *compactor, BwdBuffer *sparse, uint32_t skipped,
 							   BwdBuffer *records, uint32_t count, int width);
 
 /* Records are 64-bit words: those of the key, most significant first, and then those to fold. */
@@ -50,7 +50,7 @@ typedef struct BwdRecordShape
 	int key_words;
 	int width;
 	const int *key_bits;   /* that each key word uses */
-	const uint32_t *folds; /* as in binding.h; they must outlive the chain */
+	const uint32_t *folds; /* as in layout.h; they must outlive the chain */
 } BwdRecordShape;
 
 typedef struct BwdSorter

@@ -4,8 +4,13 @@
  *
  * Those bits are sorted from the least significant digit, in two or three passes however wide the
  * keys are.  Records that they leave tied are then sorted by their next bits in the same way.
+ *
+ * A table that was loaded in key order has a few strays, which filled gaps in earlier pages or
+ * arrived late.  Only those are sorted, and then put back among the rest.
  */
 #include "engine/records.h"
+
+#include "segment/pack.h"
 
 #define MAX_DIGIT_BITS 11
 #define MAX_PASSES 3
@@ -14,6 +19,11 @@
 #define SPARE_BITS 4
 
 #define MAX_INSERTED 24
+
+/* Records are nearly sorted while no more than one in so many is out of place. */
+#define STRAY_SHARE 8
+#define ORDER_SAMPLES 32
+#define SKIPPED 16 /* records that are tested for order at once */
 
 /* The bits by which to sort: (key word - origin) >> shift, in some passes of "bits" each. */
 typedef struct Prefix
@@ -45,24 +55,46 @@ copy_record(size_t width, uint64_t *restrict to, const uint64_t *restrict from)
 			to[i] = from[i];
 }
 
-BwdOrder
-bwd_records_order(const BwdLayout *layout, const uint64_t *records, size_t count)
+bool
+bwd_records_look_sorted(const BwdLayout *layout, const uint64_t *records, size_t count)
 {
-	size_t width = layout->width;
-	int key_words = layout->key_words;
-	bool repeats = false;
+	size_t samples = (size_t) bwd_least(count, ORDER_SAMPLES);
+	size_t stride = samples > 0 ? count / samples * layout->width : 0;
+	size_t descents = 0;
 
-	for (size_t i = 1; i < count; i++, records += width)
+	for (size_t i = 1; i < samples; i++, records += stride)
+		descents += bwd_keys_compare(records, records + stride, layout->key_words) > 0;
+	return descents <= samples / STRAY_SHARE;
+}
+
+static inline bool
+ends_ascent(uint64_t word, uint64_t next, bool strict)
+{
+	return (word > next) | (strict & (word == next));
+}
+
+/* The first record from "at" on whose word exceeds the next one's, or if "strict" equals it. */
+INLINED size_t
+skip_ascending(size_t width, const uint64_t *words, size_t at, size_t count, bool strict)
+{
+	for (; at + SKIPPED < count; at += SKIPPED)
 	{
-		int order = key_words > 1 ? bwd_keys_compare(records, records + width, key_words)
-					: records[0] > records[width] ? 1
-												  : -(records[0] != records[width]);
+		uint64_t ends = 0;
 
-		if (order > 0)
-			return BWD_UNSORTED;
-		repeats |= order == 0;
+		for (size_t i = at; i < at + SKIPPED; i++)
+			ends |= ends_ascent(words[i * width], words[(i + 1) * width], strict);
+		if (ends != 0)
+			break;
 	}
-	return repeats ? BWD_SORTED : BWD_REDUCED;
+	while (at + 1 < count && !ends_ascent(words[at * width], words[(at + 1) * width], strict))
+		at++;
+	return at;
+}
+
+static BWD_VECTORIZED size_t
+end_of_ascent(size_t width, const uint64_t *words, size_t at, size_t count, bool strict)
+{
+	return BY_WIDTH(width, skip_ascending, words, at, count, strict);
 }
 
 INLINED void
@@ -166,6 +198,8 @@ sort_by_prefix(size_t width, Prefix prefix, int word, uint64_t *records, uint64_
 static void
 sort_from_word(const BwdLayout *layout, int word, uint64_t *records, uint64_t *spare, size_t count)
 {
+	const uint64_t *words = records + word;
+	bool is_last = word + 1 == layout->key_words;
 	size_t width = layout->width;
 	Prefix prefix;
 
@@ -174,22 +208,23 @@ sort_from_word(const BwdLayout *layout, int word, uint64_t *records, uint64_t *s
 		BY_WIDTH(width, insert_each, layout->key_words, records, spare, count);
 		return;
 	}
-	prefix = choose_prefix(records + word, width, count);
+	prefix = choose_prefix(words, width, count);
 	if (prefix.passes > 0)
 		sort_by_prefix(width, prefix, word, records, spare, count);
-	if (prefix.whole && word + 1 == layout->key_words)
+	if (prefix.whole && is_last)
 		return;
 
-	for (size_t first = 0, end; first < count; first = end)
+	/* Most ties are in order, or equal: look for the others, which a branch can predict. */
+	for (size_t at = 0; (at = end_of_ascent(width, words, at, count, !is_last)) + 1 < count;)
 	{
-		uint64_t tied = (records[first * width + word] - prefix.origin) >> prefix.shift;
+		uint64_t tied = (words[at * width] - prefix.origin) >> prefix.shift;
+		size_t first = at;
 
-		for (end = first + 1;
-			 end < count && (records[end * width + word] - prefix.origin) >> prefix.shift == tied;)
-			end++;
-		if (end - first > 1)
-			sort_from_word(layout, word + prefix.whole, records + first * width, spare,
-						   end - first);
+		while (first > 0 && (words[(first - 1) * width] - prefix.origin) >> prefix.shift == tied)
+			first--;
+		while (at < count && (words[at * width] - prefix.origin) >> prefix.shift == tied)
+			at++;
+		sort_from_word(layout, word + prefix.whole, records + first * width, spare, at - first);
 	}
 }
 
@@ -238,15 +273,12 @@ fold_runs(const BwdLayout *layout, uint64_t *records, size_t count)
 	return (last - records) / width + 1;
 }
 
-size_t
-bwd_records_reduce(const BwdLayout *layout, uint64_t *records, uint64_t *spare, size_t count)
+static size_t
+sort_and_fold(const BwdLayout *layout, uint64_t *records, uint64_t *spare, size_t count)
 {
-	BwdOrder order = bwd_records_order(layout, records, count);
-
-	if (order == BWD_REDUCED)
+	if (count < 2)
 		return count;
-	if (order == BWD_UNSORTED)
-		bwd_records_sort(layout, records, spare, count);
+	bwd_records_sort(layout, records, spare, count);
 	switch (layout->key_words == 1 && layout->all_sums ? layout->width : 0)
 	{
 		case 1:
@@ -260,6 +292,96 @@ bwd_records_reduce(const BwdLayout *layout, uint64_t *records, uint64_t *spare, 
 		default:
 			return fold_runs(layout, records, count);
 	}
+}
+
+/*
+ * Leaves ascending records at the start, and returns how many.  Of two that are out of order either
+ * may be the stray, so both go to "strays".  If those get too many it gives up: all the records are
+ * then at the start, in any order, with "gave_up" set.
+ */
+static size_t
+set_strays_aside(const BwdLayout *layout, uint64_t *records, size_t count, uint64_t *strays,
+				 size_t *nstrays, bool *gave_up)
+{
+	size_t width = layout->width;
+	size_t kept = 0;
+
+	for (size_t at = 0; at < count;)
+	{
+		uint64_t *next = records + at * width;
+		uint64_t *end = records + kept * width;
+		int order = kept > 0 ? bwd_keys_compare(end - width, next, layout->key_words) : -1;
+		size_t taken = order < 0 ? end_of_ascent(width, records, at, count, true) + 1 - at : 1;
+
+		if (order < 0 && end != next)
+			memmove(end, next, bwd_layout_bytes(layout, taken));
+		else if (order == 0)
+			bwd_record_fold(layout, end - width, next);
+		else if (order > 0 && *nstrays >= count / STRAY_SHARE)
+		{
+			end = mempcpy(end, strays, bwd_layout_bytes(layout, *nstrays));
+			memmove(end, next, bwd_layout_bytes(layout, count - at));
+			*gave_up = true;
+			return kept + *nstrays + count - at;
+		}
+		else if (order > 0)
+		{
+			copy_record(width, strays + (*nstrays)++ * width, end - width);
+			copy_record(width, strays + (*nstrays)++ * width, next);
+			kept--;
+		}
+		kept += order < 0 ? taken : 0;
+		at += taken;
+	}
+	return kept;
+}
+
+/* Both are sorted and reduced, and the records have room for the strays after them. */
+static size_t
+put_strays_back(const BwdLayout *layout, uint64_t *records, size_t count, uint64_t *strays,
+				size_t nstrays, uint64_t *places)
+{
+	size_t width = layout->width;
+	size_t added = 0;
+
+	for (size_t i = 0, at = 0; i < nstrays; i++)
+	{
+		const uint64_t *stray = strays + i * width;
+
+		at += bwd_records_find(layout, records + at * width, count - at, stray);
+		if (at < count && bwd_keys_compare(records + at * width, stray, layout->key_words) == 0)
+			bwd_record_fold(layout, records + at * width, stray);
+		else
+		{
+			memmove(strays + added * width, stray, bwd_layout_bytes(layout, 1));
+			places[added++] = at;
+		}
+	}
+	for (size_t left = added, end = count; left > 0; end = places[--left])
+	{
+		size_t at = places[left - 1];
+
+		memmove(records + (at + left) * width, records + at * width,
+				bwd_layout_bytes(layout, end - at));
+		copy_record(width, records + (at + left - 1) * width, strays + (left - 1) * width);
+	}
+	return count + added;
+}
+
+size_t
+bwd_records_reduce(const BwdLayout *layout, uint64_t *records, uint64_t *spare, size_t count)
+{
+	bool gave_up = !bwd_records_look_sorted(layout, records, count);
+	size_t nstrays = 0;
+	uint64_t *unused;
+
+	if (!gave_up)
+		count = set_strays_aside(layout, records, count, spare, &nstrays, &gave_up);
+	if (gave_up)
+		return sort_and_fold(layout, records, spare, count);
+	unused = spare + nstrays * layout->width;
+	nstrays = sort_and_fold(layout, spare, unused, nstrays);
+	return put_strays_back(layout, records, count, spare, nstrays, unused);
 }
 
 size_t

@@ -19,20 +19,14 @@ bwd_keys_compare(const uint64_t *a, const uint64_t *b, int key_words)
 	return 0;
 }
 
-typedef enum BwdOrder
-{
-	BWD_UNSORTED,
-	BWD_SORTED,
-	BWD_REDUCED /* sorted, with each key once */
-} BwdOrder;
-
-extern BwdOrder bwd_records_order(const BwdLayout *layout, const uint64_t *records, size_t count);
+/* Going by a sample, are they sorted but for a few? */
+extern bool bwd_records_look_sorted(const BwdLayout *layout, const uint64_t *records, size_t count);
 
 /* "spare" has room for as many records, of which there are fewer than 2^32. */
 extern void bwd_records_sort(const BwdLayout *layout, uint64_t *records, uint64_t *spare,
 							 size_t count);
 
-/* Sorts them unless they are, leaves one for each key, and returns how many that is. */
+/* Sorts them, leaves one for each key, and returns how many that is. */
 extern size_t bwd_records_reduce(const BwdLayout *layout, uint64_t *records, uint64_t *spare,
 								 size_t count);
 

@@ -307,7 +307,8 @@ bwd_words_bind(BwdBinder *binder)
 	if (binding->slots == 0)
 		bind_record(binder);
 
-	binding->kernel_can_group = binding->slots > 0;
-	for (int word = 0; word < program->naccumulators; word++)
+	binding->kernel_can_group =
+		binding->slots > 0 || binder->request->layout->width <= BWD_MAX_KERNEL_RECORD;
+	for (int word = 0; binding->slots > 0 && word < program->naccumulators; word++)
 		binding->kernel_can_group &= program->accumulators[word].fold != BWD_FOLD_WIDE_MAX;
 }
