@@ -31,7 +31,6 @@
 #define DIRECT_GROUPS 100000  /* beyond which the engine is likely to sort */
 #define SORTED_PER_OPERATOR 2 /* rows, in the engine */
 #define PASS_SHARE 12		  /* of bwd.host_memory, that the groups of one pass surely get */
-#define FOLDS_PER_OPERATOR 2  /* of one group into another, in the engine */
 #define ROWS_PER_ENTRY 2
 #define STALE_SHARE 0.1
 
@@ -153,34 +152,6 @@ bwd_table_cost(const BwdFragment *table, Cost stock_row)
 	return cost;
 }
 
-/*
- * PostgreSQL sorts the rows for each DISTINCT or WITHIN GROUP, and leaves that out of its own
- * price. So the engine's passes are priced only by the classes that they fold, at a fraction of
- * that sort.
- */
-static Cost
-cost_picks(const BwdFragment *fragment)
-{
-	double classes = 0;
-	ListCell *cell;
-
-	foreach(cell, fragment->picked)
-		classes +=
-			estimate_num_groups(fragment->root, lappend(list_copy(fragment->keys), lfirst(cell)),
-								fragment->input->rows, NULL, NULL);
-	return classes * Max(list_length(fragment->sets), 1) * cpu_operator_cost / FOLDS_PER_OPERATOR;
-}
-
-/* Each of the finest groups goes into one group of every set. */
-static Cost
-cost_sets(const BwdFragment *fragment)
-{
-	if (fragment->sets == NIL)
-		return 0;
-	return estimate_num_groups(fragment->root, fragment->keys, fragment->input->rows, NULL, NULL) *
-		   list_length(fragment->sets) * cpu_operator_cost / FOLDS_PER_OPERATOR;
-}
-
 /* Groups that outgrow the budget are found in passes, and each of those reads all rows again. */
 static Cost
 cost_grouping(const BwdFragment *fragment, double groups, int outputs)
@@ -211,8 +182,7 @@ bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
 	path->rows = Min(stock->rows, sent);
 	path->startup_cost = bwd_round_trip_cost() + bwd_joins_cost(fragment, stock) + having.startup +
 						 path->pathtarget->cost.startup;
-	path->startup_cost +=
-		cost_picks(fragment) + cost_sets(fragment) + cost_grouping(fragment, groups, outputs);
+	path->startup_cost += cost_grouping(fragment, groups, outputs);
 	path->total_cost = path->startup_cost +
 					   sent * (outputs * cpu_operator_cost + having.per_tuple) +
 					   path->rows * (cpu_tuple_cost + path->pathtarget->cost.per_tuple);

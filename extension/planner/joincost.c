@@ -9,6 +9,7 @@
 
 #include "executor/sent.h"
 #include "planner/joins.h"
+#include "planner/stagecost.h"
 
 #define LOOKUPS_PER_OPERATOR 8 /* the engine makes in the time of one of PostgreSQL's operators */
 #define INSERTS_PER_OPERATOR 2 /* of an inner row into what it is looked up in */
@@ -145,6 +146,7 @@ bwd_joins_cost(const BwdFragment *fragment, const Path *stock)
 		sources += cost_source(fragment, lfirst(cell), stock);
 		((BwdJoined *) lfirst(cell))->clauses.intersect = intersect;
 	}
-	return sources + (list_length(fragment->picked) + 1) *
-						 (intersect ? cost_intersecting(fragment) : joining);
+	if (intersect)
+		joining = cost_intersecting(fragment);
+	return sources + joining + bwd_stages_cost(fragment, joining);
 }

@@ -1,0 +1,13 @@
+/*
+ * stagecost.h
+ *	  What DISTINCT aggregates, percentiles and grouping sets add to the cost of a fragment.
+ */
+#ifndef BWD_PLANNER_STAGECOST_H
+#define BWD_PLANNER_STAGECOST_H
+
+#include "planner/fragment.h"
+
+/* "pass" is the cost of going over the rows once, which is not included. */
+extern Cost bwd_stages_cost(const BwdFragment *fragment, Cost pass);
+
+#endif
