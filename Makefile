@@ -15,6 +15,7 @@
 #
 # One suite, or some tests of it:
 #   make unit                          [TESTS="a b"]    test/unit/a_test.c
+#   make check-packages                                 the last commit's tarball and .deb
 #   scripts/with-server make regress   [TESTS="a b"]    sql/a.sql, after sql/setup.sql
 #   scripts/with-server make isolation [TESTS="a b"]    test/specs/a.spec
 #   scripts/with-server make tap       [TESTS="a b"]    test/t/a.pl
@@ -152,6 +153,9 @@ pytest:
 	scripts/with-venv test/requirements.txt pytest --verbose \
 		$(patsubst %,test/python/test_%.py,$(call tests,test/python/test_%.py))
 
+check-packages:
+	scripts/check-packages
+
 # One after the other: the suites share the server's engine and its counters.
 installcheck:
 	$(MAKE) regress
@@ -227,7 +231,7 @@ $(BUILD)/engine/%.tidy: $(BUILD)/engine/%.o .clang-tidy
 	touch $@
 
 .PHONY: $(SELF_CONTAINED) $(LINTERS) install-engine uninstall-engine deb unit-programs unit \
-	fuzz-programs regress isolation tap pytest installcheck
+	check-packages fuzz-programs regress isolation tap pytest installcheck
 .DELETE_ON_ERROR:
 
 -include $(patsubst %.o,%.d,$(OBJS) $(ENGINE_OBJS) $(UNIT_OBJS))
