@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "index/builder.h"
 #include "index/codec.h"
 #include "index/interner.h"

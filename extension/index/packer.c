@@ -16,6 +16,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "index/directory.h"
 #include "index/heappage.h"
 #include "index/packer.h"
@@ -63,7 +64,7 @@ read_heap(BwdPacker *packer, uint32 range)
 
 	for (uint32 page = 0; page < pages; page++)
 	{
-		vacuum_delay_point();
+		vacuum_delay_point(false);
 		packer->older_members |=
 			bwd_heap_page_live(&live, packer->heap, first + page, packer->strategy);
 		for (int i = 0; i < live.count; i++)

@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "index/directory.h"
 #include "index/packer.h"
 #include "index/pause.h"
@@ -74,7 +75,7 @@ bwd_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
 		MemoryContext caller = MemoryContextSwitchTo(memory);
 		BwdSegmentPlace place;
 
-		vacuum_delay_point();
+		vacuum_delay_point(false);
 		bwd_range_read(info->index, range, &place, NULL);
 		if (place.segment.dead_rows < place.segment.rows)
 			stats->tuples_removed += delete_rows(info->index, &place, is_dead, context);
@@ -108,7 +109,7 @@ inspect_ranges(Relation heap, Relation index, List **used_blocks)
 		BwdSegmentPlace place;
 		BwdPageSet changed;
 
-		vacuum_delay_point();
+		vacuum_delay_point(false);
 		bwd_range_read(index, range, &place, &changed);
 		if (bwd_range_has_drifted(&place.segment, &changed,
 								  bwd_pages_in_range(range_pages, range, heap_length)))
