@@ -94,7 +94,7 @@ extern const char *bwd_query_run(const BwdQuery *query, BwdQueryReport *report);
 extern BwdTranslator bwd_query_translator(const BwdQueryData *data, BwdProgram *program);
 
 /* Raises the error of a node that falls back while bwd.offload is "require". */
-extern void bwd_query_report_required(const char *reason) pg_attribute_noreturn();
+extern void bwd_query_report_required(const char *reason) __attribute__((noreturn));
 
 /* Adds one to "fallbacks" in bwd.stats. */
 extern void bwd_query_count_fallback(void);
