@@ -45,6 +45,9 @@ static const Form forms[BWD_OPS] = {
 	[BWD_OP_BIT_TEST] = {"($a >> $b & 1) != 0", NULL},
 	[BWD_OP_LOOKUP] = {"lookup(table$d, $i)", NULL},
 	[BWD_OP_SEARCH] = {"to_i64(search(table$d, length$d, $a))", NULL},
+	[BWD_OP_GATHER] = {"gather(table$d, log_bits$d, $i)", NULL},
+	[BWD_OP_RANK] = {"rank(table$d, $i)", NULL},
+	[BWD_OP_SEEK] = {"to_i64(seek(table$d, $a, to_i32($b), to_i32($c)))", NULL},
 	[BWD_OP_FLOAT_ADD] = {"double_ordinal(ordinal_double($a) + ordinal_double($b))", NULL},
 	[BWD_OP_FLOAT_SUBTRACT] = {"double_ordinal(ordinal_double($a) - ordinal_double($b))", NULL},
 	[BWD_OP_FLOAT_MULTIPLY] = {"double_ordinal(ordinal_double($a) * ordinal_double($b))", NULL},
@@ -203,7 +206,12 @@ working_type(const BwdProgram *program, BwdRef ref)
 		is_small_division(program, node))
 		return BWD_LANE_I64;
 
-	type = bwd_greatest(type, node->op == BWD_OP_SEARCH ? BWD_LANE_I64 : BWD_LANE_I32);
+	if (node->op == BWD_OP_GATHER)
+		return program->tables[node->detail].packed_bits == 64 ? BWD_LANE_I64 : BWD_LANE_I32;
+	if (node->op == BWD_OP_RANK)
+		return BWD_LANE_I32;
+
+	type = bwd_greatest(type, node->op == BWD_OP_SEARCH || node->op == BWD_OP_SEEK ? BWD_LANE_I64 : BWD_LANE_I32);
 	for (int i = 0; i < bwd_op_arity(node->op); i++)
 		type = bwd_greatest(type, bwd_lane_type(program, node->operands[i]));
 	return type;
@@ -265,6 +273,9 @@ write_operation(const BwdWriter *writer, BwdRef ref)
 	if (is_small_division(program, node))
 		form = "small_divide($a, $b)";
 
+	if (node->op == BWD_OP_GATHER && type == BWD_LANE_I64)
+		form = forms[BWD_OP_LOOKUP].narrow;
+
 	/* A comparison of longs gives longs, and of anything else a truth. */
 	if (result == BWD_LANE_TRUTH)
 		around = conversions[type == BWD_LANE_I64 ? BWD_LANE_I64 : BWD_LANE_I32][BWD_LANE_I32];
@@ -287,6 +298,11 @@ bwd_write_arguments(BwdWriter *writer)
 
 	for (int table = 0; table < program->ntables; table++)
 	{
+		if (program->tables[table].packed_bits > 0)
+		{
+			bwd_write(writer, "const int log_bits%d = input[%d];", table, bwd_input_table(table));
+			continue;
+		}
 		bwd_write(writer, "__global const long *table%d = input + input[%d];", table,
 				  bwd_input_table(table));
 		bwd_write(writer, "const int length%d = input[%d];", table, bwd_input_table(table) + 1);
@@ -303,20 +319,18 @@ bwd_write_arguments(BwdWriter *writer)
 }
 
 void
-bwd_write_nodes(BwdWriter *writer)
+bwd_write_node(BwdWriter *writer, BwdRef ref, bool in_walk)
 {
 	const BwdProgram *program = &writer->binding->program;
+	const BwdNode *node = &program->nodes[ref];
+	const char *type = bwd_lane_type_name(bwd_lane_type(program, ref));
 
-	for (BwdRef ref = 0; ref < program->nnodes; ref++)
-	{
-		const BwdNode *node = &program->nodes[ref];
-		const char *type = bwd_lane_type_name(bwd_lane_type(program, ref));
-
-		if (writer->binding->used[ref] && node->op == BWD_OP_INPUT)
-			bwd_write(writer, "const %s v%d = to_%s(unpack(words%d, %d, step));", type,
-					  writer->names[ref], type, node->detail,
-					  writer->binding->planes[node->detail]->width);
-		else if (writer->binding->used[ref] && bwd_op_arity(node->op) > 0)
-			write_operation(writer, ref);
-	}
+	if (node->op == BWD_OP_INPUT)
+		bwd_write(writer,
+				  in_walk ? "const %s v%d = to_%s(unpack_walk(words%d, %d, walk, step));"
+						  : "const %s v%d = to_%s(unpack(words%d, %d, step));",
+				  type, writer->names[ref], type, node->detail,
+				  writer->binding->planes[node->detail]->width);
+	else if (bwd_op_arity(node->op) > 0)
+		write_operation(writer, ref);
 }

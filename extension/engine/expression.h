@@ -23,7 +23,7 @@ typedef enum BwdLaneType
 /* A kernel's input starts with the fields of kernels/lanes.cl, then two words for each of these. */
 #define BWD_INPUT_FIELDS 4
 
-/* Where a table starts in the input, and its length. */
+/* Where a table starts in the input, and its length; for a packed one, the logarithm of its bits. */
 static inline int
 bwd_input_table(int table)
 {
@@ -67,8 +67,8 @@ extern BwdTerm bwd_term(const BwdWriter *writer, BwdRef node, BwdLaneType type);
 extern bool bwd_node_has_kernel_form(const BwdProgram *program, BwdRef node);
 extern bool bwd_node_takes_doubles(const BwdProgram *program, BwdRef ref, const BwdDevice *device);
 
-/* The declarations that come before the loops, and those for one step. */
+/* The declarations that come before the loops, and one for a step or for a round of a Walk. */
 extern void bwd_write_arguments(BwdWriter *writer);
-extern void bwd_write_nodes(BwdWriter *writer);
+extern void bwd_write_node(BwdWriter *writer, BwdRef node, bool in_walk);
 
 #endif

@@ -2,8 +2,8 @@
  * interpreter.c
  *	  Filters and accumulates blocks of rows on the pool's workers, each into groups of its own.
  *
- * A block with many rows left is unpacked whole.  The rows of the others are collected in a list
- * and read one by one, so a doubtful row costs its own bits and not its neighbours'.
+ * A block with many rows left is unpacked whole.  The rows of the others wait in a list for their
+ * stage of the sieve, and are read one by one, so a doubtful row costs its own bits and not its neighbours'.
  */
 #include "engine/interpreter.h"
 
@@ -12,26 +12,21 @@
 #include "engine/collect.h"
 #include "engine/failure.h"
 #include "engine/pool.h"
+#include "engine/sieve.h"
 #include "engine/slots.h"
 #include "segment/ordinal.h"
 
 #define BLOCKS_PER_TASK 64
 
-/* From this many rows on, unpacking a block is cheaper than picking them out of it. */
+/* From this many rows on, unpacking a block beats picking them out, unless tables are read too. */
 #define DENSE_ROWS 128
 
-/* Rows by their numbers in the slab.  Run when another block's might not fit. */
+/* Rows by their numbers in the slab. */
 typedef struct RowList
 {
 	uint32_t count;
 	uint32_t rows[BWD_BLOCK_ROWS];
 } RowList;
-
-typedef struct NodeList
-{
-	int count;
-	BwdRef nodes[BWD_MAX_NODES];
-} NodeList;
 
 typedef struct Worker
 {
@@ -40,8 +35,7 @@ typedef struct Worker
 	uint64_t *table;
 	uint64_t rows;		/* looked at */
 	uint64_t collected; /* into records */
-	RowList doubtful;
-	RowList passing;
+	RowList waiting[];	/* at each place in the order of the stages */
 } Worker;
 
 struct BwdInterpreter
@@ -53,21 +47,44 @@ struct BwdInterpreter
 	BwdRowTaker take; /* NULL if the rows are grouped */
 	void *taker;
 
-	NodeList filter;
-	NodeList results;	   /* the keys' and the accumulators' */
-	NodeList results_only; /* those of them that the filter does not compute */
+	BwdSieve sieve;
+	int last; /* the place of BWD_RESULTS */
+	int stages[BWD_MAX_STAGES + 1];
+	uint32_t dense_rows[BWD_MAX_STAGES + 1];
 	BwdSlice slice;		   /* being run */
 	Worker *workers[BWD_MAX_WORKERS];
 };
+
+static void
+add_stage(BwdInterpreter *interpreter, int place, int stage)
+{
+	BwdStageCost cost = bwd_sieve_cost(&interpreter->sieve, &interpreter->binding->program, stage);
+
+	interpreter->last = place;
+	interpreter->stages[place] = stage;
+	interpreter->dense_rows[place] = DENSE_ROWS * (1 + (uint32_t) bwd_least(cost.reads, 4));
+}
+
+static void
+plan_stages(BwdInterpreter *interpreter)
+{
+	BwdSieve *sieve = &interpreter->sieve;
+	int place = 0;
+
+	bwd_sieve_plan(sieve, interpreter->binding, interpreter->binding->program.filter);
+	if (bwd_sieve_has_first(sieve))
+		add_stage(interpreter, place++, 0);
+	for (uint64_t order = bwd_sieve_order(sieve, interpreter->binding, interpreter->work);
+		 order != 0; order >>= 4)
+		add_stage(interpreter, place++, (int) (order % 16));
+	add_stage(interpreter, place, BWD_RESULTS);
+}
 
 BwdInterpreter *
 bwd_interpreter_create(const BwdBinding *binding, const BwdWork *work, BwdArena *arena,
 					   BwdAnswer *answer)
 {
 	BwdInterpreter *interpreter = calloc(1, sizeof(BwdInterpreter));
-	const BwdProgram *program = &binding->program;
-	bool filters[BWD_MAX_NODES];
-	bool results[BWD_MAX_NODES];
 
 	if (interpreter == NULL)
 		bwd_fail_memory();
@@ -76,17 +93,7 @@ bwd_interpreter_create(const BwdBinding *binding, const BwdWork *work, BwdArena 
 	interpreter->arena = arena;
 	interpreter->answer = answer;
 
-	bwd_mark_uses(program, BWD_USE_FILTER, filters);
-	bwd_mark_uses(program, BWD_USE_KEYS | BWD_USE_ACCUMULATORS, results);
-	for (BwdRef ref = 0; ref < program->nnodes; ref++)
-	{
-		if (filters[ref])
-			interpreter->filter.nodes[interpreter->filter.count++] = ref;
-		if (results[ref])
-			interpreter->results.nodes[interpreter->results.count++] = ref;
-		if (results[ref] && !filters[ref])
-			interpreter->results_only.nodes[interpreter->results_only.count++] = ref;
-	}
+	plan_stages(interpreter);
 	return interpreter;
 }
 
@@ -117,7 +124,7 @@ worker_of(BwdInterpreter *interpreter, int number)
 	const BwdProgram *program = &binding->program;
 	Worker *worker = interpreter->workers[number];
 
-	if (worker == NULL && (worker = calloc(1, sizeof(Worker))) != NULL)
+	if (worker == NULL && (worker = calloc(1, sizeof(Worker) + (interpreter->last + 1) * sizeof(RowList))) != NULL)
 	{
 		interpreter->workers[number] = worker;
 		worker->number = number;
@@ -203,47 +210,86 @@ deliver(const BwdInterpreter *interpreter, Worker *worker, const uint16_t *chose
 	return true;
 }
 
+/* Computes what a stage needs for the batch's rows, except what the stages in "done" did. */
 static void
-compute(Worker *worker, const NodeList *nodes, const RowList *rows, uint32_t block)
+compute(const BwdInterpreter *interpreter, BwdBatch *batch, int stage, uint32_t done)
 {
-	BwdBatch *batch = worker->batch;
+	const uint16_t *needs = interpreter->sieve.needs;
 
-	batch->block = block;
-	batch->list = rows != NULL ? rows->rows : NULL;
-	batch->count = rows != NULL ? rows->count : BWD_BLOCK_ROWS;
-	bwd_batch_compute(batch, nodes->nodes, nodes->count);
+	for (BwdRef ref = 0; ref < interpreter->binding->program.nnodes; ref++)
+		if ((needs[ref] >> stage & 1) && !(needs[ref] & done))
+			bwd_batch_compute(batch, &ref, 1);
 }
 
-static bool
-run_passing(const BwdInterpreter *interpreter, Worker *worker)
+static BWD_VECTORIZED void
+test_stage(const BwdSieve *sieve, const BwdBatch *batch, int stage, uint32_t *restrict passes)
 {
-	uint32_t count = worker->passing.count;
+	uint32_t count = batch->count;
+
+	for (uint32_t row = 0; row < count; row++)
+		passes[row] = 1;
+	for (int i = 0; i < sieve->literals.count; i++)
+	{
+		const int64_t *values = batch->values[sieve->literals.list[i].node].low;
+		uint32_t negated = sieve->literals.list[i].negated;
+
+		for (uint32_t row = 0; sieve->stage_of[i] == stage && row < count; row++)
+			passes[row] &= (uint32_t) values[row] ^ negated;
+	}
+}
+
+/* Takes the rows that wait at a place through its stage, and leaves the survivors in their list. */
+static bool
+run_list(const BwdInterpreter *interpreter, Worker *worker, int place)
+{
+	RowList *list = &worker->waiting[place];
+	int stage = interpreter->stages[place];
+	BwdBatch *batch = worker->batch;
+	uint32_t passes[BWD_BLOCK_ROWS];
 	uint16_t all[BWD_BLOCK_ROWS];
 
-	compute(worker, &interpreter->results, &worker->passing, 0);
-	worker->passing.count = 0;
-	for (uint32_t i = 0; i < count; i++)
-		all[i] = (uint16_t) i;
-	return deliver(interpreter, worker, all, count);
+	batch->list = list->rows;
+	batch->count = list->count;
+	list->count = 0;
+	compute(interpreter, batch, stage, 0);
+	if (stage == BWD_RESULTS)
+	{
+		for (uint32_t i = 0; i < batch->count; i++)
+			all[i] = (uint16_t) i;
+		return deliver(interpreter, worker, all, batch->count);
+	}
+	test_stage(&interpreter->sieve, batch, stage, passes);
+	for (uint32_t i = 0, count = batch->count, kept = 0; i < count; list->count = kept += passes[i++])
+		list->rows[kept] = list->rows[i];
+	return true;
+}
+
+/* Empties a place, and those after it as far as it takes to make room. */
+static bool
+move_on(const BwdInterpreter *interpreter, Worker *worker, int place)
+{
+	RowList *list = &worker->waiting[place];
+	RowList *next = list + 1;
+
+	if (list->count > 0 && !run_list(interpreter, worker, place))
+		return false;
+	if (list->count == 0)
+		return true;
+	if (next->count + list->count > BWD_BLOCK_ROWS && !move_on(interpreter, worker, place + 1))
+		return false;
+	memcpy(next->rows + next->count, list->rows, list->count * sizeof(uint32_t));
+	next->count += list->count;
+	list->count = 0;
+	return true;
 }
 
 static bool
-run_doubtful(const BwdInterpreter *interpreter, Worker *worker)
+run_waiting(const BwdInterpreter *interpreter, Worker *worker)
 {
-	const int64_t *passes = worker->batch->values[interpreter->binding->program.filter].low;
-	RowList *doubtful = &worker->doubtful;
-	RowList *passing = &worker->passing;
-
-	if (passing->count > 0 && !run_passing(interpreter, worker))
-		return false;
-	compute(worker, &interpreter->filter, doubtful, 0);
-	for (uint32_t i = 0; i < doubtful->count; i++)
-	{
-		passing->rows[passing->count] = doubtful->rows[i];
-		passing->count += passes[i];
-	}
-	doubtful->count = 0;
-	return run_passing(interpreter, worker);
+	for (int place = 0; place <= interpreter->last; place++)
+		if (!move_on(interpreter, worker, place))
+			return false;
+	return true;
 }
 
 static BWD_VECTORIZED uint32_t
@@ -257,58 +303,82 @@ count_rows(const uint32_t rows[BWD_LANES])
 }
 
 static BWD_VECTORIZED void
-keep_passing(const int64_t *passes, uint32_t rows[BWD_LANES])
+keep_passing(const BwdSieve *sieve, const BwdBatch *batch, int stage, uint32_t rows[BWD_LANES])
 {
-	uint32_t passing[BWD_LANES] = {0};
+	for (int i = 0; i < sieve->literals.count; i++)
+	{
+		const int64_t *values = batch->values[sieve->literals.list[i].node].low;
+		uint32_t holds[BWD_LANES] = {0};
 
-	for (int step = 0; step < 32; step++)
+		if (sieve->stage_of[i] != stage)
+			continue;
+		for (int step = 0; step < 32; step++)
+			for (int lane = 0; lane < BWD_LANES; lane++)
+				holds[lane] |= (uint32_t) values[step * BWD_LANES + lane] << step;
 		for (int lane = 0; lane < BWD_LANES; lane++)
-			passing[lane] |= (uint32_t) passes[step * BWD_LANES + lane] << step;
-	for (int lane = 0; lane < BWD_LANES; lane++)
-		rows[lane] &= passing[lane];
+			rows[lane] &= sieve->literals.list[i].negated ? ~holds[lane] : holds[lane];
+	}
+}
+
+static bool
+wait_at(const BwdInterpreter *interpreter, Worker *worker, int place, uint32_t block,
+		const uint16_t *chosen, uint32_t count)
+{
+	RowList *list = &worker->waiting[place];
+
+	bwd_batch_prefetch(worker->batch, block, count);
+	if (list->count + count > BWD_BLOCK_ROWS && !move_on(interpreter, worker, place))
+		return false;
+	for (uint32_t i = 0; i < count; i++)
+		list->rows[list->count + i] = block * BWD_BLOCK_ROWS + chosen[i];
+	list->count += count;
+	return true;
+}
+
+static void
+compute_block(const BwdInterpreter *interpreter, BwdBatch *batch, uint32_t block, int stage,
+			  uint32_t done)
+{
+	batch->block = block;
+	batch->list = NULL;
+	batch->count = BWD_BLOCK_ROWS;
+	compute(interpreter, batch, stage, done);
 }
 
 static bool
 run_block(const BwdInterpreter *interpreter, Worker *worker, uint32_t block,
 		  uint32_t rows[BWD_LANES])
 {
-	BwdRef filter = interpreter->binding->program.filter;
-	bool settled = filter == BWD_TRUE || interpreter->slice.all_pass;
-	const NodeList *left = &interpreter->results;
+	int place = interpreter->slice.all_pass ? interpreter->last : 0;
 	uint32_t count = count_rows(rows);
 	uint16_t chosen[BWD_ROW_LIST_ROOM];
-	RowList *list;
+	uint32_t done = 0;
+	bool dense;
 
 	worker->rows += count;
-
-	/* Rows that are in key order make records that need no sort, unless these overtake others. */
-	if (count >= DENSE_ROWS && makes_records(interpreter) &&
-		worker->doubtful.count + worker->passing.count > 0 && !run_doubtful(interpreter, worker))
-		return false;
-	if (count >= DENSE_ROWS && !settled)
+	for (; (dense = count >= interpreter->dense_rows[place]) && place < interpreter->last; place++)
 	{
-		compute(worker, &interpreter->filter, NULL, block);
-		keep_passing(worker->batch->values[filter].low, rows);
+		compute_block(interpreter, worker->batch, block, interpreter->stages[place], done);
+		keep_passing(&interpreter->sieve, worker->batch, interpreter->stages[place], rows);
+		done |= 1U << interpreter->stages[place];
 		count = count_rows(rows);
-		left = &interpreter->results_only;
-		settled = true;
 	}
 	if (count == 0)
 		return true;
-	(makes_records(interpreter) ? bwd_mask_list_ascending : bwd_mask_list)(rows, chosen);
-	if (count >= DENSE_ROWS)
-	{
-		compute(worker, left, NULL, block);
-		return deliver(interpreter, worker, chosen, count);
-	}
+	(interpreter->binding->slots == 0 ? bwd_mask_list_ascending : bwd_mask_list)(rows, chosen);
 
-	bwd_batch_prefetch(worker->batch, block, count);
-	list = settled ? &worker->passing : &worker->doubtful;
-	for (uint32_t i = 0; i < count; i++)
-		list->rows[list->count + i] = block * BWD_BLOCK_ROWS + chosen[i];
-	list->count += count;
-	return list->count <= BWD_BLOCK_ROWS - DENSE_ROWS ||
-		   (settled ? run_passing : run_doubtful)(interpreter, worker);
+	/* Rows that are in key order make records that need no sort, unless these overtake others. */
+	for (int before = 0; makes_records(interpreter) && before < place + dense; before++)
+		if (worker->waiting[before].count > 0)
+		{
+			done = 0;
+			if (!move_on(interpreter, worker, before))
+				return false;
+		}
+	if (!dense)
+		return wait_at(interpreter, worker, place, block, chosen, count);
+	compute_block(interpreter, worker->batch, block, BWD_RESULTS, done);
+	return deliver(interpreter, worker, chosen, count);
 }
 
 static bool
@@ -334,7 +404,7 @@ run_task(void *context, size_t task, int number)
 		if (!run_block(interpreter, worker, span->slab_block + block - span->first, rows))
 			return false;
 	}
-	return run_doubtful(interpreter, worker) &&
+	return run_waiting(interpreter, worker) &&
 		   (!makes_records(interpreter) || bwd_answer_pause(interpreter->answer, number));
 }
 

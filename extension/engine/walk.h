@@ -1,0 +1,20 @@
+/*
+ * walk.h
+ *	  Writes the part of a kernel that takes a block's live rows through a sieve.
+ */
+#ifndef BWD_ENGINE_WALK_H
+#define BWD_ENGINE_WALK_H
+
+#include "engine/expression.h"
+#include "engine/sieve.h"
+
+/* Plans the sieve of a binding's kernel.  False if it has none, and is one loop over the steps. */
+extern bool bwd_walk_plan(BwdSieve *sieve, const BwdBinding *binding);
+
+/* Leaves in "live" the rows that meet the condition. */
+extern void bwd_walk_write_stages(BwdWriter *writer, const BwdSieve *sieve);
+
+/* Opens a loop over "live", with a stage's nodes and "passes" in scope.  It counts in "step". */
+extern void bwd_walk_write_loop(BwdWriter *writer, const BwdSieve *sieve, int stage);
+
+#endif
