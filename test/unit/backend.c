@@ -132,9 +132,8 @@ stored_segment(const Table *table, uint32_t number)
 }
 
 static void
-send_rows(const Query *query)
+send_rows(const Query *query, const Table *table)
 {
-	const Table *table = query->table;
 	BwdSource source = {.database = 1, .index = table->index, .index_columns = table->ncolumns};
 	const Segment *segment;
 	char *payload;
@@ -167,7 +166,7 @@ send_rows(const Query *query)
 static void
 send_bytes(Query *query, BwdFetch fetch)
 {
-	const Segment *segment = stored_segment(query->table, fetch.segment);
+	const Segment *segment = stored_segment(query_table(query, (int) fetch.source), fetch.segment);
 
 	if (segment == NULL ||
 		(uint64_t) fetch.extent.offset + fetch.extent.length > segment->packed->length)
@@ -208,9 +207,9 @@ receive_summary(Query *query)
 	if ((query->summary = await(query, &header)) == NULL)
 		return false;
 	if (header.length !=
-		sizeof(BwdSummary) + sizeof(BwdStreamSummary) * BWD_PARTS * query->table->ncolumns)
+		sizeof(BwdSummary) + sizeof(BwdStreamSummary) * BWD_PARTS * query_columns(query))
 		return false;
-	for (int column = 0; column < query->table->ncolumns; column++)
+	for (int column = 0; column < query_columns(query); column++)
 	{
 		uint32_t entries = query->summary->streams[bwd_stream_number(column, 0)].entries;
 
@@ -261,13 +260,16 @@ bool
 backend_run(Query *query)
 {
 	BwdBegin begin = {.version = BWD_PROTOCOL_VERSION,
-					  .columns = query->table->ncolumns,
+					  .columns = query_columns(query),
 					  .max_device_bits = query->bits,
 					  .wait_for_device = true,
-					  .bounds = query->bounds};
+					  .bounds = query->bounds,
+.inner_relations = query->ninners};
 	int ends[2];
 	bool answered;
 
+	for (uint32_t i = 0; i < begin.columns; i++)
+		begin.relation_of[i] = (uint8_t) query_relation_of(query, &(int){(int) i});
 	backend_release(query);
 	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
 		abort();
@@ -275,7 +277,8 @@ backend_run(Query *query)
 	bwd_server_serve(ends[1]);
 
 	send_message(query, BWD_MESSAGE_BEGIN, &begin, sizeof(begin));
-	send_rows(query);
+	for (int relation = 0; relation <= query->ninners; relation++)
+		send_rows(query, query_table(query, relation));
 	answered = receive_summary(query) && run_program(query);
 	close(peer);
 	while (bwd_active_queries > 0)

@@ -9,6 +9,8 @@
 #include "segment/dictionary.h"
 #include "table.h"
 
+#define MAX_TEST_RELATIONS 5
+
 typedef struct Groups
 {
 	int width;
@@ -19,11 +21,17 @@ typedef struct Groups
 typedef struct Query
 {
 	const Table *table;
+	const Table *inners; /* the other relations, whose columns follow in order */
+	int ninners;
 	int bits;
 	bool bounds;
 	void (*build)(struct Query *query); /* makes the Program from the summary */
 	uint64_t seed;						/* of the random numbers that it draws */
 	void (*spoil)(BwdMessageType type, char *payload, size_t length); /* or NULL */
+
+	/* Relations that random expressions leave alone, and those that they must test for a match. */
+	uint32_t hidden;
+	uint32_t nullable;
 
 	/* Filled in by backend_run(). */
 	BwdSummary *summary;
@@ -34,6 +42,41 @@ typedef struct Query
 	BwdFailure failure;
 	size_t fetched_bytes;
 } Query;
+
+static inline const Table *
+query_table(const Query *query, int relation)
+{
+	return relation == 0 ? query->table : &query->inners[relation - 1];
+}
+
+static inline int
+query_columns(const Query *query)
+{
+	int columns = 0;
+
+	for (int relation = 0; relation <= query->ninners; relation++)
+		columns += query_table(query, relation)->ncolumns;
+	return columns;
+}
+
+/* Also turns the query's number for the column into its table's. */
+static inline int
+query_relation_of(const Query *query, int *column)
+{
+	int relation = 0;
+
+	while (*column >= query_table(query, relation)->ncolumns)
+		*column -= query_table(query, relation++)->ncolumns;
+	return relation;
+}
+
+static inline const Column *
+query_column(const Query *query, int column)
+{
+	const Table *table = query_table(query, query_relation_of(query, &column));
+
+	return &table->columns[column];
+}
 
 /* Works in a temporary folder that is removed at exit. */
 extern void backend_start(BwdDeviceChoice choice, uint32_t device_ids);

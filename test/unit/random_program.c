@@ -14,6 +14,24 @@ static int64_t tables[BWD_MAX_TABLES + 1][TABLE_ENTRIES];
 
 static BwdRef random_value(Query *query, int depth);
 
+static int
+relation_of(const Query *query, int column)
+{
+	return query_relation_of(query, &column);
+}
+
+static int
+visible_column(const Query *query)
+{
+	for (;;)
+	{
+		int column = (int) random_below(query_columns(query));
+
+		if (!(query->hidden >> relation_of(query, column) & 1))
+			return column;
+	}
+}
+
 BwdRef
 column_value(Query *query, int column)
 {
@@ -23,9 +41,11 @@ column_value(Query *query, int column)
 	BwdRange range = query->summary->streams[stream].range;
 	BwdRef value = bwd_input(program, stream, range);
 	BwdRef is_null = bwd_input(program, nulls, query->summary->streams[nulls].range);
-	bool outside = query->table->columns[column].kind != COLUMN_FLOAT && column % 2 == 0 &&
+	bool outside = query_column(query, column)->kind != COLUMN_FLOAT && column % 2 == 0 &&
 				   range.min > BWD_INT_MIN;
 
+	if (query->nullable >> relation_of(query, column) & 1)
+		is_null = bwd_binary(program, BWD_OP_OR, is_null, bwd_unary(program, BWD_OP_NOT, bwd_matched(program, relation_of(query, column))));
 	return bwd_select(program, is_null, bwd_constant(program, range.min - outside), value);
 }
 
@@ -68,7 +88,7 @@ random_table(BwdProgram *program, const BwdRange *sorted)
 	return bwd_table(program, entries, length);
 }
 
-static BwdRef
+BwdRef
 random_condition(Query *query, int depth)
 {
 	BwdProgram *program = &query->program;
@@ -105,11 +125,11 @@ random_float(Query *query, int depth, bool exact)
 								BWD_OP_FLOAT_ROUND, BWD_OP_FLOAT_NARROW,   BWD_OP_FLOAT_MULTIPLY,
 								BWD_OP_FLOAT_DIVIDE};
 	BwdProgram *program = &query->program;
-	int column = (int) random_below(query->table->ncolumns);
+	int column = visible_column(query);
 	BwdOp op = ops[random_below(exact ? 5 : 7)];
 	BwdRef a;
 
-	if (depth <= 0 && query->table->columns[column].kind == COLUMN_FLOAT)
+	if (depth <= 0 && query_column(query, column)->kind == COLUMN_FLOAT)
 		return column_value(query, column);
 	if (depth <= 0)
 		return bwd_unary(program, BWD_OP_FLOAT_FROM_INT,
@@ -134,7 +154,7 @@ random_value(Query *query, int depth)
 	BwdRef b;
 
 	if (depth <= 0 || random_below(4) == 0)
-		return column_value(query, (int) random_below(query->table->ncolumns));
+		return column_value(query, visible_column(query));
 	a = random_value(query, depth - 1);
 	b = random_below(2) ? random_value(query, depth - 1)
 						: random_leaf(program, (int) random_below(200) - 100);
@@ -207,7 +227,7 @@ extreme_value(Query *query, int depth)
 	BwdRef b;
 
 	if (depth == 0)
-		return column_value(query, (int) random_below(query->table->ncolumns));
+		return column_value(query, visible_column(query));
 	a = extreme_value(query, depth - 1);
 	if (random_below(3) == 0)
 		b = extreme_value(query, 0);

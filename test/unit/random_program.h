@@ -13,6 +13,8 @@ extern void random_program(Query *query);
 /* A column's value, with one in its range or just outside standing in for NULL. */
 extern BwdRef column_value(Query *query, int column);
 
+extern BwdRef random_condition(Query *query, int depth);
+
 /* Random tables, and Programs to run on them. */
 typedef struct Family
 {

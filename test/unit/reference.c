@@ -1,6 +1,6 @@
 /*
  * reference.c
- *	  Evaluates every node for every row, sorts the rows by key, and folds them.
+ *	  Sorts the rows of a nested loop by key, and folds them.
  */
 #include "reference.h"
 
@@ -8,64 +8,36 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "nested_loop.h"
 #include "program/bounds.h"
-#include "program/operation.h"
 #include "segment/ordinal.h"
 
-static BwdInt
-input_value(const Query *query, const Segment *segment, uint32_t row, int stream)
+/* A Program's rows, each as a group of its own. */
+typedef struct Listing
 {
-	const BwdStreamSummary *summary = &query->summary->streams[stream];
-	int column = stream / BWD_PARTS;
-	BwdInt value = segment->values[column][row];
-	uint32_t key = __builtin_bswap32((uint32_t) value);
+	const BwdProgram *program;
+	FILE *stream;
+	size_t rows;
+} Listing;
 
-	if (stream % BWD_PARTS == BWD_PART_NULL)
-		return segment->nulls[column][row];
-	if (segment->nulls[column][row])
-		return summary->range.min;
-	if (query->table->columns[column].kind == COLUMN_STRING)
-		return bwd_dictionary_find(&query->dictionaries[column],
-								   (BwdString){(char *) &key, sizeof(key)});
-	return value *
-		   bwd_power_of_ten((int) summary->exponent - segment->packed->streams[stream].exponent);
-}
-
-/* Writes the row as a group of its own, and returns whether it passes. */
-static bool
-evaluate(const Query *query, const Segment *segment, uint32_t row, BwdInt *group)
+static void
+list_row(void *context, const BwdInt *values)
 {
 	static const BwdInt over_no_rows[BWD_FOLDS] = {0, BWD_INT_MAX, BWD_INT_MIN, 0};
-	static BwdInt values[BWD_MAX_NODES];
-	const BwdProgram *program = &query->program;
+	Listing *listing = context;
+	const BwdProgram *program = listing->program;
 
-	for (BwdRef ref = 0; ref < program->nnodes; ref++)
-	{
-		const BwdNode *node = &program->nodes[ref];
-
-		if (node->op == BWD_OP_INPUT)
-			values[ref] = input_value(query, segment, row, node->detail);
-		else if (bwd_op_arity(node->op) == 0)
-			values[ref] = node->value;
-		else
-			values[ref] = bwd_op_apply(program, node, values[node->operands[0]],
-									   values[node->operands[1]], values[node->operands[2]]);
-		if (values[ref] < node->range.min || values[ref] > node->range.max)
-		{
-			printf("Bail out! operation %d left its range\n", node->op);
-			exit(EXIT_FAILURE);
-		}
-	}
 	for (int i = 0; i < program->nkeys; i++)
-		*group++ = values[program->keys[i]];
+		fwrite(&values[program->keys[i]], sizeof(BwdInt), 1, listing->stream);
 	for (int i = 0; i < program->naccumulators; i++)
 	{
 		BwdAccumulator accumulator = program->accumulators[i];
 
-		*group++ = values[accumulator.condition] ? values[accumulator.value]
-												 : over_no_rows[accumulator.fold];
+		fwrite(values[accumulator.condition] ? &values[accumulator.value]
+											 : &over_no_rows[accumulator.fold],
+			   sizeof(BwdInt), 1, listing->stream);
 	}
-	return values[program->filter];
+	listing->rows++;
 }
 
 static int
@@ -86,19 +58,20 @@ fold(BwdFold how, BwdInt a, BwdInt b)
 }
 
 static Groups
-expected_groups(Query *query)
+expected_groups(Query *query, bool *answerable)
 {
 	BwdProgram *program = &query->program;
-	const Table *table = query->table;
 	int width = program->nkeys + program->naccumulators;
-	Groups groups = {width, 0, malloc((query->summary->rows + 1) * width * sizeof(BwdInt))};
-	size_t rows = 0;
+	char *bytes;
+	size_t length;
+	Listing listing = {program, open_memstream(&bytes, &length), 0};
+	Groups groups = {.width = width};
+	size_t rows;
 
-	for (const Segment *segment = table->segments; segment < table->segments + table->nsegments;
-		 segment++)
-		for (uint32_t row = 0; row < segment->ref.rows; row++)
-			if (!(segment->mask[bwd_mask_word(row)] & bwd_mask_bit(row)))
-				rows += evaluate(query, segment, row, groups.values + rows * width);
+	*answerable = nested_loop_run(query, list_row, &listing);
+	fclose(listing.stream);
+	groups.values = (BwdInt *) bytes;
+	rows = listing.rows;
 	qsort_r(groups.values, rows, width * sizeof(BwdInt), compare_keys, program);
 
 	for (const BwdInt *row = groups.values; row < groups.values + rows * width; row += width)
@@ -162,13 +135,13 @@ groups_agree(Query *query, const Groups *expected)
 bool
 reference_agrees(Query *query)
 {
-	Groups expected = expected_groups(query);
 	bool agrees;
+	Groups expected = expected_groups(query, &agrees);
 
 	if (query->groups.count > 0)
 		qsort_r(query->groups.values, query->groups.count, query->groups.width * sizeof(BwdInt),
 				compare_keys, &query->program);
-	agrees = groups_agree(query, &expected);
+	agrees = agrees && groups_agree(query, &expected);
 	free(expected.values);
 	return agrees;
 }

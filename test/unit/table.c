@@ -116,12 +116,17 @@ add_column(const Table *table, Segment *segment, int number)
 	uint8_t *nulls = segment->nulls[number] = malloc(rows);
 	BwdInt *scratch = malloc(rows * sizeof(BwdInt));
 	uint32_t null_odds = random_below(6) == 0 ? 1 : 5;
+	uint32_t before = 0;
 
+	for (const Segment *other = table->segments; other < segment; other++)
+		before += other->ref.rows;
 	for (uint32_t row = 0; row < rows; row++)
 	{
 		bool repeats = row > 1 && column->run_rows > 0 && random_below(column->run_rows) > 0;
 
 		values[row] = repeats ? values[row - 1] : draw_value(column, table->nsegments, row);
+		if (column->serial)
+			values[row] = column->base + (before + row) * column->step;
 		scratch[row] = nulls[row] =
 			repeats ? nulls[row - 1] : column->nulls && random_below(null_odds) == 0;
 	}
@@ -186,7 +191,7 @@ table_free(Table *table)
 	memset(table, 0, sizeof(Table));
 }
 
-static Column
+Column
 random_column(void)
 {
 	static const int widths[] = {0, 1,	1,	2,	2,	3,	3,	4,	5,	7,

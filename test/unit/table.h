@@ -28,6 +28,7 @@ typedef struct Column
 	bool nulls;
 	bool ascending;	   /* from segment to segment, so that filters can skip some */
 	bool drifts;	   /* so that a block's codes lie close together */
+	bool serial;	   /* the codes count the table's rows instead */
 	uint32_t run_rows; /* a row repeats the last but for one in so many, if not 0 */
 } Column;
 
@@ -53,6 +54,8 @@ typedef struct Table
 /* The table's columns are set, and the rest of it is zeros or earlier segments. */
 extern void table_add_segment(Table *table, uint32_t rows, bool masked, bool transient);
 extern void table_free(Table *table);
+
+extern Column random_column(void);
 
 /* Random columns and segments, with their edges at and around those of blocks. */
 extern void table_make_random(Table *table, uint32_t max_rows);

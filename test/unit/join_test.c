@@ -1,0 +1,176 @@
+/*
+ * join_test.c
+ *	  Joins without a device against a nested loop, and at their limits.
+ */
+#include <string.h>
+
+#include "engine/cache.h"
+#include "random_joins.h"
+#include "random_program.h"
+#include "reference.h"
+#include "tap.h"
+
+static Table tables[2];
+static Query query = {.table = tables, .inners = tables + 1, .ninners = 1, .bits = 64};
+
+/* Both tables have a key and a value. */
+enum
+{
+	OUTER_KEY,
+	OUTER_VALUE,
+	INNER_KEY,
+	INNER_VALUE
+};
+
+static void
+test_random_joins(const char *what, int cases, uint32_t driver_rows, uint32_t inner_rows,
+				  bool bounds)
+{
+	JoinTally tally = random_joins_run(cases, driver_rows, inner_rows, bounds);
+
+	ok(tally.wrong == 0 && tally.answered > cases * 2 / 3 && tally.searched > 0 &&
+		   tally.repeated > 0,
+	   "%s (%d of %d ran, %d with a search, %d in passes)", what, tally.answered, cases,
+	   tally.searched, tally.repeated);
+}
+
+static void
+make_tables(Column outer_key, uint32_t outer_rows, Column inner_key, uint32_t inner_rows)
+{
+	for (int i = 0; i < 2; i++)
+	{
+		table_free(&tables[i]);
+		tables[i].ncolumns = 2;
+		tables[i].columns[0] = i == 0 ? outer_key : inner_key;
+		tables[i].columns[1] = (Column){.width = 20, .step = 1};
+		for (int segment = 0; segment < 4; segment++)
+			table_add_segment(&tables[i], (i == 0 ? outer_rows : inner_rows) / 4, false, false);
+	}
+}
+
+static BwdJoin
+join_on_keys(Query *building)
+{
+	return (BwdJoin){.filter = BWD_TRUE,
+					 .condition = BWD_TRUE,
+					 .nkeys = 1,
+					 .outer_keys = {column_value(building, OUTER_KEY)},
+					 .inner_keys = {column_value(building, INNER_KEY)}};
+}
+
+/* Of the inner rows whose key is below the seed. */
+static void
+sum_matches(Query *building)
+{
+	BwdProgram *program = &building->program;
+	BwdJoin join = join_on_keys(building);
+
+	join.filter = bwd_binary(program, BWD_OP_LESS, join.inner_keys[0],
+							 bwd_argument(program, (BwdInt) building->seed));
+	bwd_join(program, &join);
+	program->filter = bwd_matched(program, 1);
+	bwd_accumulator(program, BWD_FOLD_SUM, column_value(building, INNER_VALUE), BWD_TRUE);
+}
+
+static void
+sum_left_join(Query *building)
+{
+	BwdProgram *program = &building->program;
+	BwdJoin join = join_on_keys(building);
+
+	bwd_join(program, &join);
+	bwd_accumulator(program, BWD_FOLD_SUM, column_value(building, INNER_VALUE),
+					bwd_matched(program, 1));
+}
+
+static void
+read_a_semi_join(Query *building)
+{
+	sum_left_join(building);
+	building->program.joins[0].semi = true;
+}
+
+static void
+fail_on_first_key(Query *building)
+{
+	sum_matches(building);
+	building->program.joins[0].error = bwd_binary(&building->program, BWD_OP_EQUAL,
+												  column_value(building, INNER_KEY), BWD_FALSE);
+}
+
+static bool
+agrees(void)
+{
+	return backend_run(&query) && reference_agrees(&query);
+}
+
+static bool
+fails(BwdFailureKind kind, const char *reason)
+{
+	return !backend_run(&query) && query.failure.kind == kind &&
+		   strstr(query.failure.reason, reason) != NULL;
+}
+
+static void
+test_large_sides(void)
+{
+	static const BwdInt steps[] = {1, 9, 1000003};
+	static const char *const forms[] = {"dense", "ranked", "sparse"};
+
+	query.build = sum_matches;
+	query.seed = INT64_MAX;
+	for (int i = 0; i < 3; i++)
+	{
+		make_tables((Column){.width = 17, .step = steps[i]}, 12,
+					(Column){.serial = true, .step = steps[i]}, 100000);
+		ok(agrees() && query.outcome.joins[0].keys == 100000 &&
+			   query.outcome.joins[0].strategy == (i < 2 ? BWD_JOIN_DIRECT : BWD_JOIN_SEARCH),
+		   "many %s keys", forms[i]);
+	}
+	query.build = sum_left_join;
+	make_tables((Column){.width = 16, .step = 1}, 12, (Column){.width = 16, .step = 1}, 100000);
+	ok(agrees() && query.outcome.joins[0].passes > 4, "many keys that repeat");
+
+	bwd_status->settings.host_memory = 2 << 20;
+	ok(fails(BWD_FAILURE_LIMIT, "memory"), "an inner side past the budget is left to PostgreSQL");
+	bwd_status->settings.host_memory = 0;
+
+	make_tables((Column){.width = 2, .step = 1}, 12, (Column){.width = 2, .step = 1}, 100000);
+	ok(fails(BWD_FAILURE_LIMIT, "repeat too often"), "and so is one that would take too many passes");
+}
+
+static void
+test_skipping(void)
+{
+	query.build = sum_matches;
+	query.seed = 10;
+	make_tables((Column){.width = 8, .step = 1, .ascending = true}, 400,
+				(Column){.serial = true, .step = 1}, 256);
+	ok(agrees() && query.outcome.segments_skipped == 3,
+	   "segments are skipped where no inner key survives");
+
+	query.build = fail_on_first_key;
+	query.seed = 0;
+	ok(fails(BWD_FAILURE_LIMIT, "error"), "an error counts in an inner row that does not pass");
+	query.build = read_a_semi_join;
+	ok(fails(BWD_FAILURE_PROTOCOL, "malformed"), "a semi-join's columns can't be read");
+}
+
+int
+main(void)
+{
+	backend_start(BWD_DEVICE_NONE, 0);
+	test_random_joins("joins agree with a nested loop", scaled_count(1000), 30, 12, false);
+	test_random_joins("and do so over many blocks", scaled_count(12), 12000, 6, false);
+	test_random_joins("bounds enclose their answers", scaled_count(150), 40, 8, true);
+	test_large_sides();
+	test_skipping();
+
+	backend_release(&query);
+	table_free(&tables[0]);
+	table_free(&tables[1]);
+	while (bwd_cache_evict(BWD_HOST))
+		continue;
+	ok(bwd_budget_used(BWD_HOST) == 0, "all memory is given back");
+	return done_testing();
+}
