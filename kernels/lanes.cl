@@ -17,6 +17,7 @@
 #define INPUT_SPANS 1		/* where the BwdSpans start */
 #define INPUT_MASKS 2		/* where the masks start */
 #define INPUT_TABLE_WORDS 3 /* slots times accumulators */
+#define INPUT_ORDER 4		/* of the stages of extension/engine/sieve.h */
 
 #define NO_MASK 0xffffffffu
 

@@ -29,12 +29,13 @@ extern const char bwd_kernel_wide[];
 extern const char bwd_kernel_floats[];
 extern const char bwd_kernel_divide[];
 extern const char bwd_kernel_lookup[];
+extern const char bwd_kernel_walk[];
 extern const char bwd_kernel_accumulate[];
 extern const char bwd_kernel_records[];
 
-static const char *const library[] = {
-	bwd_kernel_lanes,  bwd_kernel_wide,		  bwd_kernel_floats,  bwd_kernel_divide,
-	bwd_kernel_lookup, bwd_kernel_accumulate, bwd_kernel_records, NULL};
+static const char *const library[] = {bwd_kernel_lanes,		 bwd_kernel_wide,	 bwd_kernel_floats,
+									  bwd_kernel_divide,	 bwd_kernel_lookup,	 bwd_kernel_walk,
+									  bwd_kernel_accumulate, bwd_kernel_records, NULL};
 static uint64_t library_hash;
 
 static uint64_t

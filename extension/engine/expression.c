@@ -211,7 +211,8 @@ working_type(const BwdProgram *program, BwdRef ref)
 	if (node->op == BWD_OP_RANK)
 		return BWD_LANE_I32;
 
-	type = bwd_greatest(type, node->op == BWD_OP_SEARCH || node->op == BWD_OP_SEEK ? BWD_LANE_I64 : BWD_LANE_I32);
+	type = bwd_greatest(type, node->op == BWD_OP_SEARCH || node->op == BWD_OP_SEEK ? BWD_LANE_I64
+																				   : BWD_LANE_I32);
 	for (int i = 0; i < bwd_op_arity(node->op); i++)
 		type = bwd_greatest(type, bwd_lane_type(program, node->operands[i]));
 	return type;

@@ -21,9 +21,10 @@ typedef enum BwdLaneType
 } BwdLaneType;
 
 /* A kernel's input starts with the fields of kernels/lanes.cl, then two words for each of these. */
-#define BWD_INPUT_FIELDS 4
+#define BWD_INPUT_FIELDS 5
 
-/* Where a table starts in the input, and its length; for a packed one, the logarithm of its bits. */
+/* Where a table starts in the input, and its length; for a packed one, the logarithm of its bits.
+ */
 static inline int
 bwd_input_table(int table)
 {

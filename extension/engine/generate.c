@@ -7,10 +7,11 @@
 #include <stdlib.h>
 
 #include "engine/grouping.h"
+#include "engine/walk.h"
 #include "program/operation.h"
 
 /* OpenCL promises 1024 bytes of parameters. */
-#define MAX_PLANES 120
+#define MAX_BUFFERS 120
 
 /*
  * Unrolling the 32 steps makes every shift a constant.  Past this many instructions a step, it only
@@ -33,20 +34,31 @@ node_cost(const BwdProgram *program, BwdRef ref, const BwdDevice *device)
 
 	if (op == BWD_OP_CONSTANT || op == BWD_OP_ARGUMENT)
 		return 0;
-	if (op == BWD_OP_SEARCH ||
+	if (op == BWD_OP_SEARCH || op == BWD_OP_SEEK ||
 		(op == BWD_OP_DIVIDE &&
 		 bwd_lane_type(program, program->nodes[ref].operands[0]) == BWD_LANE_WIDE))
 		return MAX_UNROLLED_COST;
-	if (op == BWD_OP_LOOKUP || op == BWD_OP_DIVIDE)
+	if (bwd_op_has_table(op) || op == BWD_OP_DIVIDE)
 		return 2 * device->vector;
 	return bwd_op_is_float(op) || bwd_lane_type(program, ref) == BWD_LANE_WIDE ? 8 : 1;
+}
+
+static int
+count_packed(const BwdProgram *program)
+{
+	int count = 0;
+
+	for (int table = 0; table < program->ntables; table++)
+		count += program->tables[table].packed_bits > 0;
+	return count;
 }
 
 static Needs
 needs_of(const BwdBinding *binding, const BwdDevice *device)
 {
 	const BwdProgram *program = &binding->program;
-	Needs needs = {.possible = binding->nplanes <= MAX_PLANES && !binding->reads_residuals &&
+	Needs needs = {.possible = binding->nplanes + count_packed(program) <= MAX_BUFFERS &&
+							   !binding->reads_residuals &&
 							   (binding->kernel_can_group || !bwd_kernel_groups(binding))};
 
 	for (BwdRef ref = 0; ref < program->nnodes; ref++)
@@ -86,9 +98,15 @@ bwd_generate_heading(FILE *text, const BwdDevice *device, bool doubles, bool com
 static void
 write_signature(BwdWriter *writer)
 {
+	const BwdProgram *program = &writer->binding->program;
+
 	bwd_write(writer, "KERNEL\nbwd(");
 	for (int plane = 0; plane < writer->binding->nplanes; plane++)
 		bwd_write(writer, "\t__global const u32 *restrict plane%d,", plane);
+	for (int table = 0; table < program->ntables; table++)
+		if (program->tables[table].packed_bits > 0)
+			bwd_write(writer, "\t__global const %s *restrict table%d,",
+					  program->tables[table].packed_bits == 64 ? "long" : "uint", table);
 	bwd_write(writer, "\t__global const long *restrict input, __global ulong *restrict tables,");
 	bwd_write(writer, "\t__global u32 *restrict marks, uint first, uint end)");
 }
@@ -99,9 +117,11 @@ write_steps(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *group
 	const BwdBinding *binding = writer->binding;
 
 	bwd_write(writer, "#pragma unroll %d", unroll ? 32 : 1);
-	bwd_write(writer, "for (int step = 0; step < 32; step++)");
+	bwd_write(writer, "for (step = 0; step < 32; step++)");
 	bwd_write(writer, "{");
-	bwd_write_nodes(writer);
+	for (BwdRef ref = 0; ref < binding->program.nnodes; ref++)
+		if (binding->used[ref])
+			bwd_write_node(writer, ref, false);
 	if (bwd_kernel_marks(binding))
 		bwd_write(writer, "doubtful = set_step(doubtful, step, %s);",
 				  bwd_term(writer, binding->doubt, BWD_LANE_TRUTH).text);
@@ -114,15 +134,34 @@ write_steps(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *group
 	bwd_write(writer, "}");
 }
 
+/* Only the rows that the sieve leaves are marked or grouped. */
+static void
+write_walks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grouping,
+			const BwdSieve *sieve)
+{
+	bwd_walk_write_stages(writer, sieve);
+	if (grouping == NULL)
+	{
+		bwd_write(writer, "doubtful = live;");
+		return;
+	}
+	bwd_walk_write_loop(writer, sieve, BWD_RESULTS);
+	bwd_write(writer, "const truth passes = walk.row != 0;");
+	grouping->step(writer, device);
+	bwd_write(writer, "}");
+}
+
 static void
 write_blocks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grouping, bool unroll)
 {
 	const BwdBinding *binding = writer->binding;
+	BwdSieve sieve;
 
 	bwd_write(writer, "EACH_BLOCK(at, first, end) EACH_PART(part)");
 	bwd_write(writer, "{");
 	bwd_write(writer, "const Block block = find_block(input, at);");
-	bwd_write(writer, "const u32 live = live_rows(input, block, part);");
+	bwd_write(writer, "u32 live = live_rows(input, block, part);");
+	bwd_write(writer, "int step;");
 	for (int plane = 0; plane < binding->nplanes; plane++)
 		bwd_write(writer, "__global const u32 *words%1$d = WORDS_OF(plane%1$d, %2$d, block, part);",
 				  plane, binding->planes[plane]->width);
@@ -134,7 +173,10 @@ write_blocks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grou
 	if (grouping != NULL)
 		grouping->start_block(writer, device);
 
-	write_steps(writer, device, grouping, unroll);
+	if (bwd_walk_plan(&sieve, binding))
+		write_walks(writer, device, grouping, &sieve);
+	else
+		write_steps(writer, device, grouping, unroll);
 
 	if (bwd_kernel_marks(binding))
 		bwd_write(writer, "marks[(at - first) * PARTS + part] = doubtful & live;");

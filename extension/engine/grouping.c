@@ -247,8 +247,8 @@ registers_end_block(BwdWriter *writer, const BwdDevice *device)
 		if (is_deferred(writer->binding, device))
 		{
 			bwd_write(writer, "#pragma unroll 2");
-			bwd_write(writer, "for (int step = 0; step < 32; step++)");
-			write_offer(writer, &fields, "step", first, end);
+			bwd_write(writer, "for (int taken = 0; taken < step; taken++)");
+			write_offer(writer, &fields, "taken", first, end);
 		}
 		open_slot_loop(writer, first, end);
 		bwd_fields_write_totals(writer, &fields);

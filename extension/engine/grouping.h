@@ -9,8 +9,10 @@
  *			start_block
  *			for each step
  *				step			with the nodes and "passes" in scope
- *			end_block
+ *			end_block			with the number of steps taken in "step"
  *		end
+ *
+ * A walk over few rows takes fewer than 32 steps, each of which may be another row in each lane.
  */
 #ifndef BWD_ENGINE_GROUPING_H
 #define BWD_ENGINE_GROUPING_H

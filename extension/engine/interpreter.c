@@ -3,7 +3,8 @@
  *	  Filters and accumulates blocks of rows on the pool's workers, each into groups of its own.
  *
  * A block with many rows left is unpacked whole.  The rows of the others wait in a list for their
- * stage of the sieve, and are read one by one, so a doubtful row costs its own bits and not its neighbours'.
+ * stage of the sieve, and are read one by one, so a doubtful row costs its own bits and not its
+ *neighbours'.
  */
 #include "engine/interpreter.h"
 
@@ -51,7 +52,7 @@ struct BwdInterpreter
 	int last; /* the place of BWD_RESULTS */
 	int stages[BWD_MAX_STAGES + 1];
 	uint32_t dense_rows[BWD_MAX_STAGES + 1];
-	BwdSlice slice;		   /* being run */
+	BwdSlice slice; /* being run */
 	Worker *workers[BWD_MAX_WORKERS];
 };
 
@@ -124,7 +125,8 @@ worker_of(BwdInterpreter *interpreter, int number)
 	const BwdProgram *program = &binding->program;
 	Worker *worker = interpreter->workers[number];
 
-	if (worker == NULL && (worker = calloc(1, sizeof(Worker) + (interpreter->last + 1) * sizeof(RowList))) != NULL)
+	if (worker == NULL &&
+		(worker = calloc(1, sizeof(Worker) + (interpreter->last + 1) * sizeof(RowList))) != NULL)
 	{
 		interpreter->workers[number] = worker;
 		worker->number = number;
@@ -259,7 +261,8 @@ run_list(const BwdInterpreter *interpreter, Worker *worker, int place)
 		return deliver(interpreter, worker, all, batch->count);
 	}
 	test_stage(&interpreter->sieve, batch, stage, passes);
-	for (uint32_t i = 0, count = batch->count, kept = 0; i < count; list->count = kept += passes[i++])
+	for (uint32_t i = 0, count = batch->count, kept = 0; i < count;
+		 list->count = kept += passes[i++])
 		list->rows[kept] = list->rows[i];
 	return true;
 }

@@ -257,8 +257,6 @@ bring_to_device(BwdJob *job)
 static bool
 is_worth_a_kernel(const BwdJob *job)
 {
-	if (job->request->begin.inner_relations > 0)
-		return false;
 	if (job->request->take != NULL)
 		return job->work.blocks >= MIN_TAKEN_BLOCKS && job->exact->program.filter != BWD_TRUE;
 	return job->request->begin.wait_for_device || job->work.blocks >= MIN_DEVICE_BLOCKS;

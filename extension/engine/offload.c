@@ -11,6 +11,7 @@
 #include "engine/scratch.h"
 #include "engine/slots.h"
 #include "engine/sorting.h"
+#include "engine/walk.h"
 #include "program/operation.h"
 
 /* The fields of kernels/lanes.cl. */
@@ -19,7 +20,8 @@ enum
 	INPUT_NSPANS,
 	INPUT_SPANS,
 	INPUT_MASKS,
-	INPUT_TABLE_WORDS
+	INPUT_TABLE_WORDS,
+	INPUT_ORDER
 };
 
 #define DEPTH 2
@@ -73,6 +75,14 @@ append(int64_t *input, size_t *longs, const void *bytes, size_t length)
 	return (int64_t) start;
 }
 
+static int64_t
+order_stages(const BwdBinding *binding, const BwdWork *work)
+{
+	BwdSieve sieve;
+
+	return bwd_walk_plan(&sieve, binding) ? (int64_t) bwd_sieve_order(&sieve, binding, work) : 0;
+}
+
 /* Returns the input's size in bytes, and writes it unless it is NULL. */
 static size_t
 write_input(const BwdOffload *offload, int64_t *input)
@@ -108,6 +118,7 @@ write_input(const BwdOffload *offload, int64_t *input)
 												read[i] ? table->length * sizeof(int64_t) : 0);
 		head[bwd_input_table(i) + 1] = table->length;
 	}
+	head[INPUT_ORDER] = input != NULL ? order_stages(binding, work) : 0;
 	head[INPUT_NSPANS] = work->nspans;
 	head[INPUT_SPANS] = append(input, &longs, work->spans, work->nspans * sizeof(BwdSpan));
 	head[INPUT_MASKS] = append(input, &longs, work->masks, bwd_packed_bytes(work->mask_blocks, 1));

@@ -85,8 +85,8 @@ bwd_sieve_cost(const BwdSieve *sieve, const BwdProgram *program, int stage)
 		if (!(sieve->needs[ref] >> stage & 1))
 			continue;
 		cost.planes += op == BWD_OP_INPUT;
-		cost.reads += op == BWD_OP_SEEK || op == BWD_OP_SEARCH ? READS_PER_SEEK
-															   : bwd_op_has_table(op);
+		cost.reads +=
+			op == BWD_OP_SEEK || op == BWD_OP_SEARCH ? READS_PER_SEEK : bwd_op_has_table(op);
 		cost.nodes += bwd_op_arity(op) > 0;
 	}
 	return cost;
@@ -105,7 +105,8 @@ try_sample(const BwdSieve *sieve, const BwdBinding *binding, const BwdWork *work
 	{
 		uint32_t block = (uint32_t) ((uint64_t) work->blocks * i / SAMPLE_ROWS);
 		const BwdSpan *span = bwd_work_span(work, block);
-		uint32_t row = ((block - span->first) * BWD_BLOCK_ROWS + i * 37 % BWD_BLOCK_ROWS) % span->rows;
+		uint32_t row =
+			((block - span->first) * BWD_BLOCK_ROWS + i * 37 % BWD_BLOCK_ROWS) % span->rows;
 
 		rows[i] = span->slab_block * BWD_BLOCK_ROWS + row;
 	}
@@ -120,7 +121,8 @@ try_sample(const BwdSieve *sieve, const BwdBinding *binding, const BwdWork *work
 		BwdLiteral literal = sieve->literals.list[k];
 
 		for (uint32_t i = 0; i < SAMPLE_ROWS; i++)
-			drops[i] |= (batch->values[literal.node].low[i] == literal.negated) << sieve->stage_of[k];
+			drops[i] |= (batch->values[literal.node].low[i] == literal.negated)
+						<< sieve->stage_of[k];
 	}
 	free(batch);
 }
@@ -155,7 +157,8 @@ bwd_sieve_order(const BwdSieve *sieve, const BwdBinding *binding, const BwdWork 
 
 		for (int stage = 1; stage < sieve->nstages; stage++)
 		{
-			double worth = done >> stage & 1 ? 0 : worth_of(sieve, &binding->program, drops, done, stage);
+			double worth =
+				done >> stage & 1 ? 0 : worth_of(sieve, &binding->program, drops, done, stage);
 
 			if (worth > most)
 			{

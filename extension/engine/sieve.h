@@ -44,7 +44,8 @@ typedef struct BwdStageCost
 
 extern BwdStageCost bwd_sieve_cost(const BwdSieve *sieve, const BwdProgram *program, int stage);
 
-/* Lists the stages from 1 on, four bits each from the lowest, those that are most worth it first. */
+/* Lists the stages from 1 on, four bits each from the lowest, those that are most worth it first.
+ */
 extern uint64_t bwd_sieve_order(const BwdSieve *sieve, const BwdBinding *binding,
 								const BwdWork *work);
 

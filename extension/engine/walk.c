@@ -87,12 +87,12 @@ void
 bwd_walk_write_stages(BwdWriter *writer, const BwdSieve *sieve)
 {
 	bwd_write(writer, "u32 kept = 0;");
-	bwd_write(writer, "int step;");
 	write_first_stage(writer, sieve);
 	if (sieve->nstages == 1)
 		return;
 
-	bwd_write(writer, "for (ulong order = input[INPUT_ORDER]; order && any_row(live); order >>= 4)");
+	bwd_write(writer,
+			  "for (ulong order = input[INPUT_ORDER]; order && any_row(live); order >>= 4)");
 	bwd_write(writer, "{");
 	bwd_write(writer, "kept = 0;");
 	for (int stage = 1; stage < sieve->nstages; stage++)

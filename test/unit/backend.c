@@ -264,7 +264,7 @@ backend_run(Query *query)
 					  .max_device_bits = query->bits,
 					  .wait_for_device = true,
 					  .bounds = query->bounds,
-.inner_relations = query->ninners};
+					  .inner_relations = query->ninners};
 	int ends[2];
 	bool answered;
 

@@ -94,8 +94,8 @@ static void
 fail_on_first_key(Query *building)
 {
 	sum_matches(building);
-	building->program.joins[0].error = bwd_binary(&building->program, BWD_OP_EQUAL,
-												  column_value(building, INNER_KEY), BWD_FALSE);
+	building->program.joins[0].error =
+		bwd_binary(&building->program, BWD_OP_EQUAL, column_value(building, INNER_KEY), BWD_FALSE);
 }
 
 static bool
@@ -136,7 +136,8 @@ test_large_sides(void)
 	bwd_status->settings.host_memory = 0;
 
 	make_tables((Column){.width = 2, .step = 1}, 12, (Column){.width = 2, .step = 1}, 100000);
-	ok(fails(BWD_FAILURE_LIMIT, "repeat too often"), "and so is one that would take too many passes");
+	ok(fails(BWD_FAILURE_LIMIT, "repeat too often"),
+	   "and so is one that would take too many passes");
 }
 
 static void

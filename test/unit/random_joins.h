@@ -18,6 +18,7 @@ typedef struct JoinTally
 } JoinTally;
 
 /* Runs them, each on tables of its own, against the reference. */
-extern JoinTally random_joins_run(int cases, uint32_t driver_rows, uint32_t inner_rows, bool bounds);
+extern JoinTally random_joins_run(int cases, uint32_t driver_rows, uint32_t inner_rows,
+								  bool bounds);
 
 #endif

@@ -45,7 +45,9 @@ column_value(Query *query, int column)
 				   range.min > BWD_INT_MIN;
 
 	if (query->nullable >> relation_of(query, column) & 1)
-		is_null = bwd_binary(program, BWD_OP_OR, is_null, bwd_unary(program, BWD_OP_NOT, bwd_matched(program, relation_of(query, column))));
+		is_null = bwd_binary(
+			program, BWD_OP_OR, is_null,
+			bwd_unary(program, BWD_OP_NOT, bwd_matched(program, relation_of(query, column))));
 	return bwd_select(program, is_null, bwd_constant(program, range.min - outside), value);
 }
 
