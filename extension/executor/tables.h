@@ -5,9 +5,9 @@
 #ifndef BWD_EXECUTOR_TABLES_H
 #define BWD_EXECUTOR_TABLES_H
 
-#include "commands/explain.h"
 #include "executor/execPartition.h"
 
+#include "compat.h"
 #include "executor/query.h"
 
 /* The members of their description in a plan. */
