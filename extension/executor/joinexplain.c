@@ -45,6 +45,7 @@ explain_clauses(const Explanation *e, const char *label, List *clauses)
 static void
 explain_rows(const Explanation *e, int number)
 {
+	const BwdRelation *relation = &e->joins->tree.relations[number];
 	const BwdJoinInput *input = &e->joins->inputs[number];
 
 	bwd_tables_explain(&input->tables, e->es);
@@ -52,7 +53,10 @@ explain_rows(const Explanation *e, int number)
 		ExplainPropertyText("Source", "PostgreSQL", e->es);
 	if (input->sent.plan != NULL && e->es->analyze)
 		ExplainPropertyUInteger("Rows Sent", NULL, input->sent.rows, e->es);
-	explain_clauses(e, "Row Filter", e->joins->tree.relations[number].filter);
+
+	/* The columns of a test have no names here, but its SubPlan shows the same filter. */
+	if (relation->role != BWD_ROLE_TEST)
+		explain_clauses(e, "Row Filter", relation->filter);
 }
 
 /* The engine chooses how to look rows up when it sees the keys. */

@@ -25,7 +25,8 @@ begin_test(CustomScanState *node, BwdRelation *relation)
 	state->planstate = list_nth(node->ss.ps.state->es_subplanstates, test->plan_id - 1);
 	state->parent = &node->ss.ps;
 	node->ss.ps.subPlan = lappend(node->ss.ps.subPlan, state);
-	relation->never_unknown = test->unknownEqFalse;
+	relation->negated = test->subLinkType == ALL_SUBLINK;
+	relation->never_unknown = test->unknownEqFalse && !relation->negated;
 	return state->planstate;
 }
 
@@ -75,13 +76,15 @@ bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflag
 		List *outputs = list_nth(members, BWD_JOINED_OUTPUTS);
 		BwdRelation *relation = &joins->tree.relations[i];
 		BwdJoinInput *input = &joins->inputs[i];
+		PlanState *test;
 
 		add_relation(&joins->tree, members);
+		test = relation->role == BWD_ROLE_TEST ? begin_test(node, relation) : NULL;
 		input->name = strVal(list_nth(members, BWD_JOINED_NAME));
 		if (list_nth(members, BWD_JOINED_TABLES) != NIL)
 			bwd_tables_open(&input->tables, &node->ss.ps, list_nth(members, BWD_JOINED_TABLES));
-		else if (relation->role == BWD_ROLE_TEST)
-			bwd_sent_begin(&input->sent, begin_test(node, relation), outputs);
+		else if (test != NULL)
+			bwd_sent_begin(&input->sent, test, outputs);
 		else
 			bwd_sent_begin(&input->sent, begin_child(node, list_nth(plans, children++), eflags),
 						   outputs);

@@ -3,24 +3,28 @@
  *	  Lets a joined relation that PostgreSQL sends yield what the engine can't compute or pack.
  *
  * Such a column is evaluated for every row that passes the relation's own filter, whether or not
- * anything matches that row, and it is NULL wherever an outer join has made the relation NULL.  So
- * it must be unable to fail, and NULL where the relation's columns are.
+ * anything matches that row, so it must be unable to fail.  It is NULL wherever an outer join has
+ * made the relation NULL, so in a query with outer joins it must be strict too.
  */
 #include "postgres.h"
 
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "planner/joins.h"
 #include "translate/functions.h"
+#include "translate/output.h"
 
-/* These take any values, though PostgreSQL does not call them leakproof. */
+/* PostgreSQL does not call these leakproof, but only a numeric of 65,000 digits could fail one. */
 /* clang-format off */
 static const Oid harmless_functions[] = {
 	F_JSONB_OBJECT_FIELD, F_JSONB_OBJECT_FIELD_TEXT, F_JSONB_ARRAY_ELEMENT,
@@ -28,64 +32,137 @@ static const Oid harmless_functions[] = {
 	F_JSONB_EXISTS, F_JSONB_EXISTS_ANY, F_JSONB_EXISTS_ALL, F_JSONB_CONTAINS, F_JSONB_CONTAINED,
 	F_JSONB_EQ, F_JSONB_NE,
 	F_CARDINALITY, F_ARRAY_LENGTH,
+	F_NUMERIC_ADD, F_NUMERIC_SUB, F_NUMERIC_MUL,
 	F_NETWORK_SUB, F_NETWORK_SUBEQ, F_NETWORK_SUP, F_NETWORK_SUPEQ, F_HOST, F_TEXT_INET, F_FAMILY,
 };
 /* clang-format on */
 
-static bool
-is_harmless_function(Oid function)
+typedef struct Check
 {
+	PlannerInfo *root;
+	bool strict;
+} Check;
+
+static bool is_harmful(Node *expr, Check *check);
+
+static bool
+is_harmless_function(Oid oid)
+{
+	const BwdFunction *function = bwd_function_find(oid);
+
 	for (size_t i = 0; i < lengthof(harmless_functions); i++)
-		if (harmless_functions[i] == function)
+		if (harmless_functions[i] == oid)
 			return true;
-	return OidIsValid(function) && get_func_leakproof(function) && func_strict(function) &&
-		   func_volatile(function) == PROVOLATILE_IMMUTABLE;
+	if (function != NULL && function->lower == bwd_lower_comparison)
+		return true;
+	return OidIsValid(oid) && get_func_leakproof(oid) && func_strict(oid) &&
+		   func_volatile(oid) == PROVOLATILE_IMMUTABLE;
 }
 
-/* A walker: true at anything that could fail, or that could make a value of NULLs. */
+/* Sums of floats, money and intervals can overflow. */
 static bool
-is_harmful(Node *expr, void *context)
+is_harmless_aggregate(const Aggref *aggref)
+{
+	const BwdAggregate *aggregate = bwd_aggregate_find(aggref->aggfnoid);
+
+	if (aggregate == NULL || aggref->aggkind != AGGKIND_NORMAL)
+		return false;
+	return aggref->aggtype == NUMERICOID || aggref->aggtype == INT8OID ||
+		   (aggregate->accumulate != bwd_accumulate_exact_sum &&
+			aggregate->accumulate != bwd_accumulate_float_sum &&
+			aggregate->accumulate != bwd_accumulate_float_variance);
+}
+
+/* A scalar subquery that does not aggregate fails if it finds a second row. */
+static bool
+is_harmless_subquery(const SubPlan *subplan, Check *check)
+{
+	const PlannerInfo *subroot = list_nth(check->root->glob->subroots, subplan->plan_id - 1);
+	Query *query = subroot->parse;
+	bool one_row = query->hasAggs && query->groupClause == NIL && query->groupingSets == NIL;
+	ListCell *cell;
+
+	if (!(subplan->subLinkType == EXISTS_SUBLINK ||
+		  (subplan->subLinkType == EXPR_SUBLINK && one_row)) ||
+		query->hasSubLinks || query->cteList != NIL || query->limitCount != NULL ||
+		query->limitOffset != NULL || query->rowMarks != NIL)
+		return false;
+	foreach(cell, query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_FOREIGN_TABLE)
+			return false;
+	return !query_tree_walker(query, is_harmful, check, QTW_IGNORE_JOINALIASES);
+}
+
+static bool
+is_harmless_node(Node *expr, Check *check)
 {
 	List *args;
 
-	if (expr == NULL || IsA(expr, Const) || IsA(expr, Var))
-		return false;
-	if (IsA(expr, ScalarArrayOpExpr))
+	switch (nodeTag(expr))
 	{
-		ScalarArrayOpExpr *test = (ScalarArrayOpExpr *) expr;
-
-		/* Over an empty array it is true or false even for a NULL. */
-		set_sa_opfuncid(test);
-		if (!is_harmless_function(test->opfuncid) || !contain_var_clause(lsecond(test->args)))
+		case T_Var:
+		case T_Const:
+		case T_Param:
+		case T_RelabelType:
+		case T_List:
+		case T_TargetEntry:
+		case T_FromExpr:
+		case T_JoinExpr:
+		case T_RangeTblRef:
 			return true;
+		case T_BoolExpr:
+		case T_NullTest:
+		case T_CoalesceExpr:
+			return !check->strict;
+		case T_ScalarArrayOpExpr:
+			/* Over an empty array it is true or false even for a NULL. */
+			set_sa_opfuncid((ScalarArrayOpExpr *) expr);
+			return is_harmless_function(((ScalarArrayOpExpr *) expr)->opfuncid) &&
+				   (!check->strict ||
+					contain_var_clause(lsecond(((ScalarArrayOpExpr *) expr)->args)));
+		case T_SubscriptingRef:
+			return type_is_array(((SubscriptingRef *) expr)->refcontainertype);
+		case T_Aggref:
+			return is_harmless_aggregate((Aggref *) expr);
+		case T_SubPlan:
+			return !check->strict && is_harmless_subquery((SubPlan *) expr, check);
+		default:
+			return is_harmless_function(bwd_function_called(expr, &args));
 	}
-	else if (IsA(expr, SubscriptingRef))
-	{
-		if (!type_is_array(((SubscriptingRef *) expr)->refcontainertype))
-			return true;
-	}
-	else if (!IsA(expr, List) && !IsA(expr, RelabelType) &&
-			 !is_harmless_function(bwd_function_called(expr, &args)))
-		return true;
-	return expression_tree_walker(expr, is_harmful, context);
 }
 
+/* A walker. */
 static bool
-reads_unpackable(Node *expr, void *context)
+is_harmful(Node *expr, Check *check)
+{
+	return expr != NULL &&
+		   (!is_harmless_node(expr, check) || expression_tree_walker(expr, is_harmful, check));
+}
+
+/* A walker: true at a column that can't be packed, or at a subquery that is no test. */
+static bool
+needs_postgres(Node *expr, void *context)
 {
 	if (expr != NULL && IsA(expr, Var))
 		return ((Var *) expr)->varattno > 0 && bwd_codec_find(exprType(expr)) == NULL;
-	return expression_tree_walker(expr, reads_unpackable, context);
+	if (expr != NULL && (IsA(expr, SubPlan) || IsA(expr, AlternativeSubPlan)))
+		return bwd_test_subplan(expr) == NULL;
+	return expression_tree_walker(expr, needs_postgres, context);
 }
 
 bool
 bwd_is_computed_column(const BwdFragment *fragment, Node *expr)
 {
+	Check check = {fragment->root};
+	ListCell *cell;
+
 	if (fragment->joined == NIL || !IS_JOIN_REL(fragment->input))
 		return false;
+	foreach(cell, fragment->root->join_info_list)
+		check.strict |= IS_OUTER_JOIN(lfirst_node(SpecialJoinInfo, cell)->jointype);
 	if (!IsA(expr, PlaceHolderVar) &&
-		(IsA(expr, List) || !reads_unpackable(expr, NULL) || is_harmful(expr, NULL) ||
-		 bwd_codec_find(exprType(expr)) == NULL))
+		(IsA(expr, List) || !needs_postgres(expr, NULL) || contain_agg_clause(expr) ||
+		 is_harmful(expr, &check) || bwd_codec_find(exprType(expr)) == NULL))
 		return false;
 	return bwd_joins_owner(fragment, expr) != NULL;
 }

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/typcache.h"
@@ -131,7 +132,8 @@ take_outputs(Node *expr, BwdFragment *fragment)
 	if (expr == NULL || list_member(fragment->keys, expr) ||
 		list_member(fragment->aggregates, expr))
 		return false;
-	if (IsA(expr, Var) || IsA(expr, PlaceHolderVar) || bwd_is_computed_column(fragment, expr))
+	if (IsA(expr, Var) || IsA(expr, PlaceHolderVar) ||
+		(!contain_subplans(expr) && bwd_is_computed_column(fragment, expr)))
 		return !take_dependent(fragment, expr);
 	if (!IsA(expr, Aggref) && !IsA(expr, GroupingFunc))
 		return expression_tree_walker(expr, take_outputs, fragment);

@@ -1,11 +1,17 @@
 /*
  * joincost.c
  *	  The cost of reading a fragment's relations, and of looking rows up in them.
+ *
+ * What is likely to pass one of the engine's limits costs infinity here, since PostgreSQL's plan
+ * would run after all.
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "utils/selfuncs.h"
 
 #include "executor/sent.h"
 #include "planner/joins.h"
@@ -15,38 +21,49 @@
 #define INSERTS_PER_OPERATOR 2 /* of an inner row into what it is looked up in */
 #define SENDING_OPERATORS 4	   /* to pack one column of one row of a plan, and send it */
 #define SENT_COLUMN_BYTES 3
-#define SKEW 4				  /* how much more often than most the commonest key repeats */
+#define JOIN_TUPLES 5000	  /* that PostgreSQL scans while the engine sets up one join */
 #define CLEARLY_CHEAPER 20000 /* tuples */
+
+/* The limits of engine/joins.c and engine/probe.h. */
+#define MOST_PASSES 64
+#define MOST_TRIED_ENTRIES 32
 
 static Cost
 cost_sending(Cost plan, double rows, int ncolumns)
 {
-	Cost cost = plan + rows * (ncolumns + 1) * SENDING_OPERATORS * cpu_operator_cost;
-
-	return rows * ncolumns * SENT_COLUMN_BYTES > (double) bwd_sent_limit() ? cost + disable_cost
-																		   : cost;
+	if (rows * ncolumns * SENT_COLUMN_BYTES > (double) bwd_sent_limit())
+		return INFINITY;
+	return plan + rows * (ncolumns + 1) * SENDING_OPERATORS * cpu_operator_cost;
 }
 
-/* "stock" is a plan of PostgreSQL's that does little but read the relation. */
+/* "stock" is what PostgreSQL's plan spends on little else than reading the relation. */
 static Cost
-cost_storing(const BwdJoined *joined, const Path *stock)
+cost_storing(const BwdJoined *joined, Cost stock)
 {
-	double rows = bwd_relation_size(joined->table->root, joined->rel);
-	Cost cost = bwd_table_cost(joined->table, stock->total_cost / Max(rows, 1));
+	const RelOptInfo *rel = joined->table->input;
+	double rows = bwd_relation_size(joined->table->root, rel);
+	Cost cost = bwd_table_cost(joined->table, stock / Max(rows, 1));
 
 	if (joined->clauses.role != BWD_ROLE_DRIVER)
-		cost += joined->rel->rows * cpu_operator_cost / INSERTS_PER_OPERATOR;
+		cost += rel->rows * cpu_operator_cost / INSERTS_PER_OPERATOR;
 	return cost;
+}
+
+/* As a share of a parallel aggregate's cost, which is what bwd_table_cost() is used to. */
+static Cost
+cost_scan(const BwdJoined *joined)
+{
+	return joined->table->input->cheapest_total_path->total_cost / 2;
 }
 
 bool
 bwd_join_prefers_sending(const BwdJoined *joined)
 {
-	const Path *path = joined->rel->cheapest_total_path;
+	const Path *path = joined->table->input->cheapest_total_path;
 
 	return cost_sending(path->total_cost, path->rows, list_length(joined->table->columns)) +
 			   CLEARLY_CHEAPER * cpu_tuple_cost <
-		   cost_storing(joined, path);
+		   cost_storing(joined, cost_scan(joined));
 }
 
 static Cost
@@ -55,8 +72,8 @@ cost_source(const BwdFragment *fragment, const BwdJoined *joined, const Path *st
 	const Plan *plan;
 
 	if (joined->stored)
-		return cost_storing(
-			joined, joined->rel == fragment->input ? stock : joined->rel->cheapest_total_path);
+		return cost_storing(joined,
+							joined->rel == fragment->input ? stock->total_cost : cost_scan(joined));
 	if (joined->path != NULL)
 		return cost_sending(joined->path->total_cost, joined->path->rows,
 							list_length(joined->path->pathtarget->exprs));
@@ -70,44 +87,83 @@ rows_read(const BwdFragment *fragment, const BwdJoined *joined)
 	return joined->stored ? bwd_relation_size(fragment->root, joined->rel) : joined->rel->rows;
 }
 
-/*
- * The engine goes over the outer rows once for each repeat of the commonest inner key.  A semi-join
- * needs one row of each key, or its extremes if there is one inequality.
+/* The relation's columns that are read outside its own filter and keys; false if it has children.
  */
-static double
-count_passes(const BwdJoined *joined)
+static bool
+find_carried(const BwdFragment *fragment, const BwdJoined *joined, List **carried)
 {
-	const BwdRelation *clauses = &joined->clauses;
-	List *condition = clauses->condition;
+	List *readers = list_make2(fragment->keys, fragment->aggregates);
+	ListCell *cell;
 
-	if (joined->fanout < BWD_NEARLY_UNIQUE)
-		return 1;
-	if (bwd_role_is_semi(clauses->role) &&
-		(condition == NIL ||
-		 (list_length(condition) == 1 && bwd_is_inequality(linitial(condition)))))
-		return 1;
-	return joined->fanout * (clauses->keys != NIL ? SKEW : 1);
+	foreach(cell, fragment->joined)
+	{
+		const BwdRelation *clauses = &((BwdJoined *) lfirst(cell))->clauses;
+
+		if (bwd_joined(fragment, clauses->parent) == joined)
+			return false;
+		readers = lappend(readers, list_make4(clauses->before, clauses->condition,
+											  lfirst(cell) != joined ? clauses->after : NIL,
+											  lfirst(cell) != joined ? clauses->keys : NIL));
+	}
+	*carried = NIL;
+	foreach(cell,
+			pull_var_clause((Node *) readers, PVC_RECURSE_AGGREGATES | PVC_RECURSE_PLACEHOLDERS))
+		if (bms_is_member(Max(lfirst_node(Var, cell)->varno, 0), joined->rel->relids))
+			*carried = list_append_unique(*carried, lfirst(cell));
+	return true;
 }
 
-/* Sets the number of times that the driver's rows are gone over. */
+/* The rows that the commonest key has, where those that carry the same values count as one. */
+static double
+count_entries(const BwdFragment *fragment, const BwdJoined *joined)
+{
+	double repeats = joined->rel != NULL ? bwd_join_most_repeats(fragment->root, joined) : 1;
+	List *carried;
+
+	if (repeats < BWD_NEARLY_UNIQUE || !find_carried(fragment, joined, &carried))
+		return repeats;
+	return Min(repeats,
+			   estimate_num_groups(fragment->root, carried, joined->rel->rows, NULL, NULL));
+}
+
+/* How many entries each outer row is tested against, to learn whether any matches it. */
+static double
+count_tries(const BwdJoined *joined, double entries)
+{
+	const List *condition = joined->clauses.condition;
+	CompareType comparison =
+		list_length(condition) == 1 ? bwd_comparison_type(linitial(condition)) : 0;
+
+	/* For one inequality a key's extremes are enough. */
+	if (condition == NIL ||
+		(bwd_role_is_semi(joined->clauses.role) && comparison != 0 && comparison != COMPARE_EQ))
+		return 1;
+	return entries > MOST_TRIED_ENTRIES ? INFINITY : entries;
+}
+
+/* The engine goes over the outer rows once for each entry of the commonest inner key. */
 static Cost
-cost_looking_up(const BwdFragment *fragment, double *passes)
+cost_looking_up(const BwdFragment *fragment, bool *repeats)
 {
 	Cost pass =
 		bwd_operations_cost(rows_read(fragment, linitial(fragment->joined)) * fragment->operations);
+	double passes = 1;
 	ListCell *cell;
 
-	*passes = 1;
 	for_each_from(cell, fragment->joined, 1)
 	{
 		const BwdJoined *joined = lfirst(cell);
+		double entries = count_entries(fragment, joined);
+		double tries = count_tries(joined, entries);
+		double rows = Max(rows_read(fragment, bwd_joined(fragment, joined->clauses.parent)), 1);
 
-		*passes *= count_passes(joined);
-		pass += rows_read(fragment, bwd_joined(fragment, joined->clauses.parent)) *
-				Max(list_length(joined->clauses.keys), 1) * cpu_operator_cost /
+		if (!bwd_role_is_semi(joined->clauses.role))
+			passes *= entries;
+		*repeats |= passes > BWD_NEARLY_UNIQUE || tries > BWD_NEARLY_UNIQUE;
+		pass += rows * (Max(list_length(joined->clauses.keys), 1) + tries - 1) * cpu_operator_cost /
 				LOOKUPS_PER_OPERATOR;
 	}
-	return *passes * pass;
+	return passes > MOST_PASSES ? INFINITY : passes * pass;
 }
 
 /* It tries about as many values as the largest join of two relations has rows, or the result. */
@@ -134,11 +190,11 @@ cost_intersecting(const BwdFragment *fragment)
 Cost
 bwd_joins_cost(const BwdFragment *fragment, const Path *stock)
 {
-	double passes;
-	Cost joining = cost_looking_up(fragment, &passes);
+	bool repeats = false;
+	Cost joining = cost_looking_up(fragment, &repeats);
 	bool intersect =
-		passes > 1 && bwd_joins_are_pattern(fragment) && cost_intersecting(fragment) < joining;
-	Cost sources = 0;
+		repeats && bwd_joins_are_pattern(fragment) && cost_intersecting(fragment) < joining;
+	Cost sources = (list_length(fragment->joined) - 1) * JOIN_TUPLES * cpu_tuple_cost;
 	ListCell *cell;
 
 	foreach(cell, fragment->joined)
@@ -148,5 +204,7 @@ bwd_joins_cost(const BwdFragment *fragment, const Path *stock)
 	}
 	if (intersect)
 		joining = cost_intersecting(fragment);
+	if (isinf(sources + joining))
+		return stock->total_cost * 2;
 	return sources + joining + bwd_stages_cost(fragment, joining);
 }

@@ -1,6 +1,6 @@
 /*
  * joinkeys.c
- *	  Finds the equalities by which rows are looked up, in a join's clauses or in an IN.
+ *	  Finds the equalities by which rows are looked up.
  *
  * Statistics only choose among the keys.  The engine finds out for itself whether they repeat.
  */
@@ -18,33 +18,22 @@
 #include "planner/joins.h"
 #include "translate/functions.h"
 
-/* Below PostgreSQL's own special numbers, such as INDEX_VAR. */
-#define FIRST_TEST_VARNO (-100)
-
-static const BwdFunction *
-comparison_function(Node *expr)
+CompareType
+bwd_comparison_type(Node *expr)
 {
 	const BwdFunction *function;
 
 	if (!IsA(expr, OpExpr) && !IsA(expr, DistinctExpr))
-		return NULL;
+		return 0;
 	set_opfuncid((OpExpr *) expr);
 	function = bwd_function_find(((OpExpr *) expr)->opfuncid);
-	return function != NULL && function->lower == bwd_lower_comparison ? function : NULL;
+	return function != NULL && function->lower == bwd_lower_comparison ? function->detail : 0;
 }
 
 static bool
 is_equality(Node *expr)
 {
-	const BwdFunction *function = comparison_function(expr);
-
-	return function != NULL && function->detail == COMPARE_EQ;
-}
-
-bool
-bwd_is_inequality(Node *expr)
-{
-	return comparison_function(expr) != NULL && !is_equality(expr);
+	return bwd_comparison_type(expr) == COMPARE_EQ;
 }
 
 static bool
@@ -182,91 +171,21 @@ bwd_join_choose_keys(PlannerInfo *root, BwdJoined *joined, Relids outer, Relids 
 	}
 }
 
-/* PostgreSQL offers an EXISTS whose correlation is all equalities as an IN too. */
-SubPlan *
-bwd_test_subplan(Node *test)
+/* The statistics' commonest value of each key is taken to go with that of the others by chance. */
+double
+bwd_join_most_repeats(PlannerInfo *root, const BwdJoined *joined)
 {
-	SubPlan *subplan =
-		IsA(test, SubPlan) ? (SubPlan *) test : llast(((AlternativeSubPlan *) test)->subplans);
-
-	return subplan->subLinkType == ANY_SUBLINK && subplan->parParam == NIL ? subplan : NULL;
-}
-
-typedef struct TestColumns
-{
-	const SubPlan *test;
-	List **columns;
-} TestColumns;
-
-static Node *
-replace_outputs(Node *expr, TestColumns *context)
-{
-	const Param *param = (const Param *) expr;
+	double repeats = joined->rel->rows;
 	ListCell *cell;
 
-	if (expr == NULL || !IsA(expr, Param) || param->paramkind != PARAM_EXEC)
-		return expression_tree_mutator(expr, replace_outputs, context);
-	foreach(cell, context->test->paramIds)
+	foreach(cell, joined->clauses.keys)
 	{
-		if (lfirst_int(cell) != param->paramid)
-			continue;
-		expr = (Node *) makeVar(FIRST_TEST_VARNO - context->test->plan_id,
-								(AttrNumber) (foreach_current_index(cell) + 1), param->paramtype,
-								param->paramtypmod, param->paramcollid, 0);
-		*context->columns = list_append_unique(*context->columns, expr);
+		Selectivity commonest;
+		Selectivity bucket;
+
+		estimate_hash_bucket_stats(root, lsecond(bwd_key_comparison(lfirst(cell))->args), 1,
+								   &commonest, &bucket);
+		repeats *= commonest;
 	}
-	return expr;
-}
-
-List *
-bwd_test_keys(Node *test, List **columns)
-{
-	TestColumns context = {bwd_test_subplan(test), columns};
-
-	return make_ands_implicit((Expr *) replace_outputs(context.test->testexpr, &context));
-}
-
-static bool
-allow_test_key(BwdFragment *fragment, Node *key, List *outputs)
-{
-	BwdFragment trial = {fragment->root, .wants_reason = fragment->wants_reason};
-
-	if (!IsA(key, OpExpr) || !is_equality(key))
-		return bwd_fragment_refuse(fragment, "a subquery is tested by more than an equality");
-	if (list_difference(pull_var_clause(lsecond(((OpExpr *) key)->args), PVC_INCLUDE_PLACEHOLDERS),
-						outputs) != NIL ||
-		contain_subplans(key))
-		return bwd_fragment_refuse(fragment, "a subquery is tested for each row");
-	if (!bwd_allow_expression(&trial, lsecond(((OpExpr *) key)->args)))
-		return bwd_fragment_refuse(fragment, trial.refusal);
-	return bwd_allow_expression(fragment, linitial(((OpExpr *) key)->args));
-}
-
-bool
-bwd_allow_test(BwdFragment *fragment, Node *test)
-{
-	const SubPlan *subplan = bwd_test_subplan(test);
-	const PlannerInfo *subroot;
-	List *outputs = NIL;
-	List *keys;
-	ListCell *cell;
-
-	if (subplan == NULL || !fragment->takes_tests)
-		return bwd_fragment_refuse(fragment, "a subquery is tested for each row");
-	subroot = list_nth(fragment->root->glob->subroots, subplan->plan_id - 1);
-	if (contain_volatile_functions((Node *) subroot->parse))
-		return bwd_fragment_refuse(fragment, "a subquery calls a volatile function");
-
-	keys = bwd_test_keys(test, &outputs);
-	if (list_length(keys) > BWD_MAX_JOIN_KEYS)
-		return bwd_fragment_refuse(
-			fragment, psprintf("a subquery has more than %d columns", BWD_MAX_JOIN_KEYS));
-	foreach(cell, outputs)
-		if (bwd_codec_find(lfirst_node(Var, cell)->vartype) == NULL)
-			return bwd_fragment_refuse(fragment, "a column of a subquery cannot be packed");
-	foreach(cell, keys)
-		if (!allow_test_key(fragment, lfirst(cell), outputs))
-			return false;
-	fragment->tests = list_append_unique(fragment->tests, test);
-	return true;
+	return Max(repeats, joined->fanout);
 }

@@ -5,6 +5,7 @@
 #ifndef BWD_PLANNER_JOINS_H
 #define BWD_PLANNER_JOINS_H
 
+#include "compat.h"
 #include "planner/fragment.h"
 #include "translate/joins.h"
 
@@ -20,7 +21,7 @@ typedef struct BwdJoined
 	List *columns;
 
 	/* Its rows are "stored" in the engine, or else PostgreSQL runs "path" or "test" for them. */
-	BwdFragment *table; /* it alone; if it is not stored, this says why */
+	BwdFragment *table; /* it alone, and why it is not stored; a sent test may have none */
 	bool stored;
 	Path *path;
 } BwdJoined;
@@ -46,20 +47,20 @@ extern Expr *bwd_join_key(PlannerInfo *root, Expr *clause, Relids outer, Relids 
 /* joinkeys.c: moves the best keys from the relation's condition, and estimates its fanout. */
 extern void bwd_join_choose_keys(PlannerInfo *root, BwdJoined *joined, Relids outer, Relids inner);
 
-/* joinkeys.c: is it a comparison of the two sides by <, <=, >, >= or <>? */
-extern bool bwd_is_inequality(Node *expr);
+/* joinkeys.c: how many of the relation's rows are likely to have the commonest key. */
+extern double bwd_join_most_repeats(PlannerInfo *root, const BwdJoined *joined);
 
-/* joinkeys.c: notes an IN or EXISTS that is part of an expression, and allows its outer side. */
+/* joinkeys.c: which comparison the expression is, or 0 unless it is one that the engine makes. */
+extern CompareType bwd_comparison_type(Node *expr);
+
+/* sublinks.c: notes an IN or EXISTS that is part of an expression, and allows its outer side. */
 extern bool bwd_allow_test(BwdFragment *fragment, Node *test);
 
-/* joinkeys.c: the SubPlan that yields the rows of a test, or NULL if it is of another kind. */
+/* sublinks.c: the SubPlan that yields the rows of a test, or NULL if it is of another kind. */
 extern SubPlan *bwd_test_subplan(Node *test);
 
-/*
- * joinkeys.c: the comparisons of a test.  Each column of its subquery is a Var, numbered from 1, of
- * a relation that no range table has.  Adds those to "columns".
- */
-extern List *bwd_test_keys(Node *test, List **columns);
+/* sublinks.c: the relation for an allowed test, which is stored only with up to "spare" columns. */
+extern BwdJoined *bwd_test_relation(const BwdFragment *fragment, Node *test, int spare);
 
 /* computed.c: may the expression be a column of the one joined relation that it reads? */
 extern bool bwd_is_computed_column(const BwdFragment *fragment, Node *expr);
@@ -69,6 +70,12 @@ extern bool bwd_is_computed_column(const BwdFragment *fragment, Node *expr);
  * the same datum again, but say nothing of equality or order.
  */
 extern Node *bwd_as_bytes(Node *column);
+
+/* sources.c: a relation by itself, with its filter taken or else with a refusal. */
+extern BwdFragment *bwd_table_fragment(PlannerInfo *root, RelOptInfo *rel, bool takes_tests);
+
+/* sources.c: may the relation's table yield these from its index, in up to so many columns? */
+extern bool bwd_table_can_store(const BwdJoined *joined, List *exprs, int columns);
 
 /* sources.c: tries each relation's own filter, and allows the clauses between relations. */
 extern bool bwd_joins_take_clauses(BwdFragment *fragment);

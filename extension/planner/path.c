@@ -14,6 +14,7 @@
 #include "planner/cull.h"
 #include "planner/joins.h"
 #include "planner/verdict.h"
+#include "settings.h"
 
 /*
  * The size of each kind of path that may be the child.  A MinMaxAggPath may not: planning it makes
@@ -140,5 +141,9 @@ bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	path->methods = &methods;
 	fragment->cull = bwd_cull_plan(fragment, target);
 	bwd_fragment_cost(fragment, &path->path, stock);
+
+	/* JIT follows the plan's cost, and has next to nothing to compile here. */
+	if (bwd_offload >= BWD_OFFLOAD_FORCE && path->path.total_cost > stock->total_cost)
+		path->path.startup_cost = path->path.total_cost = stock->total_cost;
 	return &path->path;
 }

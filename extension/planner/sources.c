@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
@@ -16,6 +17,7 @@
 #include "compat.h"
 #include "index/index.h"
 #include "planner/joins.h"
+#include "planner/verdict.h"
 #include "settings.h"
 
 double
@@ -65,15 +67,14 @@ allow_all(BwdFragment *fragment, List *exprs)
 	return true;
 }
 
-static BwdFragment *
-try_table(const BwdFragment *fragment, RelOptInfo *rel, bool takes_tests)
+BwdFragment *
+bwd_table_fragment(PlannerInfo *root, RelOptInfo *rel, bool takes_tests)
 {
 	BwdFragment *table = palloc(sizeof(BwdFragment));
-	const RangeTblEntry *entry =
-		IS_SIMPLE_REL(rel) ? planner_rt_fetch(rel->relid, fragment->root) : NULL;
+	const RangeTblEntry *entry = IS_SIMPLE_REL(rel) ? planner_rt_fetch(rel->relid, root) : NULL;
 
-	*table = (BwdFragment){fragment->root, rel, .takes_tests = takes_tests,
-						   .wants_reason = fragment->wants_reason};
+	*table = (BwdFragment){root, rel, .takes_tests = takes_tests,
+						   .wants_reason = bwd_verdict_is_wanted()};
 	if (entry == NULL)
 		bwd_fragment_refuse(table, "it is within an outer join that the engine cannot make");
 	else if (entry->rtekind != RTE_RELATION && !entry->inh)
@@ -106,14 +107,14 @@ bwd_joins_take_clauses(BwdFragment *fragment)
 		BwdJoined *joined = lfirst(cell);
 		const BwdRelation *clauses = &joined->clauses;
 
-		joined->table = try_table(fragment, joined->rel, false);
+		joined->table = bwd_table_fragment(fragment->root, joined->rel, false);
 		preserves |= bwd_role_is_preserved(clauses->role);
 		if (!allow_all(fragment, clauses->before) || !allow_all(fragment, clauses->keys) ||
 			!allow_all(fragment, clauses->condition) || !allow_all(fragment, clauses->after))
 			return false;
 	}
 	fragment->takes_tests = !preserves;
-	driver->table = try_table(fragment, driver->rel, !preserves);
+	driver->table = bwd_table_fragment(fragment->root, driver->rel, !preserves);
 	if (driver->rel == fragment->input && driver->table->refusal != NULL)
 		return refuse_as(fragment, driver->table);
 	return allow_all(fragment, driver->clauses.after);
@@ -131,25 +132,32 @@ columns_of(const BwdFragment *fragment, const BwdJoined *joined)
 	return columns;
 }
 
+bool
+bwd_table_can_store(const BwdJoined *joined, List *exprs, int columns)
+{
+	BwdFragment *table = joined->table;
+
+	if (table->refusal != NULL || !allow_all(table, exprs) || !bwd_members_find(table))
+		return false;
+	if (list_length(table->columns) > columns)
+		return bwd_fragment_refuse(
+			table, psprintf("the query reads more than %d columns", BWD_MAX_COLUMNS));
+	return joined->clauses.role == BWD_ROLE_DRIVER || bwd_offload >= BWD_OFFLOAD_FORCE ||
+		   !bwd_join_prefers_sending(joined) || bwd_fragment_refuse(table, "that costs less");
+}
+
 /* "spare" is how many more columns the query may read, for the sake of filters. */
 static bool
 try_storing(BwdFragment *fragment, BwdJoined *joined, int *spare)
 {
 	BwdFragment *table = joined->table;
-	int more;
+	int columns = list_length(joined->columns) + *spare;
 
-	if (table->refusal != NULL || !allow_all(table, joined->columns) || !bwd_members_find(table))
-		return false;
-	more = list_length(table->columns) - list_length(joined->columns);
-	if (more > *spare)
-		return bwd_fragment_refuse(
-			table, psprintf("the query reads more than %d columns", BWD_MAX_COLUMNS));
 	table->mapped = list_concat(table->mapped, fragment->mapped);
-	if (joined->clauses.role != BWD_ROLE_DRIVER && bwd_offload < BWD_OFFLOAD_FORCE &&
-		bwd_join_prefers_sending(joined))
-		return bwd_fragment_refuse(table, "that costs less");
+	if (!bwd_table_can_store(joined, joined->columns, columns))
+		return false;
 
-	*spare -= more;
+	*spare = columns - list_length(table->columns);
 	fragment->tests = list_concat_unique(fragment->tests, table->tests);
 	fragment->members = list_concat(fragment->members, table->members);
 	joined->clauses.filter = table->filter;
@@ -196,9 +204,9 @@ can_read_twice(PlannerInfo *root, const RelOptInfo *rel)
 
 	if (entry->self_reference || (rel->subroot != NULL && !can_plan_twice(rel->subroot)))
 		return false;
-	return !contain_volatile_functions((Node *) list_make5(rel->baserestrictinfo, rel->joininfo,
-														   entry->subquery, entry->functions,
-														   entry->values_lists));
+	return !contain_volatile_functions(
+		(Node *) list_make5(rel->baserestrictinfo, rel->joininfo, entry->subquery, entry->functions,
+							entry->rtekind == RTE_VALUES ? entry->values_lists : NIL));
 }
 
 static Expr *
@@ -232,8 +240,9 @@ send(BwdFragment *fragment, BwdJoined *joined)
 	}
 	foreach(cell, joined->columns)
 		add_column_to_pathtarget(target, as_in_rows(root, lfirst(cell), joined->rel), 0);
-	joined->path = (Path *) create_projection_path(root, joined->rel,
-												   joined->rel->cheapest_total_path, target);
+	joined->path =
+		(Path *) create_projection_path(root, joined->rel, joined->rel->cheapest_total_path,
+										set_pathtarget_cost_width(root, target));
 	return true;
 }
 
@@ -244,10 +253,8 @@ add_tests(BwdFragment *fragment, int spare)
 
 	foreach(cell, fragment->tests)
 	{
-		BwdJoined *joined = palloc(sizeof(BwdJoined));
+		BwdJoined *joined = bwd_test_relation(fragment, lfirst(cell), spare);
 
-		*joined = (BwdJoined){{BWD_ROLE_TEST}, .test = lfirst(cell), .fanout = 1};
-		joined->clauses.keys = bwd_test_keys(joined->test, &joined->columns);
 		spare -= list_length(joined->columns);
 		fragment->joined = lappend(fragment->joined, joined);
 	}

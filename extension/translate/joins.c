@@ -218,23 +218,23 @@ lower_test(BwdTranslator *t, int number)
 	const BwdRelation *relation = &t->joining->tree->relations[number];
 	BwdJoin *join = &t->joining->joins[number];
 	BwdValue *result = bwd_value_make(BOOLOID, bwd_matched(t->program, number));
+	Rows inner = lower_relation(t, number);
 	BwdRef unknown = BWD_FALSE;
 	Side sides[2];
 
-	t->joining->lowered[number] = true;
-	*join = (BwdJoin){.semi = true, .filter = BWD_TRUE};
+	*join = (BwdJoin){.semi = true, .filter = inner.pass};
 	lower_keys(t, relation->keys, join, sides);
 	join->condition = bwd_not(t, bwd_or(t, sides[0].null, sides[1].null));
-	join->error = sides[1].error;
+	join->error = bwd_or(t, inner.error, bwd_and(t, inner.pass, sides[1].error));
 	result->error = sides[0].error;
-	if (relation->never_unknown)
-		return result;
 
-	if (sides[0].null != BWD_FALSE)
+	if (sides[0].null != BWD_FALSE && !relation->never_unknown)
 		unknown = bwd_and(t, sides[0].null, bwd_any(t->program, number, BWD_TRUE));
-	if (sides[1].null != BWD_FALSE)
+	if (sides[1].null != BWD_FALSE && !relation->never_unknown)
 		unknown = bwd_or(t, unknown, bwd_any(t->program, number, sides[1].null));
 	unknown = bwd_and_not(t, unknown, result->value);
+	if (relation->negated)
+		result->value = bwd_not(t, bwd_or(t, result->value, unknown));
 	if (join->nkeys == 1)
 		result->null = unknown;
 	else

@@ -39,6 +39,7 @@ typedef struct BwdRelation
 	 */
 	AttrNumber mark;
 	bool never_unknown; /* a test is false where an IN would be NULL */
+	bool negated;		/* a test is "<> ALL", and its key has that operator */
 } BwdRelation;
 
 typedef struct BwdJoinTree
