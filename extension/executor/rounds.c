@@ -159,13 +159,20 @@ make_entry(BwdRounds *rounds, ItemPointerData root, OffsetNumber accepted)
 	return ExecStoreVirtualTuple(entry);
 }
 
+/* Is each row tested before it is sorted, in the order of the heap? */
+static bool
+is_eager(const BwdRounds *rounds)
+{
+	return rounds->limit == 0 && rounds->scan->remaining != NIL;
+}
+
 /* NULL if the row fails a condition.  Unless its page is at hand, that is found out later. */
 static TupleTableSlot *
 entry_of(BwdRounds *rounds, const BwdCandidate *candidate)
 {
 	BwdScanState *state = rounds->scan;
 	TupleTableSlot *row = state->node.ss.ss_ScanTupleSlot;
-	bool at_once = candidate->tuple != NULL || (rounds->limit == 0 && state->remaining != NIL);
+	bool at_once = candidate->tuple != NULL || is_eager(rounds);
 	TupleTableSlot *entry;
 	MemoryContext caller;
 
@@ -213,11 +220,13 @@ begin_round(BwdRounds *rounds, uint32 limit)
 		tuplesort_set_bound(rounds->sort, limit);
 	MemoryContextSwitchTo(caller);
 
-	bwd_row_stream_start(state->stream, (BwdStreamPass){1, limit, cut_off, rounds});
+	bwd_row_stream_start(state->stream, (BwdStreamPass){1, is_eager(rounds) && !state->projects,
+														limit, cut_off, rounds});
 	while ((candidate = bwd_row_stream_next(state->stream)) != NULL)
 	{
 		TupleTableSlot *entry = entry_of(rounds, candidate);
 
+		CHECK_FOR_INTERRUPTS();
 		if (entry == NULL || !is_in_round(rounds, entry))
 			continue;
 		tuplesort_puttupleslot(rounds->sort, entry);
@@ -259,7 +268,7 @@ take_entry(BwdRounds *rounds)
 	if (DatumGetInt32(values[1]) != InvalidOffsetNumber)
 	{
 		ItemPointerSetOffsetNumber(&tid, DatumGetInt32(values[1]));
-		bwd_row_stream_fetch(state->stream, tid, row);
+		bwd_fetcher_store(state->fetcher, tid, row);
 		state->tid_is_root = false;
 		return true;
 	}

@@ -101,6 +101,8 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	state->evaluator.context = node->ss.ps.ps_ExprContext;
 	prepare_expressions(state);
 	describe_source(state);
+	state->fetcher = bwd_fetcher_create(state->source.table.heap, state->source.table.index,
+										estate->es_snapshot);
 	if (state->order != NIL)
 		state->rounds = bwd_rounds_create(state);
 }
@@ -130,14 +132,16 @@ start_execution(BwdScanState *state)
 
 	MemoryContextSwitchTo(estate->es_query_cxt);
 	if (state->stream == NULL)
-		state->stream = bwd_row_stream_create(
-			&state->source, bwd_offload == BWD_OFFLOAD_REQUIRE && !written, &state->totals);
+		state->stream =
+			bwd_row_stream_create(&state->source, state->fetcher,
+								  bwd_offload == BWD_OFFLOAD_REQUIRE && !written, &state->totals);
 	if (state->scrolls && state->history == NULL)
 		create_history(state);
 	MemoryContextSwitchTo(caller);
 
 	if (state->rounds == NULL)
-		bwd_row_stream_start(state->stream, (BwdStreamPass){bwd_scan_first_ask(state)});
+		bwd_row_stream_start(state->stream,
+							 (BwdStreamPass){bwd_scan_first_ask(state), !state->projects});
 	state->started = true;
 }
 
@@ -179,7 +183,7 @@ bwd_scan_complete(BwdScanState *state, ItemPointerData root)
 	}
 	else
 	{
-		bwd_row_stream_fetch(state->stream, root, slot);
+		bwd_fetcher_store(state->fetcher, root, slot);
 		pgstat_count_heap_fetch(state->source.table.index);
 		state->totals.fetches++;
 	}
@@ -219,6 +223,7 @@ next_row(BwdScanState *state)
 	{
 		if (bwd_scan_take(state, candidate))
 			return true;
+		CHECK_FOR_INTERRUPTS();
 		ResetExprContext(state->node.ss.ps.ps_ExprContext);
 	}
 	return false;
@@ -241,7 +246,7 @@ scroll(BwdScanState *state, bool forward)
 		tuplestore_gettupleslot(state->history, forward, false, state->history_slot))
 	{
 		itemptr_decode(&tid, DatumGetInt64(slot_getattr(state->history_slot, 1, &isnull)));
-		bwd_row_stream_fetch(state->stream, tid, row);
+		bwd_fetcher_store(state->fetcher, tid, row);
 		return true;
 	}
 	if (!forward || state->exhausted || (state->exhausted = !next_row(state)))
@@ -285,9 +290,10 @@ shut_down_scan(CustomScanState *node)
 {
 	BwdScanState *state = (BwdScanState *) node;
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+	Buffer buffer;
 
 	if (state->tid_is_root && !TupIsNull(slot))
-		slot->tts_tid = bwd_row_stream_locate(state->stream, slot->tts_tid);
+		slot->tts_tid = bwd_fetcher_get(state->fetcher, slot->tts_tid, &buffer)->t_self;
 	state->tid_is_root = false;
 }
 
@@ -316,6 +322,7 @@ end_scan(CustomScanState *node)
 		tuplestore_end(state->history);
 	if (state->stream != NULL)
 		bwd_row_stream_close(state->stream);
+	bwd_fetcher_close(state->fetcher);
 	index_close(state->source.table.index, NoLock);
 }
 

@@ -38,6 +38,7 @@ typedef struct BwdScanState
 	BwdEvaluator evaluator;
 	MemoryContext memory; /* of one execution */
 	bool started;
+	BwdFetcher *fetcher;
 	BwdRowStream *stream;
 	struct BwdRounds *rounds; /* if there is an order */
 	bool tid_is_root;		  /* in the scan tuple, which has not been near the heap */

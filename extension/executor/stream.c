@@ -14,15 +14,12 @@
 
 #include <math.h>
 
-#include "executor/tuptable.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/predicate.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/snapmgr.h"
 
-#include "compat.h"
 #include "executor/report.h"
 #include "executor/stream.h"
 #include "index/directory.h"
@@ -37,9 +34,9 @@ typedef struct Hits
 {
 	List *messages;
 	int next_message;
-	BwdSelectedRows rows;
+	BwdSelectedRows rows; /* none after the last */
 	uint32 position;
-	uint32 row; /* its number in the segment; PG_UINT32_MAX after the last */
+	ItemPointerData roots[BWD_BLOCK_ROWS];
 } Hits;
 
 struct BwdRowStream
@@ -52,8 +49,7 @@ struct BwdRowStream
 	MemoryContext range_memory;
 	BlockNumber heap_length; /* later pages have no visible row */
 	uint32 range_pages;
-	uint64 pages_read;
-	BufferAccessStrategy strategy;
+	BwdFetcher *fetcher;
 
 	BwdStreamPass pass;
 	BwdWindow window; /* has no views if the engine did not answer */
@@ -63,21 +59,18 @@ struct BwdRowStream
 	/* The current range: */
 	const BwdRangeView *view;
 	BlockNumber first_page;
-	uint32 pages;
-	uint32 next_page;
+	BlockNumber end_page;
+	BlockNumber next_changed; /* or the end */
 	BwdTidMap *tids;
 	Hits hits;
+	bool hit_taken;
 
-	/* The current page: */
-	BwdPageRows packed;
-	BwdHeapPage visible; /* its buffer is invalid unless it was read */
+	/* The page that is being checked, if its buffer is valid: */
+	BwdHeapPage visible;
 	int next_tuple;
 	uint8 verdicts[FirstOffsetNumber + MaxHeapTuplesPerPage]; /* by root */
-	bool hit_taken;
-	BwdCandidate candidate;
 
-	Buffer fetched_buffer;
-	HeapTupleData fetched;
+	BwdCandidate candidate;
 };
 
 typedef enum Verdict
@@ -88,11 +81,13 @@ typedef enum Verdict
 } Verdict;
 
 BwdRowStream *
-bwd_row_stream_create(const BwdWindowSource *source, bool required, BwdStreamTotals *totals)
+bwd_row_stream_create(const BwdWindowSource *source, BwdFetcher *fetcher, bool required,
+					  BwdStreamTotals *totals)
 {
 	BwdRowStream *stream = palloc0(sizeof(BwdRowStream));
 
 	stream->source = source;
+	stream->fetcher = fetcher;
 	stream->required = required;
 	stream->totals = totals;
 	stream->memory = CurrentMemoryContext;
@@ -114,28 +109,12 @@ count_ranges(const BwdRowStream *stream)
 	return bwd_groups_of(stream->range_pages, stream->heap_length);
 }
 
-static void
-release(Buffer *buffer)
-{
-	if (BufferIsValid(*buffer))
-		ReleaseBuffer(*buffer);
-	*buffer = InvalidBuffer;
-}
-
-static void
-leave_page(BwdRowStream *stream)
-{
-	release(&stream->visible.buffer);
-	stream->packed.first = 0;
-	stream->packed.count = stream->visible.count = stream->next_tuple = 0;
-	stream->hit_taken = false;
-}
-
 void
 bwd_row_stream_close(BwdRowStream *stream)
 {
-	leave_page(stream);
-	release(&stream->fetched_buffer);
+	if (BufferIsValid(stream->visible.buffer))
+		ReleaseBuffer(stream->visible.buffer);
+	stream->visible.buffer = InvalidBuffer;
 }
 
 void
@@ -145,65 +124,55 @@ bwd_row_stream_start(BwdRowStream *stream, BwdStreamPass pass)
 	stream->pass = pass;
 	stream->window_ranges = (uint32) Max(ceil(Min(pass.first_share, 1) * count_ranges(stream)), 1);
 	stream->window.end_range = stream->next_range = 0;
-	stream->pages = stream->next_page = 0;
+	stream->end_page = 0;
+	stream->hit_taken = false;
+}
+
+static void
+open_message(BwdRowStream *stream)
+{
+	Hits *hits = &stream->hits;
+	uint32 page = 0;
+
+	hits->position = hits->rows.count = 0;
+	if (hits->next_message == list_length(hits->messages))
+		return;
+	bwd_selection_open(stream->window.selection, list_nth(hits->messages, hits->next_message++),
+					   &hits->rows);
+	for (uint32 i = 0; i < hits->rows.count; i++)
+	{
+		ItemPointer root = &hits->roots[i];
+
+		*root = bwd_tidmap_root(stream->tids, (uint32) bwd_rows_value(hits->rows.numbers, i), page);
+		if (!ItemPointerIsValid(root) || ItemPointerGetOffsetNumber(root) > MaxHeapTuplesPerPage)
+			bwd_report_damage(stream->source->table.index, "A TID map contradicts itself.");
+		page = ItemPointerGetBlockNumber(root);
+		ItemPointerSetBlockNumber(root, stream->first_page + page);
+	}
 }
 
 static inline void
-next_hit(const BwdRowStream *stream, Hits *hits)
+next_hit(BwdRowStream *stream)
 {
-	if (++hits->position >= hits->rows.count)
-	{
-		hits->row = PG_UINT32_MAX;
-		if (hits->next_message == list_length(hits->messages))
-			return;
-		bwd_selection_open(stream->window.selection, list_nth(hits->messages, hits->next_message++),
-						   &hits->rows);
-		hits->position = 0;
-	}
-	hits->row = (uint32) bwd_rows_value(hits->rows.numbers, hits->position);
+	if (++stream->hits.position == stream->hits.rows.count)
+		open_message(stream);
 }
 
-/* Makes one of the window's ranges the current one.  False if its segment has been recycled. */
-static bool
-enter_range(BwdRowStream *stream, uint32 range)
+/* InvalidBlockNumber after the last. */
+static inline BlockNumber
+page_of_hit(const Hits *hits)
 {
-	const BwdWindow *window = &stream->window;
-	Relation index = stream->source->table.index;
-	const BwdSegmentPlace *place;
-	const BwdSegmentHeader *header;
-	MemoryContext caller;
-
-	MemoryContextReset(stream->range_memory);
-	stream->view = window->views ? &window->views[range - window->first_range] : NULL;
-	stream->first_page = range * stream->range_pages;
-	stream->pages = bwd_pages_in_range(stream->range_pages, range, stream->heap_length);
-	stream->next_page = 0;
-	stream->tids = NULL;
-	stream->hits.messages = window->views ? window->messages[range - window->first_range] : NIL;
-	stream->hits.next_message = 0;
-	stream->hits.rows.count = 0;
-	next_hit(stream, &stream->hits);
-
-	if (stream->view == NULL || stream->view->segment == BWD_NO_SEGMENT ||
-		(stream->hits.messages == NIL && stream->view->changed == NULL))
-		return true;
-	place = &window->segments->places[stream->view->segment];
-	caller = MemoryContextSwitchTo(stream->range_memory);
-	if ((header = bwd_store_load_header(index, place)) != NULL)
-		stream->tids = bwd_tidmap_load(index, place, header);
-	MemoryContextSwitchTo(caller);
-	return stream->tids != NULL;
+	return hits->rows.count > 0 ? ItemPointerGetBlockNumber(&hits->roots[hits->position])
+								: InvalidBlockNumber;
 }
 
-/* The row at the head of the hits, which lies on the page of "packed". */
 static const BwdCandidate *
-yield_hit(BwdRowStream *stream, uint32 page)
+yield_hit(BwdRowStream *stream)
 {
 	BwdCandidate *candidate = &stream->candidate;
 	const Hits *hits = &stream->hits;
 
-	ItemPointerSet(&candidate->root, stream->first_page + page,
-				   stream->packed.roots[hits->row - stream->packed.first]);
+	candidate->root = hits->roots[hits->position];
 	candidate->passes = bwd_selection_passes(&hits->rows, hits->position);
 	candidate->tuple = NULL;
 	candidate->rows = &hits->rows;
@@ -212,14 +181,55 @@ yield_hit(BwdRowStream *stream, uint32 page)
 }
 
 static void
-find_packed_rows(BwdRowStream *stream, uint32 page)
+find_changed(BwdRowStream *stream, BlockNumber from)
 {
-	const BwdTidMap *tids = stream->tids;
+	const BwdRangeView *view = stream->view;
 
-	bwd_tidmap_rows(tids, page, &stream->packed);
-	if (tids != NULL && page < tids->pages &&
-		stream->packed.first + stream->packed.count != tids->first_rows[page + 1])
-		bwd_report_damage(stream->source->table.index, "A TID map contradicts itself.");
+	if (view != NULL && view->changed == NULL)
+		from = stream->end_page;
+	while (view != NULL && from < stream->end_page &&
+		   !bwd_page_set_has(view->changed, from - stream->first_page))
+		from++;
+	stream->next_changed = from;
+}
+
+/* False if the segment has been recycled. */
+static bool
+load_tids(BwdRowStream *stream)
+{
+	Relation index = stream->source->table.index;
+	const BwdSegmentPlace *place = &stream->window.segments->places[stream->view->segment];
+	MemoryContext caller = MemoryContextSwitchTo(stream->range_memory);
+	const BwdSegmentHeader *header = bwd_store_load_header(index, place);
+
+	stream->tids = header != NULL ? bwd_tidmap_load(index, place, header) : NULL;
+	MemoryContextSwitchTo(caller);
+	return stream->tids != NULL;
+}
+
+/* Makes one of the window's ranges the current one.  False if its segment has been recycled. */
+static bool
+enter_range(BwdRowStream *stream, uint32 range)
+{
+	const BwdWindow *window = &stream->window;
+	const BwdRangeView *view = window->views ? &window->views[range - window->first_range] : NULL;
+
+	CHECK_FOR_INTERRUPTS();
+	MemoryContextReset(stream->range_memory);
+	stream->view = view;
+	stream->first_page = range * stream->range_pages;
+	stream->end_page =
+		stream->first_page + bwd_pages_in_range(stream->range_pages, range, stream->heap_length);
+	stream->tids = NULL;
+	stream->hits.messages = view != NULL ? window->messages[range - window->first_range] : NIL;
+	stream->hits.next_message = 0;
+
+	if (view != NULL && view->segment != BWD_NO_SEGMENT &&
+		(stream->hits.messages != NIL || view->changed != NULL) && !load_tids(stream))
+		return false;
+	open_message(stream);
+	find_changed(stream, stream->first_page);
+	return true;
 }
 
 /* Tells the listener of the last row under the window's limit.  False if that is recycled. */
@@ -228,16 +238,12 @@ report_cutoff(BwdRowStream *stream)
 {
 	const BwdWindow *window = &stream->window;
 	const BwdOutcome *outcome = &window->report.engine;
-	uint32 page;
 
 	if (!enter_range(stream, window->segments->places[outcome->last_segment].range))
 		return false;
-	while (stream->hits.row != outcome->last_row)
-		next_hit(stream, &stream->hits);
-	page = bwd_tidmap_page(stream->tids, outcome->last_row);
-	find_packed_rows(stream, page);
-	stream->pass.cut_off(yield_hit(stream, page), stream->pass.context);
-	leave_page(stream);
+	while (bwd_rows_value(stream->hits.rows.numbers, stream->hits.position) != outcome->last_row)
+		next_hit(stream);
+	stream->pass.cut_off(yield_hit(stream), stream->pass.context);
 	return true;
 }
 
@@ -300,85 +306,30 @@ next_range(BwdRowStream *stream)
 	return true;
 }
 
-/* A few pages are worth caching for the next query; a large table's are not. */
-static BufferAccessStrategy
-count_read(BwdRowStream *stream)
-{
-	if (++stream->pages_read == (uint64) NBuffers / 4)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(stream->memory);
-
-		stream->strategy = GetAccessStrategy(BAS_BULKREAD);
-		MemoryContextSwitchTo(caller);
-	}
-	return stream->strategy;
-}
-
-static inline bool
-page_has_hit(const BwdRowStream *stream)
-{
-	return stream->hits.row < stream->packed.first + stream->packed.count;
-}
-
 static void
-read_page(BwdRowStream *stream, uint32 page)
+check_page(BwdRowStream *stream, BlockNumber page)
 {
-	const BwdPageRows *packed = &stream->packed;
 	const uint32 *mask =
 		stream->tids ? stream->window.segments->masks[stream->view->segment] : NULL;
-	Hits *hits = &stream->hits;
+	const Hits *hits = &stream->hits;
+	BwdPageRows packed;
 
+	CHECK_FOR_INTERRUPTS();
 	stream->totals->report.pages_checked++;
-	bwd_heap_page_visible(&stream->visible, stream->source->table.heap, stream->first_page + page,
-						  stream->source->snapshot, count_read(stream));
+	bwd_heap_page_visible(&stream->visible, stream->source->table.heap, page,
+						  stream->source->snapshot, bwd_fetcher_strategy(stream->fetcher));
+	stream->next_tuple = 0;
 
 	memset(stream->verdicts, UNTESTED, sizeof(stream->verdicts));
-	for (int i = 0; i < packed->count; i++)
-		if (mask == NULL || !bwd_mask_has(mask, packed->first + i))
-			stream->verdicts[packed->roots[i]] = FAILS;
-	for (; page_has_hit(stream); next_hit(stream, hits))
-		stream->verdicts[packed->roots[hits->row - packed->first]] =
+	bwd_tidmap_rows(stream->tids, page - stream->first_page, &packed);
+	for (int i = 0; i < packed.count; i++)
+		if (mask == NULL || !bwd_mask_has(mask, packed.first + i))
+			stream->verdicts[packed.roots[i]] = FAILS;
+	for (; page_of_hit(hits) == page; next_hit(stream))
+		stream->verdicts[ItemPointerGetOffsetNumber(&hits->roots[hits->position])] =
 			bwd_selection_passes(&hits->rows, hits->position) ? PASSES : UNTESTED;
-}
-
-/* The next page of the range that has a hit or has changed, or else the range's end. */
-static uint32
-find_page(const BwdRowStream *stream)
-{
-	const BwdRangeView *view = stream->view;
-	uint32 page = stream->next_page;
-	uint32 end = stream->pages;
-
-	if (view == NULL)
-		return page;
-	if (stream->hits.row != PG_UINT32_MAX)
-		end = Min(end, bwd_tidmap_page(stream->tids, stream->hits.row));
-	while (view->changed != NULL && page < end && !bwd_page_set_has(view->changed, page))
-		page++;
-	return view->changed != NULL ? page : end;
-}
-
-static bool
-next_page(BwdRowStream *stream)
-{
-	const BwdRangeView *view;
-	uint32 page;
-
-	leave_page(stream);
-	CHECK_FOR_INTERRUPTS();
-	while (stream->next_page >= stream->pages || (page = find_page(stream)) >= stream->pages)
-		if (!next_range(stream))
-		{
-			stream->pages = 0;
-			return false;
-		}
-
-	view = stream->view;
-	stream->next_page = page + 1;
-	find_packed_rows(stream, page);
-	if (view == NULL || (view->suspect != NULL && bwd_page_set_has(view->suspect, page)))
-		read_page(stream, page);
-	return true;
+	if (page == stream->next_changed)
+		find_changed(stream, page + 1);
 }
 
 static const BwdCandidate *
@@ -402,75 +353,24 @@ next_tuple(BwdRowStream *stream)
 		candidate->passes = verdict == PASSES;
 		return candidate;
 	}
+	bwd_row_stream_close(stream);
 	return NULL;
 }
 
-/*
- * The tuple is known to be visible, and a pin keeps it in place.  The lock only waits out a cleanup
- * that began before the pin.
- */
-static HeapTuple
-fetch_tuple(BwdRowStream *stream, ItemPointerData tid)
-{
-	Relation heap = stream->source->table.heap;
-	BlockNumber block = ItemPointerGetBlockNumber(&tid);
-	OffsetNumber offset = ItemPointerGetOffsetNumber(&tid);
-	HeapTuple tuple = &stream->fetched;
-	Page page;
-
-	if (!BufferIsValid(stream->fetched_buffer) ||
-		ItemPointerGetBlockNumber(&tuple->t_self) != block)
-	{
-		release(&stream->fetched_buffer);
-		stream->fetched_buffer =
-			ReadBufferExtended(heap, MAIN_FORKNUM, block, RBM_NORMAL, count_read(stream));
-		LockBuffer(stream->fetched_buffer, BUFFER_LOCK_SHARE);
-		TestForOldSnapshot(stream->source->snapshot, heap, BufferGetPage(stream->fetched_buffer));
-		LockBuffer(stream->fetched_buffer, BUFFER_LOCK_UNLOCK);
-	}
-	page = BufferGetPage(stream->fetched_buffer);
-	if (offset <= PageGetMaxOffsetNumber(page) && ItemIdIsRedirected(PageGetItemId(page, offset)))
-		offset = ItemIdGetRedirect(PageGetItemId(page, offset));
-	if (offset > PageGetMaxOffsetNumber(page) || !ItemIdIsNormal(PageGetItemId(page, offset)))
-		bwd_report_damage(
-			stream->source->table.index,
-			psprintf("It has a row at (%u,%u), and the table has none.", block, offset));
-
-	tuple->t_data = (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, offset));
-	tuple->t_len = ItemIdGetLength(PageGetItemId(page, offset));
-	tuple->t_tableOid = RelationGetRelid(heap);
-	ItemPointerSet(&tuple->t_self, block, offset);
-	return tuple;
-}
-
-void
-bwd_row_stream_fetch(BwdRowStream *stream, ItemPointerData tid, TupleTableSlot *slot)
-{
-	HeapTuple tuple = fetch_tuple(stream, tid);
-
-	ExecStoreBufferHeapTuple(tuple, slot, stream->fetched_buffer);
-}
-
-ItemPointerData
-bwd_row_stream_locate(BwdRowStream *stream, ItemPointerData tid)
-{
-	return fetch_tuple(stream, tid)->t_self;
-}
-
+/* A hit on a page that needs no check. */
 static const BwdCandidate *
-next_packed(BwdRowStream *stream)
+take_hit(BwdRowStream *stream)
 {
 	BwdCandidate *candidate = &stream->candidate;
+	const Hits *hits = &stream->hits;
 
-	if (stream->hit_taken)
-		next_hit(stream, &stream->hits);
-	if (!(stream->hit_taken = page_has_hit(stream)))
-		return NULL;
-	if (!yield_hit(stream, stream->next_page - 1)->passes)
+	stream->hit_taken = true;
+	if (stream->pass.fetches)
+		bwd_fetcher_foresee(stream->fetcher, hits->roots, hits->rows.count, hits->position);
+	if (!yield_hit(stream)->passes)
 	{
 		stream->totals->report.unpacked_rows++;
-		candidate->tuple = fetch_tuple(stream, candidate->root);
-		candidate->buffer = stream->fetched_buffer;
+		candidate->tuple = bwd_fetcher_get(stream->fetcher, candidate->root, &candidate->buffer);
 	}
 	return candidate;
 }
@@ -478,13 +378,30 @@ next_packed(BwdRowStream *stream)
 const BwdCandidate *
 bwd_row_stream_next(BwdRowStream *stream)
 {
-	const BwdCandidate *candidate;
+	if (stream->hit_taken)
+		next_hit(stream);
+	stream->hit_taken = false;
+	for (;;)
+	{
+		const BwdCandidate *tuple =
+			BufferIsValid(stream->visible.buffer) ? next_tuple(stream) : NULL;
+		BlockNumber hit = page_of_hit(&stream->hits);
+		BlockNumber page = Min(hit, stream->next_changed);
 
-	do
-		candidate =
-			BufferIsValid(stream->visible.buffer) ? next_tuple(stream) : next_packed(stream);
-	while (candidate == NULL && next_page(stream));
-	return candidate;
+		if (tuple != NULL)
+			return tuple;
+		if (page >= stream->end_page)
+		{
+			if (!next_range(stream))
+				return NULL;
+		}
+		else if (page == stream->next_changed ||
+				 (stream->view->suspect != NULL &&
+				  bwd_page_set_has(stream->view->suspect, page - stream->first_page)))
+			check_page(stream, page);
+		else
+			return take_hit(stream);
+	}
 }
 
 void

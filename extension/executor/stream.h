@@ -5,6 +5,7 @@
 #ifndef BWD_EXECUTOR_STREAM_H
 #define BWD_EXECUTOR_STREAM_H
 
+#include "executor/fetch.h"
 #include "executor/window.h"
 
 /* Valid until the stream's next. */
@@ -37,14 +38,15 @@ typedef void (*BwdCutoffListener)(const BwdCandidate *last, void *context);
 typedef struct BwdStreamPass
 {
 	double first_share; /* of the table, that the first window covers */
+	bool fetches;		/* each row is going to be fetched as it comes */
 	uint32 limit;		/* for each window, or 0 */
 	BwdCutoffListener cut_off;
 	void *context;
 } BwdStreamPass;
 
 /* If "required", it is an error to do without the engine.  The source is read at each window. */
-extern BwdRowStream *bwd_row_stream_create(const BwdWindowSource *source, bool required,
-										   BwdStreamTotals *totals);
+extern BwdRowStream *bwd_row_stream_create(const BwdWindowSource *source, BwdFetcher *fetcher,
+										   bool required, BwdStreamTotals *totals);
 
 /* Goes to the table's start. */
 extern void bwd_row_stream_start(BwdRowStream *stream, BwdStreamPass pass);
@@ -56,13 +58,7 @@ extern const BwdCandidate *bwd_row_stream_next(BwdRowStream *stream);
 extern void bwd_row_stream_decode(const BwdRowStream *stream, const BwdCandidate *candidate,
 								  TupleTableSlot *slot);
 
-/* Stores a row that the stream has yielded, given its own TID or, if it had no tuple, its root. */
-extern void bwd_row_stream_fetch(BwdRowStream *stream, ItemPointerData tid, TupleTableSlot *slot);
-
-/* The row's own TID, given the same. */
-extern ItemPointerData bwd_row_stream_locate(BwdRowStream *stream, ItemPointerData tid);
-
-/* Releases its pins; the rest goes with the memory context. */
+/* Releases its pin; the rest goes with the memory context. */
 extern void bwd_row_stream_close(BwdRowStream *stream);
 
 #endif

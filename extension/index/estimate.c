@@ -4,7 +4,11 @@
  */
 #include "postgres.h"
 
+#include "utils/rel.h"
+
+#include "index/directory.h"
 #include "index/index.h"
+#include "index/store.h"
 #include "index/survey.h"
 
 #define SAMPLED_RANGES 16
@@ -54,4 +58,28 @@ bwd_index_estimate(Relation heap, Relation index)
 	estimate.checked_pages = Min(estimate.checked_pages + tail, estimate.heap_pages);
 	estimate.unpacked_pages = Min(estimate.unpacked_pages + tail, estimate.checked_pages);
 	return estimate;
+}
+
+/* ANALYZE is misled by a few common values.  One segment shows whether the others are rare. */
+void
+bwd_index_estimate_entries(Relation index, double *entries)
+{
+	uint32 ranges = bwd_directory_ranges(index);
+	const BwdSegmentHeader *header = NULL;
+	BwdSegmentPlace place;
+
+	for (uint32 i = 0; header == NULL && i < Min(ranges, SAMPLED_RANGES); i++)
+	{
+		bwd_range_read(index, (uint32) ((uint64) i * ranges / Min(ranges, SAMPLED_RANGES)), &place,
+					   NULL);
+		if (place.segment.rows > 0)
+			header = bwd_store_load_header(index, &place);
+	}
+	for (int column = 0; column < IndexRelationGetNumberOfKeyAttributes(index); column++)
+	{
+		double seen =
+			header ? header->streams[bwd_stream_number(column, BWD_PART_VALUE)].entries : 0;
+
+		entries[column] = seen > 0 ? seen * (1 + (ranges - 1) * seen / header->rows) : 0;
+	}
 }

@@ -42,4 +42,7 @@ extern bool bwd_may_see_column(Oid table, AttrNumber column);
 /* Samples a bounded number of ranges, so it is cheap enough for every planning. */
 extern BwdIndexEstimate bwd_index_estimate(Relation heap, Relation index);
 
+/* The entries that a query would find in the dictionary of each of the index's columns. */
+extern void bwd_index_estimate_entries(Relation index, double *entries);
+
 #endif

@@ -91,15 +91,37 @@ bwd_tidmap_load(Relation index, const BwdSegmentPlace *place, const BwdSegmentHe
 	return map;
 }
 
-uint32
-bwd_tidmap_page(const BwdTidMap *map, uint32 row)
+ItemPointerData
+bwd_tidmap_root(const BwdTidMap *map, uint32 row, uint32 page)
 {
-	uint32 page = 0;
+	const uint32 *first_rows = map->first_rows;
+	ItemPointerData root = {0};
+	const uint8 *bitmap;
+	uint32 before;
 
-	for (uint32 left = map->pages; left > 1; left -= left / 2)
-		if (map->first_rows[page + left / 2] <= row)
-			page += left / 2;
-	return page;
+	/* Pages hold about as many rows each, so a guess is seldom far off. */
+	if (first_rows[page + 1] <= row)
+		page += (uint64) (row - first_rows[page]) * (map->pages - page) /
+				(first_rows[map->pages] - first_rows[page]);
+	while (first_rows[page] > row)
+		page--;
+	while (first_rows[page + 1] <= row)
+		page++;
+
+	bitmap = page_bitmap(map, page);
+	before = row - first_rows[page];
+	for (uint32 byte = 0; byte < map->stride; before -= pg_number_of_ones[bitmap[byte++]])
+		if (before < pg_number_of_ones[bitmap[byte]])
+		{
+			uint32 bits = bitmap[byte];
+
+			for (; bits != 0xff && before > 0; before--)
+				bits &= bits - 1;
+			ItemPointerSet(&root, page,
+						   FirstOffsetNumber + byte * 8 + pg_rightmost_one_pos32(bits) + before);
+			break;
+		}
+	return root;
 }
 
 void

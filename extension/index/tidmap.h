@@ -36,8 +36,11 @@ extern size_t bwd_tidmap_finish(BwdTidMap *map);
 extern BwdTidMap *bwd_tidmap_load(Relation index, const BwdSegmentPlace *place,
 								  const BwdSegmentHeader *header);
 
-/* The page of one of the segment's rows. */
-extern uint32 bwd_tidmap_page(const BwdTidMap *map, uint32 row);
+/*
+ * The root TID of one of the segment's rows, with its page counted from the range's first.  The
+ * search starts at "page", which must not be past the row's.  Invalid if the map is damaged.
+ */
+extern ItemPointerData bwd_tidmap_root(const BwdTidMap *map, uint32 row, uint32 page);
 
 /* A page past the map's has no rows, and so has any page if the map is NULL. */
 extern void bwd_tidmap_rows(const BwdTidMap *map, uint32 page, BwdPageRows *rows);

@@ -101,6 +101,7 @@ add_index_paths(List **paths, BwdScanChoice choice, List *conditions, List *orde
 	List *prefix = NIL;
 	ListCell *cell;
 
+	choice.entries = palloc0(sizeof(double *));
 	foreach(cell, conditions)
 	{
 		BwdScanTerm *term = lfirst(cell);
@@ -108,7 +109,7 @@ add_index_paths(List **paths, BwdScanChoice choice, List *conditions, List *orde
 		if (!index_has(choice.index, term->columns))
 			continue;
 		variants[0] = lappend(variants[0], term);
-		if (!bwd_scan_term_is_heavy(choice.root, choice.rel, term))
+		if (!bwd_scan_term_is_heavy(&choice, term))
 			variants[1] = lappend(variants[1], term);
 	}
 	foreach(cell, order)

@@ -25,7 +25,8 @@ typedef struct BwdScanChoice
 	RelOptInfo *rel;
 	IndexOptInfo *index;
 	BwdIndexEstimate estimate;
-	List *filter; /* of BwdScanTerms, as is the next */
+	double **entries; /* for each of the index's columns; shared by its choices */
+	List *filter;	  /* of BwdScanTerms, as is the next */
 	List *order;
 	List *remaining; /* the RestrictInfos that are not in the filter */
 	List *needed;	 /* Vars that those and the plan above read */
@@ -66,7 +67,7 @@ extern bool bwd_scan_cost(BwdScanChoice *choice, Path *path, bool forced);
 extern bool bwd_scan_is_hopeless(const RelOptInfo *rel);
 
 /* scancost.c: does the term bring a dictionary so long that the heap may be the better place? */
-extern bool bwd_scan_term_is_heavy(PlannerInfo *root, RelOptInfo *rel, const BwdScanTerm *term);
+extern bool bwd_scan_term_is_heavy(const BwdScanChoice *choice, const BwdScanTerm *term);
 
 /* scanplan.c */
 extern CustomPath *bwd_scan_path(BwdScanChoice *choice);

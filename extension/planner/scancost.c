@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "access/genam.h"
 #include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -19,6 +20,8 @@
 
 #define HANDOVER_TUPLES 4	 /* that PostgreSQL scans in the time that one row takes to arrive */
 #define DECODING_OPERATORS 3 /* for one column of one row */
+#define ENTRY_OPERATORS 10	 /* to receive one entry of a dictionary */
+#define CALL_OPERATORS 12	 /* to call a function on it */
 #define RANKING_CALLS 8		 /* that sorting a dictionary is worth, for each entry */
 #define CACHED_ROW_PAGES 0.3 /* what a row costs another index when the table is in memory */
 #define SENT_COLUMN_BYTES 4
@@ -35,19 +38,46 @@ typedef struct Pricing
 	QualCost remaining;
 } Pricing;
 
-static Cost
-cost_strings(PlannerInfo *root, RelOptInfo *rel, List *columns, List *mapped)
+/* Read when first needed.  0 unless the column holds strings. */
+static double
+count_entries(const BwdScanChoice *choice, const Var *column)
 {
-	BwdFragment table = {root, rel, .columns = columns, .mapped = mapped};
+	const IndexOptInfo *info = choice->index;
 
-	return bwd_table_cost(&table,
-						  cpu_tuple_cost + seq_page_cost * rel->pages / Max(rel->tuples, 1));
+	if (bwd_codec_find(column->vartype)->kind != BWD_CODEC_STRING)
+		return 0;
+	if (*choice->entries == NULL)
+	{
+		Relation index = index_open(info->indexoid, NoLock);
+
+		*choice->entries = palloc(info->ncolumns * sizeof(double));
+		bwd_index_estimate_entries(index, *choice->entries);
+		index_close(index, NoLock);
+	}
+	for (int i = 0; i < info->ncolumns; i++)
+		if (info->indexkeys[i] == column->varattno)
+			return (*choice->entries)[i];
+	return 0;
+}
+
+/* Each dictionary comes to the backend whole, and functions run on all its entries. */
+static Cost
+cost_strings(const BwdScanChoice *choice, List *columns, List *mapped)
+{
+	double operators = 0;
+	ListCell *cell;
+
+	foreach(cell, columns)
+		operators += count_entries(choice, lfirst(cell)) * ENTRY_OPERATORS;
+	foreach(cell, mapped)
+		operators += count_entries(choice, lfirst(cell)) * CALL_OPERATORS;
+	return operators * cpu_operator_cost;
 }
 
 bool
-bwd_scan_term_is_heavy(PlannerInfo *root, RelOptInfo *rel, const BwdScanTerm *term)
+bwd_scan_term_is_heavy(const BwdScanChoice *choice, const BwdScanTerm *term)
 {
-	return cost_strings(root, rel, term->columns, term->mapped) > bwd_round_trip_cost();
+	return cost_strings(choice, term->columns, term->mapped) > bwd_round_trip_cost();
 }
 
 bool
@@ -102,7 +132,7 @@ cost_dictionaries(const BwdScanChoice *choice, List *columns)
 		for (int i = 0; term->pathkey != NULL && i < RANKING_CALLS; i++)
 			mapped = list_concat(mapped, term->columns);
 	}
-	return cost_strings(choice->root, choice->rel, columns, mapped);
+	return cost_strings(choice, columns, mapped);
 }
 
 static Cost

@@ -15,7 +15,7 @@
 #include "translate/order.h"
 #include "translate/selection.h"
 
-/* The last three are positions among the outputs. */
+/* The last three are positions among the outputs, or 0 where all rows have 0. */
 typedef struct Column
 {
 	AttrNumber attribute;
@@ -81,8 +81,8 @@ bwd_selection_translate(BwdTranslator *t, const BwdSelectionRequest *request)
 		column->attribute = lfirst_node(Var, cell)->varattno;
 		column->value = bwd_lower(t, lfirst(cell));
 		column->code = add_output(t, column->value->value);
-		column->null = add_output(t, column->value->null);
-		column->scale = add_output(t, column->value->scale);
+		column->null = column->value->null != BWD_FALSE ? add_output(t, column->value->null) : 0;
+		column->scale = column->value->scale != BWD_FALSE ? add_output(t, column->value->scale) : 0;
 	}
 	selection->noutputs = t->program->naccumulators;
 	return selection;
@@ -100,6 +100,12 @@ bwd_selection_open(const BwdSelection *selection, const BwdRowsHeader *message,
 		rows->outputs[i] = column = bwd_rows_next_column(column, message->count);
 }
 
+static inline int
+read_small(const BwdSelectedRows *rows, int output, uint32 position)
+{
+	return output > 0 ? (int) bwd_rows_value(rows->outputs[output], position) : 0;
+}
+
 static inline Datum
 decode(const Column *column, const BwdSelectedRows *rows, uint32 position)
 {
@@ -107,8 +113,7 @@ decode(const Column *column, const BwdSelectedRows *rows, uint32 position)
 
 	if (bwd_value_is_string(column->value))
 		return bwd_list_entry(column->value->list, (uint32) code);
-	return bwd_value_decode(column->value, code,
-							(int) bwd_rows_value(rows->outputs[column->scale], position));
+	return bwd_value_decode(column->value, code, read_small(rows, column->scale, position));
 }
 
 void
@@ -121,7 +126,7 @@ bwd_selection_decode(const BwdSelection *selection, const BwdSelectedRows *rows,
 	{
 		const Column *column = &selection->columns[i];
 
-		if (bwd_rows_value(rows->outputs[column->null], position) != 0)
+		if (read_small(rows, column->null, position) != 0)
 			continue;
 		slot->tts_values[column->attribute - 1] = decode(column, rows, position);
 		slot->tts_isnull[column->attribute - 1] = false;
