@@ -78,7 +78,15 @@ bwd_answer_clear(BwdAnswer *answer)
 static void
 reduce_feed(const BwdAnswer *answer, BwdFeed *feed)
 {
-	feed->count = bwd_records_reduce(&answer->layout, feed->records, feed->spare, feed->count);
+	uint64_t *records = feed->records;
+	BwdSortedRun run = bwd_records_make_run(&answer->layout, records, feed->spare, feed->count);
+
+	feed->count = run.count;
+	if (run.records != records)
+	{
+		feed->records = feed->spare;
+		feed->spare = records;
+	}
 }
 
 /* Its records are reduced. */
@@ -101,8 +109,8 @@ grow_feed(BwdAnswer *answer, BwdFeed *feed, size_t capacity)
 		return false;
 	if (feed->count > 0)
 		memcpy(records, feed->records, bwd_layout_bytes(layout, feed->count));
-	bwd_arena_free(&answer->arena, feed->records);
-	feed->records = records;
+	bwd_arena_free(&answer->arena, feed->memory);
+	feed->memory = feed->records = records;
 	feed->spare = records + capacity * layout->width;
 	feed->capacity = capacity;
 	return true;

@@ -16,6 +16,7 @@
 /* Where one worker collects records until there are enough for a run. */
 typedef struct BwdFeed
 {
+	uint64_t *memory; /* its halves take turns as the next two */
 	uint64_t *records;
 	uint64_t *spare;
 	size_t count;

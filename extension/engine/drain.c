@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 
+#include "engine/interleave.h"
 #include "engine/pool.h"
 
 #define SAMPLES_PER_PART 32
@@ -28,7 +29,7 @@ typedef struct Buffer
 /* A worker gets its parts in order, so it only ever moves forward in a run. */
 typedef struct Worker
 {
-	BwdSortedRun *slices; /* of each run, for its latest part */
+	BwdSortedRun *slices; /* of each run, for its latest part; then room for as many */
 	size_t next_part;	  /* after that one */
 	size_t first_run;	  /* those before are used up */
 	size_t end_run;		  /* and those from here on not yet reached */
@@ -169,6 +170,28 @@ make_room(BwdPile *pile, Buffer *buffer, size_t count)
 	return buffer->records != NULL;
 }
 
+/* Returns how many records it has left in the part. */
+static size_t
+merge_slices(const BwdPile *pile, Worker *worker, uint64_t *part)
+{
+	const BwdLayout *layout = pile->layout;
+	const BwdSortedRun *end = worker->slices + worker->end_run;
+	BwdSortedRun *listed = worker->slices + pile->nruns;
+	uint64_t *next = part;
+	size_t count = 0;
+
+	for (const BwdSortedRun *slice = worker->slices + worker->first_run; slice < end; slice++)
+		if (slice->count > 0)
+			listed[count++] = *slice;
+	if (count == 0 || (count = bwd_runs_interleave(layout, listed, count, part)) > 0)
+		return count;
+
+	for (const BwdSortedRun *slice = worker->slices + worker->first_run; slice < end; slice++)
+		next = mempcpy(next, slice->records, bwd_layout_bytes(layout, slice->count));
+	return bwd_records_sort_and_fold(layout, part, worker->spare.records,
+									 (next - part) / layout->width);
+}
+
 static bool
 reduce_part(void *context, size_t task, int number)
 {
@@ -177,21 +200,16 @@ reduce_part(void *context, size_t task, int number)
 	const BwdLayout *layout = pile->layout;
 	Worker *worker = &drain->workers[number];
 	Buffer *part = &drain->parts[task];
-	uint64_t *next;
 
 	if (worker->slices == NULL &&
-		(worker->slices = bwd_arena_try(&pile->arena, pile->nruns * sizeof(BwdSortedRun))) == NULL)
+		(worker->slices = bwd_arena_try(&pile->arena, 2 * pile->nruns * sizeof(BwdSortedRun))) ==
+			NULL)
 		return false;
 	part->count = slice_runs(drain, worker, drain->first_part + task);
 	if (!make_room(pile, part, part->count) || !make_room(pile, &worker->spare, part->count))
 		return false;
 
-	next = part->records;
-	for (size_t i = worker->first_run; i < worker->end_run; i++)
-		if (worker->slices[i].count > 0)
-			next = mempcpy(next, worker->slices[i].records,
-						   bwd_layout_bytes(layout, worker->slices[i].count));
-	part->count = bwd_records_reduce(layout, part->records, worker->spare.records, part->count);
+	part->count = merge_slices(pile, worker, part->records);
 	if (drain->culler != NULL)
 		part->count = bwd_culler_screen(drain->culler, number, layout, part->records, part->count);
 	return true;

@@ -173,22 +173,22 @@ encode_accumulator(const BwdLayout *layout, const BwdAccumulatorPlace *place, Bw
 }
 
 void
-bwd_layout_encode(const BwdLayout *layout, const BwdInt *group, uint64_t *record)
+bwd_layout_write(const BwdLayout *layout, int number, BwdInt value, uint64_t *record)
 {
-	for (int word = 0; word < layout->key_words; word++)
-		record[word] = 0;
-	for (const BwdKeyPlace *place = layout->keys; place < layout->keys + layout->nkeys; place++)
-	{
-		BwdInt key = *group++;
+	const BwdKeyPlace *key;
 
-		for (const BwdKeyPart *part = place->parts; part < place->parts + place->nparts; part++)
-			record[part->word] |=
-				(((uint64_t) (key >> part->shift) - (uint64_t) part->origin) & low_mask(part->bits))
-				<< part->offset;
+	if (number >= layout->nkeys)
+	{
+		const BwdAccumulatorPlace *place = &layout->accumulators[number - layout->nkeys];
+
+		encode_accumulator(layout, place, value, record + place->word);
+		return;
 	}
-	for (int i = 0; i < layout->naccumulators; i++)
-		encode_accumulator(layout, &layout->accumulators[i], group[i],
-						   record + layout->accumulators[i].word);
+	key = &layout->keys[number];
+	for (const BwdKeyPart *part = key->parts; part < key->parts + key->nparts; part++)
+		record[part->word] |=
+			(((uint64_t) (value >> part->shift) - (uint64_t) part->origin) & low_mask(part->bits))
+			<< part->offset;
 }
 
 /* Sets one value of each group from "words", which is where its record has it. */

@@ -80,8 +80,8 @@ typedef struct BwdLayout
 extern void bwd_layout_init(BwdLayout *layout, BwdArena *arena, const BwdProgram *program,
 							uint64_t rows, bool bounds);
 
-/* A group is its keys and then its accumulators. */
-extern void bwd_layout_encode(const BwdLayout *layout, const BwdInt *group, uint64_t *record);
+/* A group's numbers are its keys and then its accumulators.  A record starts as zeros. */
+extern void bwd_layout_write(const BwdLayout *layout, int number, BwdInt value, uint64_t *record);
 extern void bwd_layout_decode(const BwdLayout *layout, const uint64_t *records, size_t count,
 							  BwdInt *groups);
 

@@ -7,12 +7,6 @@
 
 #include "engine/records.h"
 
-typedef struct BwdSortedRun
-{
-	const uint64_t *records;
-	size_t count;
-} BwdSortedRun;
-
 /* Starts as all zeros but for the first two. */
 typedef struct BwdPile
 {

@@ -5,11 +5,13 @@
  * Those bits are sorted from the least significant digit, in two or three passes however wide the
  * keys are.  Records that they leave tied are then sorted by their next bits in the same way.
  *
- * A table that was loaded in key order has a few strays, which filled gaps in earlier pages or
- * arrived late.  Only those are sorted, and then put back among the rest.
+ * A table that was loaded in key order is seldom quite in it: rows fill gaps in earlier pages,
+ *arrive late, or come from several writers.  Its records still ascend for long stretches, and those
+ *are merged instead, for as long as that moves many at a time.
  */
 #include "engine/records.h"
 
+#include "engine/interleave.h"
 #include "segment/pack.h"
 
 #define MAX_DIGIT_BITS 11
@@ -20,8 +22,8 @@
 
 #define MAX_INSERTED 24
 
-/* Records are nearly sorted while no more than one in so many is out of place. */
-#define STRAY_SHARE 8
+#define MAX_STRETCHES 4096
+
 #define ORDER_SAMPLES 32
 #define SKIPPED 16 /* records that are tested for order at once */
 
@@ -58,13 +60,16 @@ copy_record(size_t width, uint64_t *restrict to, const uint64_t *restrict from)
 bool
 bwd_records_look_sorted(const BwdLayout *layout, const uint64_t *records, size_t count)
 {
-	size_t samples = (size_t) bwd_least(count, ORDER_SAMPLES);
-	size_t stride = samples > 0 ? count / samples * layout->width : 0;
+	size_t samples = (size_t) bwd_least(count / 2, ORDER_SAMPLES);
 	size_t descents = 0;
 
-	for (size_t i = 1; i < samples; i++, records += stride)
-		descents += bwd_keys_compare(records, records + stride, layout->key_words) > 0;
-	return descents <= samples / STRAY_SHARE;
+	for (size_t i = 0; i < samples; i++)
+	{
+		const uint64_t *record = records + count / samples * i * layout->width;
+
+		descents += bwd_keys_compare(record, record + layout->width, layout->key_words) > 0;
+	}
+	return descents <= samples / BWD_MIN_PIECE;
 }
 
 static inline bool
@@ -273,11 +278,9 @@ fold_runs(const BwdLayout *layout, uint64_t *records, size_t count)
 	return (last - records) / width + 1;
 }
 
-static size_t
-sort_and_fold(const BwdLayout *layout, uint64_t *records, uint64_t *spare, size_t count)
+size_t
+bwd_records_sort_and_fold(const BwdLayout *layout, uint64_t *records, uint64_t *spare, size_t count)
 {
-	if (count < 2)
-		return count;
 	bwd_records_sort(layout, records, spare, count);
 	switch (layout->key_words == 1 && layout->all_sums ? layout->width : 0)
 	{
@@ -294,94 +297,49 @@ sort_and_fold(const BwdLayout *layout, uint64_t *records, uint64_t *spare, size_
 	}
 }
 
-/*
- * Leaves ascending records at the start, and returns how many.  Of two that are out of order either
- * may be the stray, so both go to "strays".  If those get too many it gives up: all the records are
- * then at the start, in any order, with "gave_up" set.
- */
+/* Cuts the records where their keys fail to ascend.  Returns 0 if that is too often. */
 static size_t
-set_strays_aside(const BwdLayout *layout, uint64_t *records, size_t count, uint64_t *strays,
-				 size_t *nstrays, bool *gave_up)
+list_stretches(const BwdLayout *layout, const uint64_t *records, size_t count,
+			   BwdSortedRun stretches[MAX_STRETCHES])
 {
 	size_t width = layout->width;
-	size_t kept = 0;
+	size_t found = 0;
 
-	for (size_t at = 0; at < count;)
+	for (size_t first = 0, end; first < count; first = end)
 	{
-		uint64_t *next = records + at * width;
-		uint64_t *end = records + kept * width;
-		int order = kept > 0 ? bwd_keys_compare(end - width, next, layout->key_words) : -1;
-		size_t taken = order < 0 ? end_of_ascent(width, records, at, count, true) + 1 - at : 1;
-
-		if (order < 0 && end != next)
-			memmove(end, next, bwd_layout_bytes(layout, taken));
-		else if (order == 0)
-			bwd_record_fold(layout, end - width, next);
-		else if (order > 0 && *nstrays >= count / STRAY_SHARE)
-		{
-			end = mempcpy(end, strays, bwd_layout_bytes(layout, *nstrays));
-			memmove(end, next, bwd_layout_bytes(layout, count - at));
-			*gave_up = true;
-			return kept + *nstrays + count - at;
-		}
-		else if (order > 0)
-		{
-			copy_record(width, strays + (*nstrays)++ * width, end - width);
-			copy_record(width, strays + (*nstrays)++ * width, next);
-			kept--;
-		}
-		kept += order < 0 ? taken : 0;
-		at += taken;
+		if (found == MAX_STRETCHES || found > BWD_FREE_PIECES + first / BWD_MIN_PIECE)
+			return 0;
+		end = end_of_ascent(width, records, first, count, true) + 1;
+		while (end < count && bwd_keys_compare(records + (end - 1) * width, records + end * width,
+											   layout->key_words) < 0)
+			end++;
+		stretches[found++] = (BwdSortedRun){records + first * width, end - first};
 	}
-	return kept;
+	return found;
 }
 
-/* Both are sorted and reduced, and the records have room for the strays after them. */
-static size_t
-put_strays_back(const BwdLayout *layout, uint64_t *records, size_t count, uint64_t *strays,
-				size_t nstrays, uint64_t *places)
+BwdSortedRun
+bwd_records_make_run(const BwdLayout *layout, uint64_t *records, uint64_t *spare, size_t count)
 {
-	size_t width = layout->width;
-	size_t added = 0;
+	BwdSortedRun stretches[MAX_STRETCHES];
+	size_t found = list_stretches(layout, records, count, stretches);
+	size_t merged;
 
-	for (size_t i = 0, at = 0; i < nstrays; i++)
-	{
-		const uint64_t *stray = strays + i * width;
-
-		at += bwd_records_find(layout, records + at * width, count - at, stray);
-		if (at < count && bwd_keys_compare(records + at * width, stray, layout->key_words) == 0)
-			bwd_record_fold(layout, records + at * width, stray);
-		else
-		{
-			memmove(strays + added * width, stray, bwd_layout_bytes(layout, 1));
-			places[added++] = at;
-		}
-	}
-	for (size_t left = added, end = count; left > 0; end = places[--left])
-	{
-		size_t at = places[left - 1];
-
-		memmove(records + (at + left) * width, records + at * width,
-				bwd_layout_bytes(layout, end - at));
-		copy_record(width, records + (at + left - 1) * width, strays + (left - 1) * width);
-	}
-	return count + added;
+	if (count == 0 || found == 1)
+		return (BwdSortedRun){records, count};
+	if ((merged = bwd_runs_interleave(layout, stretches, found, spare)) > 0)
+		return (BwdSortedRun){spare, merged};
+	return (BwdSortedRun){records, bwd_records_sort_and_fold(layout, records, spare, count)};
 }
 
 size_t
 bwd_records_reduce(const BwdLayout *layout, uint64_t *records, uint64_t *spare, size_t count)
 {
-	bool gave_up = !bwd_records_look_sorted(layout, records, count);
-	size_t nstrays = 0;
-	uint64_t *unused;
+	BwdSortedRun run = bwd_records_make_run(layout, records, spare, count);
 
-	if (!gave_up)
-		count = set_strays_aside(layout, records, count, spare, &nstrays, &gave_up);
-	if (gave_up)
-		return sort_and_fold(layout, records, spare, count);
-	unused = spare + nstrays * layout->width;
-	nstrays = sort_and_fold(layout, spare, unused, nstrays);
-	return put_strays_back(layout, records, count, spare, nstrays, unused);
+	if (run.records != records)
+		memcpy(records, run.records, bwd_layout_bytes(layout, run.count));
+	return run.count;
 }
 
 size_t
