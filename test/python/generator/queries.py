@@ -186,7 +186,7 @@ def rows_consumed(rng: Random, source: Source) -> Query:
 
 def rows_joined(rng: Random, source: Source) -> Query:
     select = Select(rng, source, plain=True)
-    select.conditions.append(sources.simple_condition(rng, source.scope))
+    select.conditions.append(sources.simple_condition(rng, {"fact": source.scope["fact"]}))
     select.outputs = [Output(f"{alias}.id") for alias in source.scope] + [Output(select.value())]
     return select.query() if rng.random() < 0.7 else select.first_rows([select.value()])
 
@@ -234,15 +234,15 @@ FAMILIES = (
     Family("distinct aggregates", 6, sources.fact, distinct_aggregates, "BwdAgg", 0.6),
     Family("percentiles", 5, sources.fact, percentiles, "BwdAgg", 0.6),
     Family("grouping sets", 6, sources.fact, grouping_sets, "BwdAgg", 0.6),
-    Family("rows", 6, sources.fact, rows, "BwdScan", 0),
-    Family("top rows", 7, sources.fact, top_rows, "BwdScan", 0),
-    Family("rows consumed", 3, sources.fact, rows_consumed, "BwdScan", 0),
-    Family("rows joined", 2, sources.tree, rows_joined, "BwdScan", 0),
-    Family("rows changed", 2, sources.fact, rows_changed, "BwdScan", 0),
-    Family("joins", 16, sources.tree, any_grouping, "BwdAgg", 0),
-    Family("semi-joins", 8, sources.semi_joined, any_grouping, "BwdAgg", 0),
-    Family("fact inside", 2, sources.fact_inside, any_grouping, "BwdAgg", 0),
-    Family("patterns", 6, sources.pattern, any_grouping, "BwdAgg", 0),
+    Family("rows", 6, sources.fact, rows, "BwdScan", 0.8),
+    Family("top rows", 7, sources.fact, top_rows, "BwdScan", 0.8),
+    Family("rows consumed", 3, sources.fact, rows_consumed, "BwdScan", 0.8),
+    Family("rows joined", 2, sources.tree, rows_joined, "BwdScan", 0.1),
+    Family("rows changed", 2, sources.fact, rows_changed, "BwdScan", 0.4),
+    Family("joins", 16, sources.tree, any_grouping, "BwdAgg", 0.7),
+    Family("semi-joins", 8, sources.semi_joined, any_grouping, "BwdAgg", 0.7),
+    Family("fact inside", 2, sources.fact_inside, any_grouping, "BwdAgg", 0.7),
+    Family("patterns", 6, sources.pattern, any_grouping, "BwdAgg", 0.7),
 )
 
 CONSTANT = re.compile(r"('[^']*'|NULL)::(double precision|\w+)")
