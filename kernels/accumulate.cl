@@ -76,6 +76,12 @@ lanes_float_sum(f64 value)
 
 #if VECTOR > 1
 
+INLINE int
+count_rows(u32 steps)
+{
+	return (int) lanes_sum(to_u64(popcount(steps)));
+}
+
 /* Visits the rows whose bits are set in "steps", by their places in arrays spilled step by step. */
 #define EACH_ROW(row, steps)                                                                       \
 	uint lane_steps[VECTOR];                                                                       \

@@ -3,7 +3,8 @@
  *	  Few groups are kept in registers; more are scattered to the table row by row.
  *
  * In registers, every row is offered to every slot under a mask, which has no dependent loads and
- * no atomics.
+ * no atomics.  Where keys are sorted, rows that are scattered would all wait for one word, so they
+ * too are first gathered in registers: a streak of rows that have the same slot.
  */
 #include "engine/grouping.h"
 
@@ -15,6 +16,9 @@
 
 /* What a CPU can keep in its vector registers through a loop. */
 #define CPU_REGISTERS(vector) ((vector) == 16 ? 24 : 10)
+
+/* A CPU scatters about so many rows in the time that it offers a block's to one slot. */
+#define STREAK_ROWS(vector) (4 * (vector))
 
 /* Leaves a GPU's compute unit room for several work-groups. */
 #define MAX_LOCAL_BYTES 32768
@@ -123,6 +127,45 @@ open_slot_loop(BwdWriter *writer, int first, int end)
 	bwd_write(writer, "{");
 }
 
+static const char *
+total_type(const BwdProgram *program, int word)
+{
+	BwdFold fold = program->accumulators[word].fold;
+
+	return fold == BWD_FOLD_SUM			? "u64"
+		   : fold == BWD_FOLD_FLOAT_SUM ? "f64"
+										: bwd_lane_type_name(value_type(program, word));
+}
+
+static const char *
+empty_total(const BwdProgram *program, int word)
+{
+	return program->accumulators[word].fold != BWD_FOLD_MAX ? "0"
+		   : value_type(program, word) == BWD_LANE_I32		? "INT_MIN"
+															: "LONG_MIN";
+}
+
+/* Folds the lanes of the totals, each a name, its word and a subscript, into the group at "slot".
+ */
+static void
+write_totals(BwdWriter *writer, const BwdDevice *device, const char *name, const char *subscript)
+{
+	const BwdProgram *program = &writer->binding->program;
+
+	for (int word = 0; word < program->naccumulators; word++)
+	{
+		BwdFold fold = program->accumulators[word].fold;
+
+		bwd_write(
+			writer,
+			fold == BWD_FOLD_MAX
+				? "%1$s_max(table + (size_t) slot * %2$d + %3$d, max_word(lanes_%4$s(to_i64(%5$s%3$d%6$s))));"
+				: "%1$s_%4$s(table + (size_t) slot * %2$d + %3$d, lanes_%4$s(%5$s%3$d%6$s));",
+			table_kind(writer->binding, device), program->naccumulators, word, fold_names[fold],
+			name, subscript);
+	}
+}
+
 static void
 registers_start(BwdWriter *writer, const BwdDevice *device)
 {
@@ -130,21 +173,11 @@ registers_start(BwdWriter *writer, const BwdDevice *device)
 
 	open_table(writer, device);
 	for (int word = 0; word < program->naccumulators; word++)
-	{
-		BwdFold fold = program->accumulators[word].fold;
-
-		bwd_write(writer, "%s total%d[%d];",
-				  fold == BWD_FOLD_SUM		   ? "u64"
-				  : fold == BWD_FOLD_FLOAT_SUM ? "f64"
-											   : bwd_lane_type_name(value_type(program, word)),
-				  word, (int) writer->binding->slots);
-	}
+		bwd_write(writer, "%s total%d[%d];", total_type(program, word), word,
+				  (int) writer->binding->slots);
 	open_slot_loop(writer, 0, (int) writer->binding->slots);
 	for (int word = 0; word < program->naccumulators; word++)
-		bwd_write(writer, "total%d[slot] = %s;", word,
-				  program->accumulators[word].fold != BWD_FOLD_MAX ? "0"
-				  : value_type(program, word) == BWD_LANE_I32	   ? "INT_MIN"
-																   : "LONG_MIN");
+		bwd_write(writer, "total%d[slot] = %s;", word, empty_total(program, word));
 	bwd_write(writer, "}");
 }
 
@@ -259,20 +292,8 @@ registers_end_block(BwdWriter *writer, const BwdDevice *device)
 static void
 registers_end(BwdWriter *writer, const BwdDevice *device)
 {
-	const BwdProgram *program = &writer->binding->program;
-
 	open_slot_loop(writer, 0, (int) writer->binding->slots);
-	for (int word = 0; word < program->naccumulators; word++)
-	{
-		BwdFold fold = program->accumulators[word].fold;
-
-		bwd_write(
-			writer,
-			fold == BWD_FOLD_MAX
-				? "%1$s_max(table + slot * %2$d + %3$d, max_word(lanes_%4$s(to_i64(total%3$d[slot]))));"
-				: "%1$s_%4$s(table + slot * %2$d + %3$d, lanes_%4$s(total%3$d[slot]));",
-			table_kind(writer->binding, device), program->naccumulators, word, fold_names[fold]);
-	}
+	write_totals(writer, device, "total", "[slot]");
 	bwd_write(writer, "}");
 	close_table(writer, device);
 }
@@ -300,17 +321,61 @@ folded_term(const BwdWriter *writer, int word)
 }
 
 static void
+start_streak(BwdWriter *writer, bool declare)
+{
+	const BwdProgram *program = &writer->binding->program;
+
+	for (int word = 0; word < program->naccumulators; word++)
+		bwd_write(writer, "%s%sstreak%d = %s;", declare ? total_type(program, word) : "",
+				  declare ? " " : "", word, empty_total(program, word));
+}
+
+/* Adds a value to the streak in the lanes where "here" holds. */
+static void
+extend_streak(BwdWriter *writer, int word, const char *value)
+{
+	const BwdProgram *program = &writer->binding->program;
+	BwdFold fold = program->accumulators[word].fold;
+
+	if (fold == BWD_FOLD_MAX)
+		bwd_write(writer, "MAX_IF(to_%s(here), streak%d, %s);", total_type(program, word), word,
+				  value);
+	else
+		bwd_write(writer, "%s_IF(to_i64(here), streak%d, %s(%s));",
+				  fold == BWD_FOLD_OR ? "OR" : "ADD", word, fold == BWD_FOLD_SUM ? "to_u64" : "",
+				  value);
+}
+
+/* A GPU's lane keeps its streak until the slot changes or the block ends. */
+static void
+atomics_start_block(BwdWriter *writer, const BwdDevice *device)
+{
+	(void) device;
+	bwd_write(writer, "int slot = -1;");
+	start_streak(writer, true);
+}
+
+static void
+atomics_end_block(BwdWriter *writer, const BwdDevice *device)
+{
+	bwd_write(writer, "if (slot >= 0)");
+	bwd_write(writer, "{");
+	write_totals(writer, device, "streak", "");
+	bwd_write(writer, "}");
+}
+
+static void
 atomics_step(BwdWriter *writer, const BwdDevice *device)
 {
-	int words = writer->binding->program.naccumulators;
-
-	bwd_write(writer, "if (passes)");
+	bwd_write(writer, "const truth here = passes;");
+	bwd_write(writer, "if (here && %s != slot)", slot_term(writer).text);
 	bwd_write(writer, "{");
-	bwd_write(writer, "__%s ulong *group = table + (size_t) %s * %d;",
-			  table_kind(writer->binding, device), slot_term(writer).text, words);
-	for (int word = 0; word < words; word++)
-		write_fold(writer, device, word, folded_term(writer, word).text);
+	atomics_end_block(writer, device);
+	bwd_write(writer, "slot = %s;", slot_term(writer).text);
+	start_streak(writer, false);
 	bwd_write(writer, "}");
+	for (int word = 0; word < writer->binding->program.naccumulators; word++)
+		extend_streak(writer, word, folded_term(writer, word).text);
 }
 
 /* A CPU computes a block's values as vectors, and then visits the rows that pass. */
@@ -321,6 +386,7 @@ staged_start_block(BwdWriter *writer, const BwdDevice *device)
 
 	(void) device;
 	bwd_write(writer, "u32 passing = 0;");
+	bwd_write(writer, "i32 least = INT_MAX, greatest = 0;");
 	bwd_write(writer, "int slots[32 * VECTOR];");
 	for (int word = 1; word < program->naccumulators; word++)
 		bwd_write(writer, "%s values%d[32 * VECTOR];",
@@ -336,9 +402,36 @@ staged_step(BwdWriter *writer, const BwdDevice *device)
 	(void) device;
 	bwd_write(writer, "passing = set_step(passing, step, passes);");
 	bwd_write(writer, "SPILL(%s, slots + step * VECTOR);", slot_term(writer).text);
+	bwd_write(writer, "least = min(least, %1$s), greatest = max(greatest, %1$s);",
+			  slot_term(writer).text);
 	for (int word = 1; word < writer->binding->program.naccumulators; word++)
 		bwd_write(writer, "SPILL(%s, values%d + step * VECTOR);", folded_term(writer, word).text,
 				  word);
+}
+
+static void
+write_streaks(BwdWriter *writer, const BwdDevice *device)
+{
+	bwd_write(writer, "for (int slot = first_slot; slot <= last_slot; slot++)");
+	bwd_write(writer, "{");
+	start_streak(writer, true);
+	bwd_write(writer, "#pragma unroll 1");
+	bwd_write(writer, "for (int taken = 0; taken < step; taken++)");
+	bwd_write(writer, "{");
+	bwd_write(
+		writer,
+		"const truth here = step_is_set(passing, taken) & (GATHER(slots + taken * VECTOR) == slot);");
+	extend_streak(writer, 0, "(i32) 1");
+	for (int word = 1; word < writer->binding->program.naccumulators; word++)
+	{
+		char value[48];
+
+		snprintf(value, sizeof(value), "GATHER(values%d + taken * VECTOR)", word);
+		extend_streak(writer, word, value);
+	}
+	bwd_write(writer, "}");
+	write_totals(writer, device, "streak", "");
+	bwd_write(writer, "}");
 }
 
 static void
@@ -346,6 +439,15 @@ staged_end_block(BwdWriter *writer, const BwdDevice *device)
 {
 	int words = writer->binding->program.naccumulators;
 
+	bwd_write(
+		writer,
+		"const int first_slot = -lanes_max(to_i64(-least)), last_slot = lanes_max(to_i64(greatest));");
+	bwd_write(writer, "if (last_slot - first_slot < count_rows(passing) / %d)",
+			  STREAK_ROWS(device->vector));
+	bwd_write(writer, "{");
+	write_streaks(writer, device);
+	bwd_write(writer, "continue;");
+	bwd_write(writer, "}");
 	bwd_write(writer, "EACH_ROW(row, passing)");
 	bwd_write(writer, "{");
 	bwd_write(writer, "__global ulong *group = table + (size_t) slots[row] * %d;", words);
@@ -377,8 +479,8 @@ bwd_grouping_choose(const BwdBinding *binding, const BwdDevice *device)
 			registers_step,	 registers_end_block,
 			registers_end,	 is_deferred(binding, device) ? fields.count : (int) registers};
 	if (device->gpu_shape)
-		return (BwdGrouping){open_table,	write_nothing, atomics_step,
-							 write_nothing, close_table,   8 * program->naccumulators};
+		return (BwdGrouping){open_table,		atomics_start_block, atomics_step,
+							 atomics_end_block, close_table,		 8 * program->naccumulators};
 	return (BwdGrouping){open_table,	   staged_start_block, staged_step,
 						 staged_end_block, write_nothing,	   program->naccumulators};
 }

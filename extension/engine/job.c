@@ -351,6 +351,7 @@ bwd_job_start(BwdRequest *request, BwdShare *share)
 		return false;
 	}
 	request->outcome.load_ms += bwd_now_ms() - started;
+	bwd_shortcut_report(&job->shortcut);
 
 	if (request->begin.load_only && share->device != NULL)
 		bring_to_device(job);

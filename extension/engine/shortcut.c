@@ -237,6 +237,20 @@ bwd_shortcut_sift(BwdShortcut *shortcut)
 }
 
 void
+bwd_shortcut_report(const BwdShortcut *shortcut)
+{
+	const BwdShare *share = shortcut->share;
+	BwdOutcome *outcome = &shortcut->request->outcome;
+
+	outcome->runs += shortcut->condensed.rows.count;
+	for (uint32_t i = 0; i < share->slab->nsegments; i++)
+		outcome->rows_skipped += share->skipped[i] ? 0 : share->slab->segments[i].header->rows;
+	for (size_t i = 0; i < shortcut->stretches.count; i++)
+		outcome->rows_skipped -=
+			shortcut->stretches.list[i].end - shortcut->stretches.list[i].first;
+}
+
+void
 bwd_shortcut_clear(BwdShortcut *shortcut)
 {
 	bwd_condensed_clear(&shortcut->condensed);

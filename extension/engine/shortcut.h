@@ -37,6 +37,9 @@ extern bool bwd_shortcut_condense(BwdShortcut *shortcut, BwdStreamView *views, B
 
 extern void bwd_shortcut_sift(BwdShortcut *shortcut);
 
+/* Adds what it has saved to the request's outcome. */
+extern void bwd_shortcut_report(const BwdShortcut *shortcut);
+
 extern void bwd_shortcut_clear(BwdShortcut *shortcut);
 
 #endif

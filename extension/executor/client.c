@@ -24,6 +24,7 @@
 #include "executor/startup.h"
 #include "settings.h"
 
+#define SOCKET_BYTES (1 << 20)
 #define BUFFER_BYTES 32768
 #define PAUSE_MS 2
 #define MAX_STALE_TRIES 10
@@ -127,6 +128,9 @@ try_connect(void)
 		hang_up();
 		return NULL;
 	}
+
+	/* As much as the system grants, so that the backend reads on while the engine re-codes. */
+	(void) setsockopt(engine, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BYTES}, sizeof(int));
 
 	events = bwd_session_event_set(3);
 	AddWaitEventToSet(events, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);

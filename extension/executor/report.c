@@ -19,6 +19,8 @@ bwd_report_add(BwdQueryReport *total, const BwdQueryReport *report)
 	engine->packed_rows += report->engine.packed_rows;
 	engine->refined_rows += report->engine.refined_rows;
 	engine->segments_skipped += report->engine.segments_skipped;
+	engine->rows_skipped += report->engine.rows_skipped;
+	engine->runs += report->engine.runs;
 	engine->culled_groups += report->engine.culled_groups;
 	engine->passes = Max(engine->passes, report->engine.passes);
 	engine->sorted |= report->engine.sorted;
@@ -40,6 +42,10 @@ bwd_report_explain(const BwdQueryReport *report, const uint64 *partitions, Expla
 	ExplainPropertyUInteger("Heap Pages Checked", NULL, report->pages_checked, es);
 	ExplainPropertyUInteger("Unpacked Rows", NULL, report->unpacked_rows, es);
 	ExplainPropertyUInteger("Segments Skipped", NULL, report->engine.segments_skipped, es);
+	if (report->engine.rows_skipped > 0)
+		ExplainPropertyUInteger("Rows Skipped", NULL, report->engine.rows_skipped, es);
+	if (report->engine.runs > 0)
+		ExplainPropertyUInteger("Runs", NULL, report->engine.runs, es);
 	if (!es->timing)
 		return;
 	ExplainPropertyFloat("Visibility Time", "ms", report->visibility_ms, 3, es);

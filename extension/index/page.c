@@ -68,9 +68,10 @@ bwd_page_is(Page page, BwdPageName name)
 }
 
 Buffer
-bwd_page_try_lock(Relation index, BlockNumber block, BwdPageName name, int mode)
+bwd_page_try_lock(Relation index, BlockNumber block, BwdPageName name, int mode,
+				  BufferAccessStrategy strategy)
 {
-	Buffer buffer = ReadBuffer(index, block);
+	Buffer buffer = ReadBufferExtended(index, MAIN_FORKNUM, block, RBM_NORMAL, strategy);
 
 	LockBuffer(buffer, mode);
 	if (bwd_page_is(BufferGetPage(buffer), name))
@@ -82,7 +83,7 @@ bwd_page_try_lock(Relation index, BlockNumber block, BwdPageName name, int mode)
 Buffer
 bwd_page_lock(Relation index, BlockNumber block, BwdPageName name, int mode)
 {
-	Buffer buffer = bwd_page_try_lock(index, block, name, mode);
+	Buffer buffer = bwd_page_try_lock(index, block, name, mode, NULL);
 
 	if (!BufferIsValid(buffer))
 		bwd_report_damaged_page(index, block);

@@ -32,7 +32,8 @@ extern bool bwd_page_is(Page page, BwdPageName name);
  * Both pin and lock the named page.  If the block holds anything else the first returns
  * InvalidBuffer and the second reports damage.
  */
-extern Buffer bwd_page_try_lock(Relation index, BlockNumber block, BwdPageName name, int mode);
+extern Buffer bwd_page_try_lock(Relation index, BlockNumber block, BwdPageName name, int mode,
+								BufferAccessStrategy strategy);
 extern Buffer bwd_page_lock(Relation index, BlockNumber block, BwdPageName name, int mode);
 
 /* Overwrites and logs a locked buffer, releases it and returns its block. */

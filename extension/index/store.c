@@ -12,6 +12,7 @@
 #include "access/generic_xlog.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "index/store.h"
@@ -64,13 +65,13 @@ bwd_store_write(Relation index, BwdSpace *space, BwdSegmentPlace *place, const v
 /* Copies part of a page's contents.  False if the page has been recycled. */
 static bool
 read_page(Relation index, const BwdSegmentPlace *place, BlockNumber block, BwdPageName name,
-		  BwdExtent part, void *bytes)
+		  BwdExtent part, BufferAccessStrategy strategy, void *bytes)
 {
 	Buffer buffer;
 	BwdSegmentPlace now;
 
 	CHECK_FOR_INTERRUPTS();
-	buffer = bwd_page_try_lock(index, block, name, BUFFER_LOCK_SHARE);
+	buffer = bwd_page_try_lock(index, block, name, BUFFER_LOCK_SHARE, strategy);
 	if (BufferIsValid(buffer))
 	{
 		memcpy(bytes, (const char *) bwd_buffer_contents(buffer) + part.offset, part.length);
@@ -96,7 +97,7 @@ find_blocks(Relation index, const BwdSegmentPlace *place, uint32 position, uint3
 		uint32 links = Min(count, BWD_PAGE_LINKS - slot);
 		BwdExtent part = {slot * sizeof(BlockNumber), links * sizeof(BlockNumber)};
 
-		if (!read_page(index, place, place->maps[map], map_name(place, map), part, blocks))
+		if (!read_page(index, place, place->maps[map], map_name(place, map), part, NULL, blocks))
 			return false;
 		position += links;
 		blocks += links;
@@ -108,7 +109,7 @@ find_blocks(Relation index, const BwdSegmentPlace *place, uint32 position, uint3
 /* Reads an extent of the bytes that start on the listed page "origin". */
 static bool
 read_listed(Relation index, const BwdSegmentPlace *place, uint32 origin, BwdExtent extent,
-			char *bytes)
+			BufferAccessStrategy strategy, char *bytes)
 {
 	uint32 first = origin + extent.offset / BWD_PAGE_BYTES;
 	uint32 skip = extent.offset % BWD_PAGE_BYTES;
@@ -120,7 +121,8 @@ read_listed(Relation index, const BwdSegmentPlace *place, uint32 origin, BwdExte
 	{
 		BwdExtent part = {skip, Min(extent.length, BWD_PAGE_BYTES - skip)};
 
-		intact = read_page(index, place, blocks[i], listed_name(place, first + i), part, bytes);
+		intact = read_page(index, place, blocks[i], listed_name(place, first + i), part, strategy,
+						   bytes);
 		bytes += part.length;
 		extent.length -= part.length;
 	}
@@ -128,13 +130,31 @@ read_listed(Relation index, const BwdSegmentPlace *place, uint32 origin, BwdExte
 	return intact;
 }
 
-bool
-bwd_store_read(Relation index, const BwdSegmentPlace *place, BwdExtent extent, void *bytes)
+static bool
+read_data(Relation index, const BwdSegmentPlace *place, BwdExtent extent,
+		  BufferAccessStrategy strategy, void *bytes)
 {
 	if ((uint64) extent.offset + extent.length > place->segment.length)
 		bwd_report_damage(
 			index, psprintf("The segment of range %u is shorter than it claims.", place->range));
-	return read_listed(index, place, bwd_dead_page_count(&place->segment), extent, bytes);
+	return read_listed(index, place, bwd_dead_page_count(&place->segment), extent, strategy, bytes);
+}
+
+/* Like a sequential scan, this keeps a large index from flushing the buffer cache. */
+bool
+bwd_store_read(Relation index, const BwdSegmentPlace *place, BwdExtent extent, void *bytes)
+{
+	static BufferAccessStrategy ring;
+	bool large = RelationGetNumberOfBlocks(index) > (BlockNumber) NBuffers / 4;
+
+	if (large && ring == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+		ring = GetAccessStrategy(BAS_BULKREAD);
+		MemoryContextSwitchTo(caller);
+	}
+	return read_data(index, place, extent, large ? ring : NULL, bytes);
 }
 
 void *
@@ -142,7 +162,7 @@ bwd_store_load(Relation index, const BwdSegmentPlace *place, BwdExtent extent)
 {
 	void *bytes = palloc_extended(extent.length, MCXT_ALLOC_HUGE);
 
-	return bwd_store_read(index, place, extent, bytes) ? bytes : NULL;
+	return read_data(index, place, extent, NULL, bytes) ? bytes : NULL;
 }
 
 static void
@@ -179,7 +199,7 @@ bwd_store_load_dead(Relation index, const BwdSegmentPlace *place)
 	BwdExtent all = {0, bwd_mask_bytes(place->segment.rows)};
 	uint32 *dead = palloc0(all.length);
 
-	if (place->segment.dead_rows > 0 && !read_listed(index, place, 0, all, (char *) dead))
+	if (place->segment.dead_rows > 0 && !read_listed(index, place, 0, all, NULL, (char *) dead))
 		return NULL;
 	return dead;
 }

@@ -15,6 +15,7 @@
 extern void bwd_store_write(Relation index, BwdSpace *space, BwdSegmentPlace *place,
 							const void *bytes);
 
+/* For bytes that the engine will keep. */
 extern bool bwd_store_read(Relation index, const BwdSegmentPlace *place, BwdExtent extent,
 						   void *bytes);
 

@@ -145,7 +145,9 @@ typedef struct BwdOutcome
 	uint64_t packed_rows;	/* in the stored segments that were not skipped */
 	uint64_t refined_rows;
 	uint64_t segments_skipped;
-	uint32_t sorted;  /* some groups were found by sorting rather than by direct addressing */
+	uint64_t rows_skipped; /* in the other segments, by their runs or zones */
+	uint64_t runs;		   /* that were grouped whole */
+	uint32_t sorted;	   /* some groups were found by sorting rather than by direct addressing */
 	uint32_t passes;  /* over the rows, each for a range of keys; the most that any Program made */
 	uint32_t cut_off; /* a scan reached its limit, and the next two name the last row within it */
 	uint32_t last_segment;

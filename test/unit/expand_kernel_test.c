@@ -119,20 +119,38 @@ group_by_runs(Query *building)
 	bwd_accumulator(program, BWD_FOLD_SUM, column_value(building, (int) building->seed), BWD_TRUE);
 }
 
+/* A block has a few neighbouring keys, and every fold has a word. */
+static void
+group_by_drift(Query *building)
+{
+	BwdProgram *program = &building->program;
+	BwdRef value = column_value(building, 2);
+
+	program->filter = bwd_binary(program, BWD_OP_LESS, value, bwd_argument(program, 60));
+	bwd_key(program, column_value(building, 3));
+	bwd_accumulator(program, BWD_FOLD_SUM, value, BWD_TRUE);
+	bwd_accumulator(program, BWD_FOLD_MIN, value, BWD_TRUE);
+	bwd_accumulator(program, BWD_FOLD_OR, bwd_unary(program, BWD_OP_BIT, value), BWD_TRUE);
+	bwd_accumulator(program, BWD_FOLD_FLOAT_SUM, bwd_unary(program, BWD_OP_FLOAT_FROM_INT, value),
+					BWD_TRUE);
+}
+
 static bool
 runs_on_device(uint64_t summed, int bits)
 {
 	query.seed = summed;
 	query.bits = bits;
-	return backend_run(&query) && reference_agrees(&query) && query.outcome.device[0] != '\0';
+	return backend_run(&query) && reference_agrees(&query) &&
+		   strcmp(query.outcome.device, "host") != 0;
 }
 
 static void
 test_queries(void)
 {
-	table.ncolumns = 3;
+	table.ncolumns = 4;
 	table.columns[0] = table.columns[1] = (Column){.width = 6, .step = 1, .run_rows = 300};
 	table.columns[2] = (Column){.width = 6, .step = 1};
+	table.columns[3] = (Column){.width = 6, .step = 1, .drifts = true};
 	table_add_segment(&table, 5000, true, false);
 	table_add_segment(&table, 3000, false, false);
 	query.build = group_by_runs;
@@ -140,6 +158,8 @@ test_queries(void)
 	ok(runs_on_device(1, 64) && bwd_budget_used(device->id) == 0,
 	   "a kernel groups whole runs, and leaves nothing on the device");
 	ok(runs_on_device(2, 64), "a kernel reads expanded runs beside a packed column");
+	query.build = group_by_drift;
+	ok(runs_on_device(0, 64), "a kernel folds streaks of rows that have one key");
 	table_free(&table);
 }
 
