@@ -19,7 +19,7 @@ SET bwd.offload = require AS $$
 DECLARE
     plan jsonb;
 BEGIN
-    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
+    EXECUTE 'EXPLAIN (ANALYZE, VERBOSE, FORMAT JSON) ' || query INTO plan;
     RETURN jsonb_path_query_first(plan, format('strict $.**."%s"', property)::jsonpath);
 END $$;
 CREATE VIEW visits_held AS

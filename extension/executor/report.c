@@ -42,9 +42,9 @@ bwd_report_explain(const BwdQueryReport *report, const uint64 *partitions, Expla
 	ExplainPropertyUInteger("Heap Pages Checked", NULL, report->pages_checked, es);
 	ExplainPropertyUInteger("Unpacked Rows", NULL, report->unpacked_rows, es);
 	ExplainPropertyUInteger("Segments Skipped", NULL, report->engine.segments_skipped, es);
-	if (report->engine.rows_skipped > 0)
+	if (es->verbose && report->engine.rows_skipped > 0)
 		ExplainPropertyUInteger("Rows Skipped", NULL, report->engine.rows_skipped, es);
-	if (report->engine.runs > 0)
+	if (es->verbose && report->engine.runs > 0)
 		ExplainPropertyUInteger("Runs", NULL, report->engine.runs, es);
 	if (!es->timing)
 		return;
