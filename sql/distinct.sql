@@ -49,11 +49,14 @@ SELECT try_each('SELECT g, %s FROM t GROUP BY g', $$
     sum(DISTINCT p - '2024-01-20'), avg(DISTINCT p - '2024-01-20');
     min(DISTINCT s), max(DISTINCT x), bool_or(DISTINCT ok); stddev(DISTINCT s), var_pop(DISTINCT n), variance(DISTINCT b);
     count(DISTINCT 100 / (id - 500)); count(DISTINCT 100 / (id - 500)) FILTER (WHERE id <> 500);
-    count(DISTINCT (s, id)); count(DISTINCT s ORDER BY s DESC); sum(s ORDER BY id) $$);
+    count(DISTINCT (s, d)), count(DISTINCT (ok, x, e)), count(DISTINCT (x COLLATE blind, f, m)), count((s, x));
+    count(DISTINCT (1, NULL::int, ok)); count(DISTINCT (u, id)); count(DISTINCT (g, 1 / (id - 5))); count(DISTINCT t);
+    count(DISTINCT s ORDER BY s DESC); sum(s ORDER BY id) $$);
 
 SELECT try_each('SELECT %s', $$
     g FROM t GROUP BY g HAVING count(DISTINCT m) > 7; id, count(DISTINCT s), count(DISTINCT x) FROM t GROUP BY id;
     s, count(DISTINCT d) FROM t GROUP BY s ORDER BY 2 DESC, 1 LIMIT 5;
+    v, (SELECT count(DISTINCT (1, CASE WHEN v > 0 THEN s END)) FROM t) FROM generate_series(0, 1) v;
     v, (SELECT count(DISTINCT s) FILTER (WHERE id < v) FROM t) FROM unnest('{150, 0, NULL, 9}'::int[]) v $$);
 
 -- Rows that the index has not packed count, and those that are gone do not.

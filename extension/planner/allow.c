@@ -12,6 +12,7 @@
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 #include "utils/typcache.h"
@@ -277,6 +278,21 @@ allow_picking(BwdFragment *fragment, const Aggref *aggref)
 	return true;
 }
 
+/* Rows may be counted, as in count(DISTINCT (a, b)). */
+static bool
+allow_argument(BwdFragment *fragment, const Aggref *aggref, Node *arg)
+{
+	ListCell *cell;
+
+	if (aggref->aggfnoid != F_COUNT_ANY || !IsA(arg, RowExpr) || exprType(arg) != RECORDOID ||
+		bwd_is_constant(arg))
+		return bwd_allow_expression(fragment, arg);
+	foreach(cell, ((RowExpr *) arg)->args)
+		if (!bwd_allow_expression(fragment, lfirst(cell)))
+			return false;
+	return true;
+}
+
 bool
 bwd_allow_aggregate(BwdFragment *fragment, const Aggref *aggref)
 {
@@ -292,5 +308,6 @@ bwd_allow_aggregate(BwdFragment *fragment, const Aggref *aggref)
 	if (aggref->aggfilter != NULL && !bwd_allow_expression(fragment, (Node *) aggref->aggfilter))
 		return false;
 	return aggref->args == NIL ||
-		   bwd_allow_expression(fragment, (Node *) linitial_node(TargetEntry, aggref->args)->expr);
+		   allow_argument(fragment, aggref,
+						  (Node *) linitial_node(TargetEntry, aggref->args)->expr);
 }
