@@ -69,7 +69,26 @@ SELECT try_each('SELECT id, %s FROM urls GROUP BY 1, 2', $$
     (substr(url, 7) || '.')::int; left(url, 0)::numeric;
     rpad(left(substr(url, 7), 1), 10, '0')::int8; ('1' || rpad(substr(url, 7), 9, '0'))::int $$);
 
-DROP TABLE t, urls;
+-- A dictionary that is large enough to be mapped, and to have its tests packed into bits. Literals
+-- occur across entries, in the wrong order, and in cases that only PostgreSQL knows.
+CREATE TABLE notes AS SELECT g AS id, s, s::char(30) AS c FROM generate_series(1, 20000) g, LATERAL (SELECT CASE g % 1000
+    WHEN 0 THEN '' WHEN 1 THEN NULL WHEN 2 THEN U&'\212Aelvin ' || g WHEN 3 THEN 'KELVIN_50% \ ' || g WHEN 4 THEN 'äöü@' || g
+    ELSE left(md5(g::text), 8 + g % 20) END) v(s);
+INSERT INTO notes VALUES (0, repeat('long ', 20000) || 'kelvin', '');
+CREATE INDEX ON notes USING bwd (id, s, c) WITH (pages_per_segment = 64);
+VACUUM notes;
+SELECT try_each('SELECT count(*), sum(id), count(DISTINCT s) FROM notes WHERE %s', $$
+    s LIKE '%ab%'; s NOT LIKE '%abc%12%'; s LIKE 'f0_1%'; s LIKE '%00'; c LIKE '%ab  %'; c NOT ILIKE '%AB_C%';
+    s ILIKE '%kelvin%'; s LIKE '%N\_50\% \\ %'; s LIKE '%öü%'; s ILIKE '%ÖÜ%'; s ILIKE '%`1%'; s LIKE '%a%';
+    s LIKE '%ab%' AND s NOT LIKE '%cd%'; s IN ('', 'e4da3b7fbbce2', 'none'); s > 'c' $$);
+
+-- New rows whose strings the dictionary has, and then some that it lacks.
+INSERT INTO notes SELECT -id, s, c FROM notes WHERE id % 500 = 7;
+SELECT agrees('SELECT s, count(*) FROM notes WHERE s LIKE ''%ab%'' OR id < 0 GROUP BY s');
+INSERT INTO notes SELECT -id, s || 'ab', c FROM notes WHERE id % 500 IN (0, 4, 7);
+SELECT agrees('SELECT s, count(*) FROM notes WHERE s LIKE ''%ab%'' OR id < 0 GROUP BY s');
+
+DROP TABLE t, urls, notes;
 DROP DOMAIN code;
 DROP TYPE mood;
 DROP COLLATION blind;

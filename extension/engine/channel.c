@@ -127,6 +127,31 @@ bwd_channel_flush(BwdChannel *channel)
 }
 
 void
+bwd_channel_send_file(BwdChannel *channel, BwdMessageType type, int file)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+	BwdMessageHeader header = {type, 0};
+	struct msghdr message = {.msg_iov = &(struct iovec){&header, sizeof(header)},
+							 .msg_iovlen = 1,
+							 .msg_control = control,
+							 .msg_controllen = sizeof(control)};
+	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+	ssize_t sent;
+
+	rights->cmsg_level = SOL_SOCKET;
+	rights->cmsg_type = SCM_RIGHTS;
+	rights->cmsg_len = CMSG_LEN(sizeof(int));
+	memcpy(CMSG_DATA(rights), &file, sizeof(int));
+
+	bwd_channel_flush(channel);
+	do
+		sent = sendmsg(channel->socket, &message, MSG_NOSIGNAL);
+	while (sent < 0 && errno == EINTR);
+	if (sent != sizeof(header))
+		bwd_fail_peer_gone();
+}
+
+void
 bwd_channel_hang_up(BwdChannel *channel)
 {
 	bwd_channel_flush(channel);

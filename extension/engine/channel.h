@@ -33,6 +33,9 @@ extern void bwd_channel_send(BwdChannel *channel, BwdMessageType type, const voi
 							 size_t length);
 extern void bwd_channel_flush(BwdChannel *channel);
 
+/* Sends an empty message, and with it a copy of the descriptor. */
+extern void bwd_channel_send_file(BwdChannel *channel, BwdMessageType type, int file);
+
 /* Flushes, then discards what the backend is still sending until it has read that and hung up. */
 extern _Noreturn void bwd_channel_hang_up(BwdChannel *channel);
 

@@ -4,6 +4,7 @@
  */
 #include "engine/memory.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 #define HUGE_PAGE ((size_t) 2 << 20)
 #define OVERDRAWN_MS 60000
 #define MEMORY_WAIT_MS 2000
+#define MAX_FILES 128 /* leaves most descriptors to the connections */
 
 typedef struct Budget
 {
@@ -32,6 +34,7 @@ typedef struct BwdAllocation
 {
 	void *start;
 	size_t bytes;
+	int file; /* that is mapped at the memory, or -1 */
 	struct BwdAllocation *next;
 	struct BwdAllocation **link; /* the pointer to this one */
 } BwdAllocation;
@@ -42,6 +45,7 @@ _Atomic int bwd_active_queries;
 static Budget budgets[BWD_MAX_DEVICES + 1];
 static BwdEvictor evict;
 static _Atomic uint64_t admitted;
+static _Atomic int files;
 
 static Budget *
 budget_of(int budget)
@@ -168,7 +172,7 @@ bwd_memory_allocate(size_t bytes)
 			return NULL;
 	memory = start + sizeof(BwdAllocation);
 	memory += -(uintptr_t) memory % ALIGNMENT;
-	*allocation_of(memory) = (BwdAllocation){.start = start, .bytes = bytes};
+	*allocation_of(memory) = (BwdAllocation){.start = start, .bytes = bytes, .file = -1};
 
 	if (bytes >= 2 * HUGE_PAGE)
 	{
@@ -182,8 +186,19 @@ bwd_memory_allocate(size_t bytes)
 void
 bwd_memory_free(void *memory)
 {
-	if (memory != NULL)
-		free(allocation_of(memory)->start);
+	BwdAllocation allocation;
+
+	if (memory == NULL)
+		return;
+	allocation = *allocation_of(memory);
+	if (allocation.file < 0)
+	{
+		free(allocation.start);
+		return;
+	}
+	munmap(allocation.start, getpagesize() + allocation.bytes);
+	close(allocation.file);
+	files--;
 }
 
 void
@@ -275,6 +290,58 @@ void *
 bwd_arena_enlarge(BwdArena *arena, void *array, size_t count, size_t size)
 {
 	return enlarge(bwd_arena_allocate, arena, array, count, size);
+}
+
+/* Maps a copy just after a page of ordinary memory, for its header.  NULL on failure. */
+static void *
+copy_to_file(const void *memory, size_t bytes)
+{
+	const int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE;
+	size_t page = getpagesize();
+	char *start =
+		mmap(NULL, page + bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int file;
+
+	if (start == MAP_FAILED)
+		return NULL;
+	file = memfd_create("bwd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (file >= 0 && write(file, memory, bytes) == (ssize_t) bytes &&
+		fcntl(file, F_ADD_SEALS, seals) == 0 &&
+		mmap(start + page, bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) != MAP_FAILED)
+	{
+		*allocation_of(start + page) =
+			(BwdAllocation){.start = start, .bytes = bytes, .file = file};
+		files++;
+		return start + page;
+	}
+	if (file >= 0)
+		close(file);
+	munmap(start, page + bytes);
+	return NULL;
+}
+
+void *
+bwd_arena_seal(BwdArena *arena, void *memory)
+{
+	size_t bytes = allocation_of(memory)->bytes;
+	void *sealed;
+
+	if (files >= MAX_FILES || !bwd_budget_charge(BWD_HOST, bytes))
+		return memory;
+	if ((sealed = copy_to_file(memory, bytes)) == NULL)
+	{
+		bwd_budget_release(BWD_HOST, bytes);
+		return memory;
+	}
+	attach(arena, allocation_of(sealed));
+	bwd_arena_free(arena, memory);
+	return sealed;
+}
+
+int
+bwd_memory_file(const void *memory)
+{
+	return allocation_of((void *) memory)->file;
 }
 
 void

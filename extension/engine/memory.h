@@ -74,6 +74,15 @@ extern void *bwd_arena_allocate(BwdArena *arena, size_t bytes);
 extern void *bwd_arena_try_enlarge(BwdArena *arena, void *array, size_t count, size_t size);
 extern void *bwd_arena_enlarge(BwdArena *arena, void *array, size_t count, size_t size);
 
+/*
+ * Moves an allocation that will not change again into a sealed file in memory, which a backend can
+ * map, and returns where it is then.  If that can't be done it stays where it is.
+ */
+extern void *bwd_arena_seal(BwdArena *arena, void *memory);
+
+/* The descriptor of an allocation's file, or -1. */
+extern int bwd_memory_file(const void *memory);
+
 extern void bwd_arena_free(BwdArena *arena, void *memory);
 extern void bwd_arena_clear(BwdArena *arena);
 

@@ -235,6 +235,7 @@ bwd_slab_read_strings(const BwdSlab *slab, int column, BwdArena *arena, const Bw
 			bwd_fail_damaged(slab->index, "a dictionary is malformed");
 	}
 	merged = bwd_dictionaries_merge(arena, sources, slab->nsegments);
+	bwd_dictionaries_store(arena, sources, slab->nsegments, merged);
 
 	for (uint32_t i = 0; i < slab->nsegments; i++)
 		bwd_arena_free(arena, (void *) sources[i].ends);

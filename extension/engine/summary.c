@@ -14,7 +14,7 @@ unify_dictionaries(BwdRequest *request, int column)
 	const BwdRelation *relation = &request->relations[bwd_stream_relation(request, stream)];
 	BwdDictionary *sources =
 		bwd_arena_allocate(&request->arena, relation->nshares * sizeof(BwdDictionary));
-	const BwdMergedDictionary *merged;
+	BwdMergedDictionary *merged;
 	size_t found = 0;
 
 	for (size_t i = 0; i < relation->nshares; i++)
@@ -26,13 +26,19 @@ unify_dictionaries(BwdRequest *request, int column)
 		sources[i] = bwd_cache_strings(share->slab, share->source->columns[column],
 									   &request->building, &share->supply)
 						 ->dictionary;
-		request->dictionaries[column] = sources[i];
-		found++;
+		if (found++ == 0 || sources[i].entries > request->dictionaries[column].entries)
+			request->dictionaries[column] = sources[i];
 	}
 	if (found > 1)
 	{
 		merged = bwd_dictionaries_merge(&request->arena, sources, relation->nshares);
-		request->dictionaries[column] = merged->dictionary;
+
+		/* The largest source often has every string. */
+		if (merged->dictionary.entries > request->dictionaries[column].entries)
+		{
+			bwd_dictionaries_store(&request->arena, sources, relation->nshares, merged);
+			request->dictionaries[column] = merged->dictionary;
+		}
 		for (size_t i = 0; i < relation->nshares; i++)
 			if (sources[i].entries > 0 && sources[i].entries < merged->dictionary.entries)
 				relation->shares[i].maps[column] = merged->entries[i];
@@ -108,7 +114,10 @@ bwd_summary_send(BwdRequest *request)
 	bwd_channel_send(request->channel, BWD_MESSAGE_SUMMARY, request->summary, size);
 	for (const BwdDictionary *each = request->dictionaries; each < request->dictionaries + columns;
 		 each++)
-		if (each->entries > 0)
+		if (each->entries > 0 && bwd_memory_file(each->ends) >= 0)
+			bwd_channel_send_file(request->channel, BWD_MESSAGE_SEALED,
+								  bwd_memory_file(each->ends));
+		else if (each->entries > 0)
 			bwd_channel_send(request->channel, BWD_MESSAGE_DICTIONARY, each->ends,
 							 bwd_dictionary_size(each));
 }

@@ -21,6 +21,7 @@
 
 #include "compat.h"
 #include "executor/client.h"
+#include "executor/sealed.h"
 #include "executor/startup.h"
 #include "settings.h"
 
@@ -53,6 +54,7 @@ static size_t output_length;
 static char input[BUFFER_BYTES];
 static size_t input_start;
 static size_t input_end;
+static int input_file = -1; /* that came with the input */
 
 static uint32
 wait_event(void)
@@ -89,8 +91,17 @@ await_socket(uint32 readiness)
 }
 
 static void
+close_input_file(void)
+{
+	if (input_file >= 0)
+		close(input_file);
+	input_file = -1;
+}
+
+static void
 hang_up(void)
 {
+	close_input_file();
 	if (events != NULL)
 		FreeWaitEventSet(events);
 	if (engine != PGINVALID_SOCKET)
@@ -360,6 +371,27 @@ bwd_client_send(BwdMessageType type, const void *payload, size_t length)
 	return !engine_deaf;
 }
 
+/* As recv().  The system ends a read after the bytes that a descriptor came with. */
+static ssize_t
+receive_with_file(char *bytes, size_t capacity)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	struct msghdr message = {.msg_iov = &(struct iovec){bytes, capacity},
+							 .msg_iovlen = 1,
+							 .msg_control = control,
+							 .msg_controllen = CMSG_LEN(sizeof(int))};
+	ssize_t received = recvmsg(engine, &message, MSG_CMSG_CLOEXEC);
+	const struct cmsghdr *rights = received > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+
+	if (rights != NULL && rights->cmsg_type == SCM_RIGHTS &&
+		rights->cmsg_len == CMSG_LEN(sizeof(int)))
+	{
+		close_input_file();
+		memcpy(&input_file, CMSG_DATA(rights), sizeof(int));
+	}
+	return received;
+}
+
 /* Returns 0 at the end.  It waits first, since the engine has seldom answered already. */
 static size_t
 receive_some(char *bytes, size_t capacity)
@@ -372,7 +404,7 @@ receive_some(char *bytes, size_t capacity)
 		CHECK_FOR_INTERRUPTS();
 		if (!polling || TimestampDifferenceExceeds(start, GetCurrentTimestamp(), BWD_POLL_MS))
 			await_socket(WL_SOCKET_READABLE);
-		received = recv(engine, bytes, capacity, 0);
+		received = receive_with_file(bytes, capacity);
 	} while (received < 0 && (errno == EAGAIN || errno == EINTR));
 	return Max(received, 0);
 }
@@ -415,6 +447,12 @@ bwd_client_receive(BwdMessage *message)
 		return false;
 	message->type = header.type;
 	message->length = header.length;
+	if (header.type == BWD_MESSAGE_SEALED)
+	{
+		message->payload = header.length == 0 ? bwd_sealed_map(input_file, &message->length) : NULL;
+		close_input_file();
+		return message->payload != NULL;
+	}
 	message->payload = palloc(header.length);
 	return read_bytes(message->payload, header.length);
 }

@@ -260,8 +260,8 @@ receive_dictionary(Exchange *exchange, uint32 entries, BwdDictionary *dictionary
 
 	if (ending != BWD_ENDING_DONE)
 		return ending;
-	if (message.type != BWD_MESSAGE_DICTIONARY ||
-		!bwd_dictionary_is_valid(message.payload, message.length, entries))
+	if ((message.type != BWD_MESSAGE_DICTIONARY && message.type != BWD_MESSAGE_SEALED) ||
+		!bwd_dictionary_is_readable(message.payload, message.length, entries))
 		return BWD_ENDING_LOST;
 	*dictionary = bwd_dictionary_view(message.payload, entries);
 	return BWD_ENDING_DONE;

@@ -30,7 +30,7 @@ bwd_dictionary_store(const BwdString *strings, uint32_t entries, void *stored)
 }
 
 bool
-bwd_dictionary_is_valid(const void *stored, size_t length, uint32_t entries)
+bwd_dictionary_is_readable(const void *stored, size_t length, uint32_t entries)
 {
 	BwdDictionary dictionary;
 
@@ -39,11 +39,20 @@ bwd_dictionary_is_valid(const void *stored, size_t length, uint32_t entries)
 	dictionary = bwd_dictionary_view(stored, entries);
 	if (bwd_dictionary_size(&dictionary) > length)
 		return false;
-
-	/* All the offsets first: until they are known to ascend, none is known to be in bounds. */
 	for (uint32_t entry = 1; entry < entries; entry++)
 		if (dictionary.ends[entry] < dictionary.ends[entry - 1])
 			return false;
+	return true;
+}
+
+bool
+bwd_dictionary_is_valid(const void *stored, size_t length, uint32_t entries)
+{
+	BwdDictionary dictionary;
+
+	if (!bwd_dictionary_is_readable(stored, length, entries))
+		return false;
+	dictionary = bwd_dictionary_view(stored, entries);
 	for (uint32_t entry = 1; entry < entries; entry++)
 		if (bwd_string_compare(bwd_dictionary_entry(&dictionary, entry - 1),
 							   bwd_dictionary_entry(&dictionary, entry)) >= 0)

@@ -51,7 +51,8 @@ extern int bwd_string_compare(BwdString a, BwdString b);
 /* Stores strings that are sorted and distinct. */
 extern void bwd_dictionary_store(const BwdString *strings, uint32_t entries, void *stored);
 
-/* Are these bytes a dictionary of that many entries, in order? */
+/* Do these bytes hold that many entries?  And are they in order too? */
+extern bool bwd_dictionary_is_readable(const void *stored, size_t length, uint32_t entries);
 extern bool bwd_dictionary_is_valid(const void *stored, size_t length, uint32_t entries);
 
 /* The string's entry, or -1. */

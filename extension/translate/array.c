@@ -78,7 +78,7 @@ static BwdRef
 among_strings(BwdTranslator *t, const BwdValue *value, Elements *set)
 {
 	const BwdList *list = value->list;
-	int64 *flags;
+	bool *flags;
 
 	if (!bwd_require_collation(t, value, set->collation))
 		return BWD_FALSE;
@@ -89,13 +89,13 @@ among_strings(BwdTranslator *t, const BwdValue *value, Elements *set)
 		return bwd_list_map(t, list, BOOLOID, find_entry, set)->value;
 	}
 
-	flags = bwd_zeroed_array(int64, list->length);
+	flags = bwd_zeroed_array(bool, list->length);
 	for (int i = 0; i < set->count; i++)
 	{
 		int64 entry = bwd_find_string(list->dictionary, set->datums[i]);
 
 		if (entry >= 0)
-			flags[entry] = 1;
+			flags[entry] = true;
 	}
 	return bwd_list_test(t, list, flags);
 }
@@ -161,10 +161,10 @@ among_codes(BwdTranslator *t, BwdRef node, BwdInt *codes, int count)
 	{
 		BwdList list = {.length = (uint32) (range.max - range.min + 1),
 						.index = bwd_subtract(t, node, bwd_given(t, range.min))};
-		int64 *flags = bwd_zeroed_array(int64, list.length);
+		bool *flags = bwd_zeroed_array(bool, list.length);
 
 		for (int i = 0; i < count; i++)
-			flags[codes[i] - range.min] = 1;
+			flags[codes[i] - range.min] = true;
 		return bwd_list_test(t, &list, flags);
 	}
 	qsort(codes, count, sizeof(BwdInt), compare_codes);

@@ -23,6 +23,8 @@
 #define MASK_BITS 62		 /* that BWD_OP_BIT_TEST can test, less one */
 #define ENTRIES_PER_RESET 32 /* of the memory that a mapped function leaves behind */
 #define LONG_DICTIONARY 1024
+#define LONG_TABLE 16384
+#define WORD_BITS 5
 
 BwdList *
 bwd_list_make(uint32 length)
@@ -198,8 +200,26 @@ test_run(BwdTranslator *t, const BwdList *list, uint32 from, uint32 to)
 					   bwd_less(t, tested, bwd_given(t, low)));
 }
 
+/* A long table is packed into bits, so that it stays in a cache. */
+static BwdRef
+test_table(BwdTranslator *t, const BwdList *list, const bool *flags)
+{
+	int shift = list->length > LONG_TABLE ? WORD_BITS : 0;
+	uint32 length = ((list->length - 1) >> shift) + 1;
+	int64 *words = bwd_zeroed_array(int64, length);
+	BwdRef word;
+
+	for (uint32 i = 0; i < list->length; i++)
+		words[i >> shift] |= (int64) flags[i] << (i & ((1 << shift) - 1));
+	word = bwd_element(t, words, length, bwd_shift(t->program, list->index, shift));
+	if (shift == 0)
+		return word;
+	return bwd_binary(t->program, BWD_OP_BIT_TEST, word,
+					  bwd_low_bits(t->program, list->index, shift));
+}
+
 BwdRef
-bwd_list_test(BwdTranslator *t, const BwdList *list, const int64 *flags)
+bwd_list_test(BwdTranslator *t, const BwdList *list, const bool *flags)
 {
 	uint32 from = 0;
 	uint32 to;
@@ -211,7 +231,7 @@ bwd_list_test(BwdTranslator *t, const BwdList *list, const int64 *flags)
 		int64 mask = INT64CONST(1) << list->length;
 
 		for (uint32 i = 0; i < list->length; i++)
-			mask |= flags[i] << i;
+			mask |= (int64) flags[i] << i;
 		return bwd_binary(t->program, BWD_OP_BIT_TEST, bwd_given(t, mask), list->index);
 	}
 
@@ -221,17 +241,17 @@ bwd_list_test(BwdTranslator *t, const BwdList *list, const int64 *flags)
 		to++;
 	for (next = to; next < list->length && !flags[next];)
 		next++;
-	return next == list->length ? test_run(t, list, from, to) : bwd_list_lookup(t, list, flags);
+	return next == list->length ? test_run(t, list, from, to) : test_table(t, list, flags);
 }
 
 static BwdRef
 test_state(BwdTranslator *t, const BwdList *list, BwdEntryState state)
 {
-	int64 *flags;
+	bool *flags;
 
 	if (memchr(list->states, state, list->length) == NULL)
 		return BWD_FALSE;
-	flags = bwd_zeroed_array(int64, list->length);
+	flags = bwd_zeroed_array(bool, list->length);
 	for (uint32 i = 0; i < list->length; i++)
 		flags[i] = list->states[i] == state;
 	return bwd_list_test(t, list, flags);
@@ -299,81 +319,146 @@ encode_entries(BwdTranslator *t, BwdList *list, BwdValue *result)
 		for (uint32 i = 0; i < list->length; i++)
 			if (list->states[i] == BWD_ENTRY_VALUE)
 				numbers[i] = (int64) result->codec->encode(list->datums[i]);
-		result->value = result->type == BOOLOID ? bwd_list_test(t, list, numbers)
-												: lookup_values(t, list, numbers);
+		result->value = lookup_values(t, list, numbers);
 	}
 }
 
-/* Has an earlier condition of the filter rejected every row that has this entry? */
-static bool
-is_sieved(const BwdList *sieve, uint32 entry)
+/* The column whose dictionary the list is, if that is long enough to be worth sieving; else -1. */
+static int
+long_column(const BwdTranslator *t, const BwdList *list)
 {
-	if (sieve == NULL || sieve->states[entry] == BWD_ENTRY_FAILED)
-		return false;
-	return sieve->states[entry] != BWD_ENTRY_VALUE || !DatumGetBool(sieve->datums[entry]);
+	if (list->dictionary == NULL || list->length <= LONG_DICTIONARY)
+		return -1;
+	return (int) (list->dictionary - t->dictionaries);
 }
 
-static BwdList *
-map_entries(const BwdList *list, const BwdList *sieve, Oid type, BwdEntryFunction function,
-			void *context)
+/* Calls a function on the entries of a list. */
+typedef struct Mapper
 {
-	MemoryContext outer = CurrentMemoryContext;
-	MemoryContext scratch =
-		AllocSetContextCreate(outer, "bwd list entries", ALLOCSET_DEFAULT_SIZES);
-	BwdList *mapped = bwd_list_make(list->length);
-	int16 length;
-	bool by_value;
+	const BwdList *list;
+	const BwdList *sieve; /* or NULL */
+	BwdEntryFunction function;
+	void *context;
+	MemoryContext scratch;
+	uint32 calls;
+} Mapper;
 
-	get_typlenbyval(type, &length, &by_value);
+static Mapper
+start_mapper(const BwdTranslator *t, const BwdList *list, bool sieves, BwdEntryFunction function,
+			 void *context)
+{
+	int column = long_column(t, list);
+
+	return (Mapper){
+		list, sieves && column >= 0 ? t->sieves[column] : NULL, function, context,
+		AllocSetContextCreate(CurrentMemoryContext, "bwd list entries", ALLOCSET_DEFAULT_SIZES)};
+}
+
+/* False too if an earlier condition of the filter has rejected every row that has the entry. */
+static inline bool
+is_wanted(const Mapper *mapper, uint32 entry)
+{
+	return bwd_list_has_value(mapper->list, entry) &&
+		   (mapper->sieve == NULL || mapper->sieve->states[entry] == BWD_ENTRY_VALUE ||
+			mapper->sieve->states[entry] == BWD_ENTRY_FAILED);
+}
+
+/* The result lasts until the next call. */
+static BwdEntryState
+map_entry(Mapper *mapper, uint32 entry, Datum *result)
+{
+	MemoryContext caller;
+	BwdEntryState state;
+
+	CHECK_FOR_INTERRUPTS();
+	if (++mapper->calls % ENTRIES_PER_RESET == 0)
+		MemoryContextReset(mapper->scratch);
+	caller = MemoryContextSwitchTo(mapper->scratch);
+	state = mapper->function(bwd_list_entry(mapper->list, entry), result, mapper->context);
+	MemoryContextSwitchTo(caller);
+	return state;
+}
+
+static void
+finish_mapper(const Mapper *mapper, BwdList *mapped)
+{
+	MemoryContextDelete(mapper->scratch);
+	mapped->index = mapper->list->index;
+	mapped->starts = mapper->list->starts;
+	mapped->source = mapper->list->source;
+}
+
+/* The list of truths has no datums: an entry is unused where the test is false. */
+BwdValue *
+bwd_list_map_test(BwdTranslator *t, const BwdList *list, const bool *candidates, bool otherwise,
+				  BwdEntryFunction function, void *context)
+{
+	BwdValue *result = bwd_value_make(BOOLOID, BWD_FALSE);
+	BwdList *truths = palloc0(sizeof(BwdList));
+	bool *flags;
+	Mapper mapper;
+
+	if (t->refusal != NULL)
+		return bwd_value_null(BOOLOID);
+	mapper = start_mapper(t, list, true, function, context);
+	truths->length = list->length;
+	truths->states = bwd_zeroed_array(uint8, list->length);
+	flags = bwd_zeroed_array(bool, list->length);
 	for (uint32 i = 0; i < list->length; i++)
 	{
-		Datum datum = 0;
+		BwdEntryState state = is_wanted(&mapper, i) ? BWD_ENTRY_VALUE : BWD_ENTRY_UNUSED;
+		Datum truth = BoolGetDatum(otherwise);
 
-		CHECK_FOR_INTERRUPTS();
-		MemoryContextSwitchTo(scratch);
-		mapped->states[i] = bwd_list_has_value(list, i) && !is_sieved(sieve, i)
-								? function(bwd_list_entry(list, i), &datum, context)
-								: BWD_ENTRY_UNUSED;
-		MemoryContextSwitchTo(outer);
-		if (mapped->states[i] == BWD_ENTRY_VALUE)
-			mapped->datums[i] = datumCopy(datum, by_value, length);
-		if (i % ENTRIES_PER_RESET == 0)
-			MemoryContextReset(scratch);
+		if (state == BWD_ENTRY_VALUE && (candidates == NULL || candidates[i]))
+			state = map_entry(&mapper, i, &truth);
+		flags[i] = state == BWD_ENTRY_VALUE && DatumGetBool(truth);
+		truths->states[i] = state == BWD_ENTRY_VALUE && !flags[i] ? BWD_ENTRY_UNUSED : state;
 	}
-	MemoryContextDelete(scratch);
+	finish_mapper(&mapper, truths);
 
-	mapped->index = list->index;
-	mapped->starts = list->starts;
-	mapped->source = list->source;
-	return mapped;
+	result->value = bwd_list_test(t, truths, flags);
+	result->null = test_state(t, truths, BWD_ENTRY_NULL);
+	result->error = test_state(t, truths, BWD_ENTRY_FAILED);
+	if ((result->tested_column = long_column(t, list)) >= 0)
+		result->truths = truths;
+	return result;
 }
 
 BwdValue *
 bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type, BwdEntryFunction function,
 			 void *context)
 {
-	bool is_long = list->dictionary != NULL && list->length > LONG_DICTIONARY;
-	int column = is_long ? (int) (list->dictionary - t->dictionaries) : 0;
 	BwdValue *result;
 	BwdList *mapped;
+	Mapper mapper;
+	int16 length;
+	bool by_value;
 
+	if (type == BOOLOID)
+		return bwd_list_map_test(t, list, NULL, false, function, context);
 	if (t->refusal != NULL)
 		return bwd_value_null(type);
 
 	/* Strings are all computed, since an approximate answer may show a rejected row's key. */
-	mapped = map_entries(list, is_long && get_typbyval(type) ? t->sieves[column] : NULL, type,
-						 function, context);
+	get_typlenbyval(type, &length, &by_value);
+	mapper = start_mapper(t, list, by_value, function, context);
+	mapped = bwd_list_make(list->length);
+	for (uint32 i = 0; i < list->length; i++)
+	{
+		Datum datum = 0;
+
+		mapped->states[i] =
+			is_wanted(&mapper, i) ? map_entry(&mapper, i, &datum) : BWD_ENTRY_UNUSED;
+		if (mapped->states[i] == BWD_ENTRY_VALUE)
+			mapped->datums[i] = datumCopy(datum, by_value, length);
+	}
+	finish_mapper(&mapper, mapped);
+
 	result = bwd_value_make(type, BWD_FALSE);
 	encode_entries(t, mapped, result);
 	result->null = test_state(t, mapped, BWD_ENTRY_NULL);
 	result->error = test_state(t, mapped, BWD_ENTRY_FAILED);
-	if (result->type != BOOLOID)
-		result->list = mapped;
-	else if (is_long)
-	{
-		result->tested_column = column;
-		result->truths = mapped;
-	}
+	result->list = mapped;
 	return result;
 }
 

@@ -77,13 +77,17 @@ bwd_list_has_value(const BwdList *list, uint32 entry)
 
 extern Datum bwd_list_entry(const BwdList *list, uint32 entry);
 
-/* Each row's element of an array that has one for each entry: a number, or a 0 or 1. */
+/* Each row's element of an array that has one for each entry: a number, or a truth. */
 extern BwdRef bwd_list_lookup(BwdTranslator *t, const BwdList *list, const int64 *numbers);
-extern BwdRef bwd_list_test(BwdTranslator *t, const BwdList *list, const int64 *flags);
+extern BwdRef bwd_list_test(BwdTranslator *t, const BwdList *list, const bool *flags);
 
 /* A function of each entry.  The result is NULL or in error only where the function says so. */
 extern BwdValue *bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type,
 							  BwdEntryFunction function, void *context);
+
+/* The same for a test that is known to give "otherwise" except on the candidates. */
+extern BwdValue *bwd_list_map_test(BwdTranslator *t, const BwdList *list, const bool *candidates,
+								   bool otherwise, BwdEntryFunction function, void *context);
 
 extern BwdRanking bwd_list_rank(const BwdList *list, Oid type, Oid collation);
 

@@ -19,6 +19,7 @@
 #include "compat.h"
 #include "translate/functions.h"
 #include "translate/nodes.h"
+#include "translate/pattern.h"
 #include "translate/pieces.h"
 
 /* These keep LIKE's recursion shallow, and every result below the 1 GB that a datum holds. */
@@ -165,32 +166,49 @@ call_on_entry(Datum entry, Datum *result, void *context)
 	return bwd_call_entry(entry, result, call->open);
 }
 
+/* The entries that LIKE or ILIKE may hold for, or NULL. */
+static const bool *
+find_candidates(const BwdCall *call, const TextCall *context, const BwdList *list)
+{
+	const text *pattern = context->lowered;
+
+	if (call->function->detail == BWD_TEXT_LIKE)
+		pattern = DatumGetTextPP(bwd_call_constant(call, 1));
+	if (pattern == NULL || list->dictionary == NULL || !bwd_pattern_is_searchable(pattern))
+		return NULL;
+	return bwd_pattern_candidates(list->dictionary, pattern, context->lowered != NULL);
+}
+
 BwdValue *
 bwd_lower_text(BwdTranslator *t, const BwdCall *call)
 {
 	BwdTextCheck check = call->function->detail;
 	bool grows = check == BWD_TEXT_REPLACE || (check == BWD_TEXT_REGEX && call->nargs > 2);
+	Oid oid = call->function->oid;
 	TextCall context = {0};
 	const BwdValue *arg;
+	const BwdList *list;
 
 	if (could_fail(call))
-		return bwd_refuse(t, call->type,
-						  psprintf("function %s could fail with these arguments",
-								   get_func_name(call->function->oid)));
+		return bwd_refuse(
+			t, call->type,
+			psprintf("function %s could fail with these arguments", get_func_name(oid)));
 
 	context.open = bwd_call_open(call);
 	context.collation = call->collation;
 	context.ascii_as_c = changes_ascii_as_c(call);
 	if (context.ascii_as_c && check == BWD_TEXT_LIKE_ANY_CASE)
-	{
 		context.lowered = lower_ascii(bwd_call_constant(call, 1));
-		context.negated =
-			call->function->oid == F_TEXTICNLIKE || call->function->oid == F_BPCHARICNLIKE;
-	}
+	context.negated = oid == F_TEXTNLIKE || oid == F_BPCHARNLIKE || oid == F_TEXTICNLIKE ||
+					  oid == F_BPCHARICNLIKE;
 	arg = call->args[context.open->position];
 	if (bwd_value_is_string(arg))
 		context.max_entry_bytes = grows ? MAX_GROWING_ENTRY_BYTES : MAX_ENTRY_BYTES;
-	return bwd_list_map(t, bwd_list_of_value(t, arg), call->type, call_on_entry, &context);
+	list = bwd_list_of_value(t, arg);
+	if (call->type != BOOLOID)
+		return bwd_list_map(t, list, call->type, call_on_entry, &context);
+	return bwd_list_map_test(t, list, find_candidates(call, &context, list), context.negated,
+							 call_on_entry, &context);
 }
 
 /* The entry is the number of a pair of entries of the two lists. */
