@@ -5,8 +5,7 @@
 #ifndef BWD_EXECUTOR_REPORT_H
 #define BWD_EXECUTOR_REPORT_H
 
-#include "commands/explain.h"
-
+#include "compat.h"
 #include "executor/query.h"
 
 extern void bwd_report_add(BwdQueryReport *total, const BwdQueryReport *report);
