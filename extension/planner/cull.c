@@ -2,18 +2,24 @@
  * cull.c
  *	  Rewrites expressions over a fragment's outputs, and asks of them what is asked of any other.
  *
- * The plan keeps its qual, its sort and its limit, so nothing here refuses a fragment.
+ * The plan keeps its qual, its sort and its limit, so nothing here refuses a fragment.  PostgreSQL
+ * computes the targets of every group before it sorts them, so the engine gets a limit only if it
+ * can tell which groups would raise an error there.
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 
 #include "planner/cull.h"
 #include "planner/top.h"
 #include "translate/cull.h"
+#include "translate/functions.h"
 #include "translate/order.h"
 
 typedef struct Rewriting
@@ -69,25 +75,64 @@ rewrite_prefix(const BwdFragment *fragment, List *exprs)
 	return rewritten;
 }
 
-static List *
-rewrite_targets(const BwdFragment *fragment, const PathTarget *target)
+/* Is it a call that cannot fail?  These are the usual ways to dress up a result. */
+static bool
+is_harmless_call(Node *expr)
 {
-	List *rewritten = NIL;
-	ListCell *cell;
+	static const Oid harmless[] = {F_ROUND_NUMERIC_INT4,
+								   F_ROUND_NUMERIC,
+								   F_ROUND_FLOAT8,
+								   F_TRUNC_NUMERIC_INT4,
+								   F_NUMERIC_FLOAT8,
+								   F_NUMERIC_FLOAT4,
+								   F_NUMERIC_INT8,
+								   F_NUMERIC_INT4,
+								   F_FLOAT8_INT8,
+								   F_TO_CHAR_NUMERIC_TEXT,
+								   F_TO_CHAR_INT8_TEXT,
+								   F_TO_CHAR_FLOAT8_TEXT,
+								   F_TO_CHAR_TIMESTAMP_TEXT,
+								   F_TO_CHAR_TIMESTAMPTZ_TEXT,
+								   F_TEXTCAT,
+								   F_LOWER_TEXT,
+								   F_UPPER_TEXT,
+								   F_LEFT};
+	List *args;
+	Oid function = bwd_function_called(expr, &args);
 
-	foreach(cell, target->exprs)
-	{
-		Node *expr = rewrite(fragment, lfirst(cell));
+	for (size_t i = 0; i < lengthof(harmless); i++)
+		if (function == harmless[i])
+			return true;
+	return OidIsValid(function) && get_func_leakproof(function);
+}
 
-		if (expr != NULL && !IsA(expr, Var) && !IsA(expr, Const))
-			rewritten = lappend(rewritten, expr);
-	}
-	return rewritten;
+typedef struct Targets
+{
+	const BwdFragment *fragment;
+	List *fallible; /* rewritten */
+} Targets;
+
+/* A walker: true if some part might raise an error that the engine cannot foresee. */
+static bool
+collect_fallible(Node *expr, Targets *targets)
+{
+	const BwdFragment *fragment = targets->fragment;
+
+	if (expr == NULL || IsA(expr, Const) || IsA(expr, Param) || list_member(fragment->keys, expr) ||
+		list_member(fragment->aggregates, expr))
+		return false;
+	if (IsA(expr, List) || IsA(expr, RelabelType) || IsA(expr, CoalesceExpr) ||
+		IsA(expr, NullTest) || (IsA(expr, CoerceViaIO) && exprType(expr) == TEXTOID) ||
+		is_harmless_call(expr))
+		return expression_tree_walker(expr, collect_fallible, targets);
+	targets->fallible = lappend(targets->fallible, rewrite(fragment, expr));
+	return llast(targets->fallible) == NULL;
 }
 
 List *
 bwd_cull_plan(const BwdFragment *fragment, const PathTarget *target)
 {
+	Targets targets = {fragment};
 	List *having;
 	BwdTopClause top;
 
@@ -96,7 +141,8 @@ bwd_cull_plan(const BwdFragment *fragment, const PathTarget *target)
 	having = rewrite_prefix(fragment, fragment->having);
 	if (list_length(having) == list_length(fragment->having) &&
 		bwd_top_recognize(fragment->root, &top) &&
-		!contain_volatile_functions((Node *) target->exprs))
+		!contain_volatile_functions((Node *) target->exprs) &&
+		!collect_fallible((Node *) target->exprs, &targets))
 	{
 		List *order = rewrite_prefix(fragment, top.exprs);
 		List *limit = copyObject(list_make2(top.count, top.offset));
@@ -104,7 +150,7 @@ bwd_cull_plan(const BwdFragment *fragment, const PathTarget *target)
 
 		fix_opfuncids((Node *) limit);
 		if (order != NIL || any_tie)
-			return lappend(list_make5(having, order, rewrite_targets(fragment, target), limit,
+			return lappend(list_make5(having, order, targets.fallible, limit,
 									  list_truncate(top.flags, list_length(order))),
 						   makeInteger(any_tie));
 	}

@@ -99,12 +99,9 @@ is_long(const BwdValue *value)
 	return value->list != NULL && value->list->length > BWD_MAX_GROUP_ENTRIES;
 }
 
-/*
- * NULL if it can't be lowered.  An output is in error only where it is beyond the engine's
- * arithmetic, which is of no interest unless the value is "wanted".
- */
+/* NULL if it can't be lowered. */
 static const BwdValue *
-lower(Culling *culling, Node *expr, bool wanted)
+lower(Culling *culling, Node *expr)
 {
 	BwdTranslator *t = &culling->t;
 	const BwdValue *result;
@@ -118,8 +115,6 @@ lower(Culling *culling, Node *expr, bool wanted)
 
 		if (!succeeded(t) || value == NULL || (is_long(value) && !IsA(expr, Var)))
 			return NULL;
-		if (!wanted)
-			value->error = BWD_FALSE;
 		t->lowered_exprs = lappend(t->lowered_exprs, lfirst(cell));
 		t->lowered_values = lappend(t->lowered_values, value);
 	}
@@ -144,12 +139,28 @@ add_having(Culling *culling, List *conditions)
 
 	foreach(cell, conditions)
 	{
-		const BwdValue *condition = lower(culling, lfirst(cell), true);
+		const BwdValue *condition = lower(culling, lfirst(cell));
 
 		if (condition == NULL)
 			return false;
 		add_doubt(culling, condition->error);
 		program->filter = bwd_and(&culling->t, program->filter, condition->value);
+	}
+	return true;
+}
+
+static bool
+add_targets(Culling *culling, List *targets)
+{
+	ListCell *cell;
+
+	foreach(cell, targets)
+	{
+		const BwdValue *target = lower(culling, lfirst(cell));
+
+		if (target == NULL)
+			return false;
+		add_doubt(culling, target->error);
 	}
 	return true;
 }
@@ -161,7 +172,7 @@ add_order(Culling *culling, Node *expr, int flags)
 	BwdTranslator *t = &culling->t;
 	const BwdValue *rough =
 		IsA(expr, Var) ? bwd_average_roughly(t, output_of(culling, expr), &culling->group) : NULL;
-	const BwdValue *value = rough != NULL ? rough : lower(culling, expr, true);
+	const BwdValue *value = rough != NULL ? rough : lower(culling, expr);
 	BwdRef keys[2];
 	int nkeys;
 
@@ -195,18 +206,8 @@ add_limit(Culling *culling, List *parts, uint32 limit)
 	/* Of those that tie, always the same ones, so that the pages of an OFFSET fit together. */
 	for (int i = 0; any_tie && i < culling->grouping->nkeys && program->nkeys < BWD_MAX_KEYS; i++)
 		bwd_key(program, culling->group.keys[i]);
-	if (program->nkeys == 0)
-		return;
-
-	foreach(cell, list_nth(parts, BWD_CULL_TARGETS))
-	{
-		const BwdValue *target = lower(culling, lfirst(cell), false);
-
-		if (target != NULL)
-			add_doubt(culling, target->error);
-	}
 	culling->cull->header.keys = program->nkeys;
-	culling->cull->header.limit = limit;
+	culling->cull->header.limit = program->nkeys > 0 ? limit : 0;
 }
 
 /* The groups for which PostgreSQL must answer the whole query. */
@@ -241,7 +242,8 @@ bwd_cull_translate(const BwdTranslator *rows, const BwdGrouping *grouping, List 
 	bwd_program_init(program);
 	declare_inputs(&culling, rows);
 	culling.doubt = lower_failures(&culling);
-	if (add_having(&culling, list_nth(parts, BWD_CULL_HAVING)) && limit > 0)
+	if (add_having(&culling, list_nth(parts, BWD_CULL_HAVING)) && limit > 0 &&
+		add_targets(&culling, list_nth(parts, BWD_CULL_TARGETS)))
 		add_limit(&culling, parts, limit);
 	bwd_accumulator(program, BWD_FOLD_MAX, culling.doubt, BWD_TRUE);
 
