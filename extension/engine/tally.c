@@ -6,6 +6,8 @@
  */
 #include "engine/tally.h"
 
+#include <stdlib.h>
+
 #include "engine/failure.h"
 #include "program/operation.h"
 
@@ -150,8 +152,9 @@ bwd_tally_start(BwdTally *tally, BwdRequest *request, const BwdPattern *pattern,
 		tally->streams[forest->nlevels] =
 			view(tally->weights, bwd_arena_allocate(arena, room * sizeof(uint32_t)), heaviest);
 
-	tally->program = bwd_arena_allocate(arena, sizeof(BwdProgram));
-	tally->binding = bwd_arena_allocate(arena, sizeof(BwdBinding));
+	if ((tally->program = malloc(sizeof(BwdProgram))) == NULL ||
+		(tally->binding = malloc(sizeof(BwdBinding))) == NULL)
+		bwd_fail_memory();
 	rewrite(tally->program, pattern, forest, heaviest);
 	bwd_answer_init(&request->answer, request->channel, tally->program, MAX_MATCHES, false);
 }
@@ -194,7 +197,9 @@ empty(BwdTally *tally)
 {
 	if (tally->interpreter != NULL)
 		bwd_interpreter_finish(tally->interpreter);
-	bwd_tally_destroy(tally);
+	bwd_interpreter_destroy(tally->interpreter);
+	bwd_arena_clear(&tally->arena);
+	tally->interpreter = NULL;
 }
 
 /*
@@ -259,5 +264,6 @@ bwd_tally_destroy(BwdTally *tally)
 {
 	bwd_interpreter_destroy(tally->interpreter);
 	bwd_arena_clear(&tally->arena);
-	tally->interpreter = NULL;
+	free(tally->binding);
+	free(tally->program);
 }

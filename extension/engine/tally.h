@@ -14,7 +14,11 @@ typedef struct BwdTally
 	BwdRequest *request;
 	const BwdPattern *pattern;
 	const BwdMatches *matches;
+
+	/* Large, of a fixed size and barely touched, so they are neither zeroed nor charged. */
 	BwdProgram *program;
+	BwdBinding *binding;
+
 	BwdStreamView streams[BWD_MAX_TERMS + 1]; /* the positions in each level, then the weights */
 	BwdResident *weights;
 	BwdSpan span;
@@ -24,7 +28,6 @@ typedef struct BwdTally
 
 	/* These are made anew now and then. */
 	BwdArena arena;
-	BwdBinding *binding;
 	BwdInterpreter *interpreter;
 	uint64_t bound_at; /* matches taken */
 } BwdTally;

@@ -7,6 +7,7 @@
  */
 #include "engine/trie.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine/failure.h"
@@ -37,7 +38,7 @@ typedef struct Builder
 } Builder;
 
 /* A Program over one relation, made of another's nodes. */
-typedef struct Extract
+typedef struct BwdExtract
 {
 	const BwdProgram *from;
 	BwdRef copies[BWD_MAX_NODES];
@@ -45,10 +46,13 @@ typedef struct Extract
 } Extract;
 
 static Extract *
-start_extract(BwdRequest *request, const BwdProgram *from)
+start_extract(BwdForest *forest, const BwdProgram *from)
 {
-	Extract *extract = bwd_arena_allocate(&request->arena, sizeof(Extract));
+	Extract *extract;
 
+	if (forest->extract == NULL && (forest->extract = malloc(sizeof(Extract))) == NULL)
+		bwd_fail_memory();
+	extract = forest->extract;
 	extract->from = from;
 	memset(extract->copies, NOT_COPIED, sizeof(extract->copies));
 	bwd_program_init(&extract->program);
@@ -76,16 +80,16 @@ take_count(void *count, const BwdInt *groups, size_t ngroups)
 }
 
 uint64_t
-bwd_relation_count(BwdRequest *request, int relation, const BwdProgram *from, BwdRef condition)
+bwd_relation_count(BwdRequest *request, int relation, const BwdProgram *from, BwdRef condition,
+				   BwdForest *forest)
 {
-	Extract *extract = start_extract(request, from);
+	Extract *extract = start_extract(forest, from);
 	uint64_t count = 0;
 
 	extract->program.filter = copy(extract, condition);
 	bwd_accumulator(&extract->program, BWD_FOLD_SUM, BWD_TRUE, BWD_TRUE);
 	bwd_fail_on_problem(extract->program.problem);
 	bwd_schedule_group(request, relation, &extract->program, (BwdSink){take_count, &count});
-	bwd_arena_free(&request->arena, extract);
 	return count;
 }
 
@@ -198,6 +202,15 @@ is_worth_keeping(const BwdProgram *program)
 	return program->naccumulators == 1;
 }
 
+static void
+count_packed_rows(BwdOutcome *outcome, const BwdRelation *relation)
+{
+	outcome->packed_rows = outcome->segments_skipped = 0;
+	for (const BwdShare *share = relation->shares; share < relation->shares + relation->nshares;
+		 share++)
+		outcome->packed_rows += bwd_share_is_transient(share) ? 0 : share->slab->rows;
+}
+
 /* An empty relation has no slab to hang anything on. */
 static const Contents *
 find_contents(BwdRequest *request, int relation, const BwdProgram *program, BwdForest *forest)
@@ -214,6 +227,8 @@ find_contents(BwdRequest *request, int relation, const BwdProgram *program, BwdF
 		derived->contents = make_contents(request, relation, program, &forest->building);
 		bwd_derived_add(derived, &forest->building, is_worth_keeping(program));
 	}
+	else
+		count_packed_rows(&request->outcome, &request->relations[relation]);
 	forest->tries[relation].derived = derived;
 	return derived->contents;
 }
@@ -255,7 +270,7 @@ void
 bwd_trie_build(BwdRequest *request, const BwdPattern *pattern, int relation, const int *order,
 			   int nvariables, BwdForest *forest)
 {
-	Extract *extract = start_extract(request, &pattern->program);
+	Extract *extract = start_extract(forest, &pattern->program);
 	BwdProgram *program = &extract->program;
 	int columns[BWD_MAX_ACCUMULATORS][2] = {{0}};
 	int variables[BWD_MAX_TERMS] = {0};
@@ -280,7 +295,6 @@ bwd_trie_build(BwdRequest *request, const BwdPattern *pattern, int relation, con
 		if (pattern->folded_by[i] == relation)
 			forest->folded[i] =
 				(BwdFolded){contents->columns[columns[i][0]], contents->columns[columns[i][1]]};
-	bwd_arena_free(&request->arena, extract);
 }
 
 void
@@ -289,6 +303,7 @@ bwd_forest_clear(BwdForest *forest)
 	for (int i = 0; i < BWD_MAX_RELATIONS; i++)
 		if (forest->tries[i].derived != NULL)
 			bwd_derived_unpin(forest->tries[i].derived);
+	free(forest->extract);
 	bwd_arena_clear(&forest->building);
 	bwd_arena_clear(&forest->arena);
 }

@@ -42,7 +42,8 @@ typedef struct BwdFolded
 typedef struct BwdForest
 {
 	BwdArena arena;
-	BwdArena building; /* holds a trie until it is complete */
+	BwdArena building;			/* holds a trie until it is complete */
+	struct BwdExtract *extract; /* scratch, of a fixed size and barely touched */
 	int nlevels;
 	BwdLevel levels[BWD_MAX_TERMS];
 	BwdTrie tries[BWD_MAX_RELATIONS];
@@ -51,7 +52,7 @@ typedef struct BwdForest
 
 /* The rows that meet a condition, which reads no other relation. */
 extern uint64_t bwd_relation_count(BwdRequest *request, int relation, const BwdProgram *from,
-								   BwdRef condition);
+								   BwdRef condition, BwdForest *forest);
 
 /* The levels follow the order, which lists all the variables. */
 extern void bwd_trie_build(BwdRequest *request, const BwdPattern *pattern, int relation,

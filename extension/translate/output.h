@@ -62,6 +62,7 @@ struct BwdOutput
 	int nsquares;
 
 	BwdInt null_code;	   /* of a key, if its value can be NULL and "null" is not needed */
+	BwdInt most_terms;	   /* that a sum of 64 bits is sure to hold */
 	bool as_integer;	   /* a key of whole floats */
 	int least_scale;	   /* that a numeric can have */
 	int scales;			   /* how many of them are folded into "main" */

@@ -117,18 +117,25 @@ finish_exact(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 	return NumericGetDatum(total);
 }
 
+/* A join can have more rows than any table, and so take a sum past its type. */
 static bool
-days_fit(const BwdOutput *output, const BwdGroup *group)
+total_fits(const BwdOutput *output, const BwdGroup *group)
 {
-	return group->accumulators[output->form] <= PG_INT32_MAX;
+	return group->accumulators[output->count] <= output->most_terms &&
+		   (output->type != INTERVALOID || group->accumulators[output->form] <= PG_INT32_MAX);
 }
 
 BwdRef
 bwd_sum_overflows(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
 {
-	if (output->is_precise != days_fit)
+	BwdRef overflows;
+
+	if (output->is_precise != total_fits)
 		return BWD_FALSE;
-	return bwd_outside(t, group->accumulators[output->form], 0, PG_INT32_MAX);
+	overflows = bwd_outside(t, group->accumulators[output->count], 0, output->most_terms);
+	if (output->type != INTERVALOID)
+		return overflows;
+	return bwd_or(t, overflows, bwd_outside(t, group->accumulators[output->form], 0, PG_INT32_MAX));
 }
 
 static BwdRef
@@ -196,11 +203,13 @@ bwd_average_roughly(BwdTranslator *t, const BwdOutput *output, const BwdGroupNod
 
 /* PostgreSQL's sum may overflow on the way to a total that fits, so bound every order. */
 static void
-limit_terms(BwdTranslator *t, BwdRef term, BwdInt total, BwdRef *error)
+limit_terms(BwdTranslator *t, BwdOutput *output, BwdRef term, BwdRef *error)
 {
-	BwdInt limit = total >> bwd_bit_width(t->summary->rows);
+	BwdInt limit = PG_INT64_MAX >> bwd_bit_width(t->summary->rows);
 
 	*error = bwd_or(t, *error, bwd_outside(t, term, -limit, limit));
+	output->most_terms = PG_INT64_MAX / bwd_greatest(bwd_least(bwd_magnitude(t, term), limit), 1);
+	output->is_precise = total_fits;
 }
 
 void
@@ -209,16 +218,15 @@ bwd_accumulate_exact_sum(BwdTranslator *t, BwdOutput *output, BwdRef condition, 
 {
 	BwdRef value = output->value->value;
 
-	if (output->type == MONEYOID)
-		limit_terms(t, value, PG_INT64_MAX, error);
+	if (output->type == MONEYOID || output->type == INT8OID)
+		limit_terms(t, output, value, error);
 	else if (output->type == INTERVALOID)
 	{
 		BwdRef days = bwd_divide(t, value, bwd_fixed(t, USECS_PER_DAY));
 
-		limit_terms(t, bwd_remainder(t, value, bwd_fixed(t, USECS_PER_DAY)), PG_INT64_MAX, error);
+		limit_terms(t, output, bwd_remainder(t, value, bwd_fixed(t, USECS_PER_DAY)), error);
 		output->main = bwd_accumulator(t->program, BWD_FOLD_SUM, days, condition);
 		output->form = bwd_accumulator(t->program, BWD_FOLD_SUM, bwd_absolute(t, days), condition);
-		output->is_precise = days_fit;
 	}
 	output->sum = bwd_sum_add(t, value, condition);
 	output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
