@@ -69,7 +69,7 @@ read_side(BwdBinder *binder, const BwdStreamView *view, bool high)
 {
 	const BwdResident *resident = view->resident;
 	const BwdBuckets *buckets = &resident->buckets;
-	int dropped = resident->residual_bits;
+	int dropped = view->unread_bits;
 	BwdUInt residual;
 	BwdAffine side;
 	int64_t *map;

@@ -28,6 +28,7 @@ typedef struct BwdStreamView
 	BwdInt step;
 	BwdUInt max_code;
 	const int64_t *map;
+	int unread_bits; /* that an approximation leaves out: the residual, or more whole planes */
 } BwdStreamView;
 
 static inline BwdInt

@@ -384,6 +384,39 @@ run_block(const BwdInterpreter *interpreter, Worker *worker, uint32_t block,
 	return deliver(interpreter, worker, chosen, count);
 }
 
+/* The first of a slice's listed rows that lies in the block or after it. */
+static const uint32_t *
+find_listed(const BwdSlice *slice, uint32_t block)
+{
+	const uint32_t *row = slice->rows;
+
+	for (const uint32_t *end = row + slice->count; row < end;)
+	{
+		const uint32_t *middle = row + (end - row) / 2;
+
+		if (*middle < block * BWD_BLOCK_ROWS)
+			row = middle + 1;
+		else
+			end = middle;
+	}
+	return row;
+}
+
+/* Makes a mask of the listed rows that lie in the block, and moves past them.  False if none does.
+ */
+static bool
+take_listed(const BwdSlice *slice, const uint32_t **next, uint32_t block, uint32_t rows[BWD_LANES])
+{
+	const uint32_t *end = slice->rows + slice->count;
+
+	if (*next == end || **next / BWD_BLOCK_ROWS != block)
+		return false;
+	memset(rows, 0, BWD_LANES * sizeof(uint32_t));
+	for (; *next < end && **next / BWD_BLOCK_ROWS == block; ++*next)
+		rows[bwd_mask_word(**next % BWD_BLOCK_ROWS)] |= bwd_mask_bit(**next);
+	return true;
+}
+
 static bool
 run_task(void *context, size_t task, int number)
 {
@@ -392,17 +425,21 @@ run_task(void *context, size_t task, int number)
 	Worker *worker = worker_of(interpreter, number);
 	uint32_t first = slice.first + (uint32_t) task * BLOCKS_PER_TASK;
 	uint32_t end = (uint32_t) bwd_least(first + BLOCKS_PER_TASK, slice.end);
+	const uint32_t *listed = slice.rows != NULL ? find_listed(&slice, first) : NULL;
 
 	if (worker == NULL || (number == 0 && bwd_channel_is_cancelled(interpreter->answer->channel)))
 		return false;
 	for (uint32_t block = first; block < end; block++)
 	{
-		const BwdSpan *span = bwd_work_span(interpreter->work, block);
 		uint32_t rows[BWD_LANES];
+		const BwdSpan *span;
 
+		if (listed != NULL && !take_listed(&slice, &listed, block, rows))
+			continue;
+		span = bwd_work_span(interpreter->work, block);
 		if (slice.marks != NULL)
 			memcpy(rows, slice.marks + (size_t) (block - slice.first) * BWD_LANES, sizeof(rows));
-		else
+		else if (listed == NULL)
 			bwd_work_rows(interpreter->work, span, block, rows);
 		if (!run_block(interpreter, worker, span->slab_block + block - span->first, rows))
 			return false;

@@ -21,6 +21,8 @@
 /* Unless the user waits for the device, fewer blocks are not worth a kernel. */
 #define MIN_DEVICE_BLOCKS 64
 
+#define LEAST_TOP_BITS 20
+
 /* Rows that are taken are read on the host anyway, so only a large table is worth filtering there.
  */
 #define MIN_TAKEN_BLOCKS 512
@@ -135,6 +137,23 @@ allocate_table(void *arena, uint32_t entries)
 	return bwd_arena_allocate(arena, entries * sizeof(int64_t));
 }
 
+/*
+ * The top of a wide code, such as a uuid's, settles nearly every comparison.  A scan reads the rows
+ * that pass on the host anyway, so its kernel leaves the other planes alone.
+ */
+static int
+unread_bits(const BwdJob *job, const BwdResident *resident)
+{
+	int width = resident->device_bits + resident->residual_bits;
+	int top = resident->nplanes - 1;
+
+	if (!job->request->begin.scan || resident->bucketed || resident->device_bits <= 64)
+		return resident->residual_bits;
+	while (width - resident->planes[top].shift < LEAST_TOP_BITS)
+		top--;
+	return resident->planes[top].shift;
+}
+
 /* Prepares to bound the Program by this slab's cuts, and returns whether there are any. */
 static bool
 find_cuts(BwdJob *job)
@@ -144,13 +163,14 @@ find_cuts(BwdJob *job)
 
 	for (int stream = 0; stream < count_streams(job); stream++)
 	{
-		const BwdStreamView *view = &job->streams[stream];
+		BwdStreamView *view = &job->streams[stream];
 		const BwdResident *resident = view->resident;
 		BwdCut *cut = &programs->cuts[stream];
 
-		*cut = (BwdCut){.is_cut = resident != NULL && resident->residual_bits > 0};
+		view->unread_bits = resident != NULL ? unread_bits(job, resident) : 0;
+		*cut = (BwdCut){.is_cut = view->unread_bits > 0};
 		if (cut->is_cut && resident->device_bits > 0 && !resident->bucketed && view->map == NULL)
-			cut->overshoot = (BwdInt) ((((BwdUInt) 1 << resident->residual_bits) - 1) * view->step);
+			cut->overshoot = (BwdInt) ((((BwdUInt) 1 << view->unread_bits) - 1) * view->step);
 
 		/* Else one bit would give wider bounds than none, which knows the slab's maximum. */
 		cut->clipped = cut->overshoot > 0 && wants_bounds(job);
@@ -294,6 +314,7 @@ start_device(BwdJob *job)
 															  .loans = &request->loans,
 															  .answer = &request->answer,
 															  .scratch_bytes = scratch_bytes(job),
+															  .lists = request->begin.scan,
 															  .insist = wait});
 		job->kernel = NULL;
 	}
@@ -410,7 +431,7 @@ finish_device(BwdJob *job)
 	{
 		bwd_channel_check(request->channel);
 		slice.all_pass = job->marks_pass;
-		if (slice.marks != NULL)
+		if (slice.marks != NULL || slice.count > 0)
 			refined += interpret(job, slice);
 		if (job->exact->slots == 0 && job->selection == NULL)
 			job->settled_blocks = slice.end;

@@ -8,6 +8,7 @@
 
 #include "engine/expression.h"
 #include "engine/generate.h"
+#include "engine/marks.h"
 #include "engine/scratch.h"
 #include "engine/slots.h"
 #include "engine/sorting.h"
@@ -44,7 +45,8 @@ struct BwdOffload
 	const BwdBinding *binding;
 	const BwdWork *work;
 	BwdAnswer *answer;
-	BwdSorting *sorting; /* if the kernel makes records */
+	BwdSorting *sorting;   /* if the kernel makes records */
+	BwdMarkLister *lister; /* if the marks stay on the device */
 	bool failed;
 	uint32_t depth; /* slices under way */
 	size_t groups;
@@ -143,7 +145,7 @@ makes_records(const BwdBinding *binding)
 }
 
 static void
-size_launches(BwdOffload *offload, uint64_t scratch_bytes)
+size_launches(BwdOffload *offload, uint64_t scratch_bytes, bool lists)
 {
 	const BwdDevice *device = offload->device;
 	const BwdBinding *binding = offload->binding;
@@ -152,7 +154,7 @@ size_launches(BwdOffload *offload, uint64_t scratch_bytes)
 	BwdInt groups = device->compute_units;
 
 	if (bwd_kernel_marks(binding))
-		blocks = bwd_least(bwd_least(blocks, MAX_MARK_BLOCKS),
+		blocks = bwd_least(lists ? blocks : bwd_least(blocks, MAX_MARK_BLOCKS),
 						   scratch_bytes / DEPTH / bwd_packed_bytes(1, 1));
 	if (makes_records(binding))
 		blocks = bwd_least(blocks, bwd_sorting_blocks(device, offload->answer, scratch_bytes));
@@ -212,8 +214,14 @@ prepare(BwdOffload *offload, const BwdOffloadRequest *request)
 {
 	const BwdBinding *binding = offload->binding;
 	BwdDevice *device = offload->device;
+	bool lists = request->lists && bwd_kernel_marks(binding) &&
+				 (request->insist || bwd_marks_are_worth_listing(device, offload->work->blocks));
 
-	size_launches(offload, request->scratch_bytes);
+	size_launches(offload, request->scratch_bytes, lists);
+	if (lists && (offload->lister = bwd_mark_lister_create(
+					  device, offload->slice_blocks,
+					  request->insist ? offload->answer->channel : NULL)) == NULL)
+		size_launches(offload, request->scratch_bytes, false);
 	if (makes_records(binding) &&
 		(offload->sorting = bwd_sorting_create(device, offload->answer, offload->slice_blocks,
 											   request->insist)) == NULL)
@@ -250,9 +258,10 @@ slice_of(const BwdOffload *offload, uint32_t number)
 {
 	uint32_t first = number * offload->slice_blocks;
 
-	return (BwdSlice){first,
-					  (uint32_t) bwd_least(first + offload->slice_blocks, offload->work->blocks),
-					  offload->marks[number % offload->depth].host, false};
+	return (BwdSlice){
+		.first = first,
+		.end = (uint32_t) bwd_least(first + offload->slice_blocks, offload->work->blocks),
+		.marks = offload->marks[number % offload->depth].host};
 }
 
 static void
@@ -272,7 +281,8 @@ start_slices(BwdOffload *offload)
 			.buffers = offload->buffers,
 			.nnumbers = 2,
 			.numbers = (uint32_t[]){slice.first, slice.end},
-			.results = {marks, slice.end == offload->work->blocks ? offload->tables.buffer : NULL}};
+			.results = {offload->lister == NULL ? marks : NULL,
+						slice.end == offload->work->blocks ? offload->tables.buffer : NULL}};
 		BwdLaunch *launch;
 
 		offload->buffers[request.nbuffers - 1] = marks;
@@ -331,6 +341,9 @@ bwd_offload_next(BwdOffload *offload, BwdSlice *slice)
 		return false;
 	*slice = slice_of(offload, offload->finished);
 	finish_slice(offload);
+	if (offload->lister != NULL && !offload->failed)
+		offload->failed = !bwd_mark_lister_read(
+			offload->lister, &offload->marks[(offload->finished - 1) % offload->depth], slice);
 	if (offload->sorting != NULL && !offload->failed)
 		offload->failed = !bwd_sorting_add(
 			offload->sorting, &offload->records[(offload->finished - 1) % offload->depth],
@@ -377,6 +390,7 @@ bwd_offload_destroy(BwdOffload *offload)
 	while (offload->finished < offload->started)
 		finish_slice(offload);
 	bwd_sorting_destroy(offload->sorting);
+	bwd_mark_lister_destroy(offload->lister);
 	if (offload->failed)
 		bwd_device_drain(offload->device);
 

@@ -25,6 +25,7 @@ typedef struct BwdOffloadRequest
 	BwdLoans *loans;
 	BwdAnswer *answer;
 	uint64_t scratch_bytes; /* about what its marks may take, and as much its records */
+	bool lists;				/* the kernel only marks rows, and few are expected */
 	bool insist;			/* on the device, as sorting.h explains */
 } BwdOffloadRequest;
 
@@ -32,9 +33,9 @@ typedef struct BwdOffloadRequest
 extern BwdOffload *bwd_offload_start(const BwdOffloadRequest *request);
 
 /*
- * Waits for the next slice, whose marks last until the next call and are NULL if the kernel leaves
- * no doubt.  Its records, if any, are then in the answer.  False after the last one, or if the
- * device has failed.
+ * Waits for the next slice, whose marks or rows last until the next call and are NULL if the kernel
+ * leaves no doubt.  Its records, if any, are then in the answer.  False after the last one, or if
+ * the device has failed.
  */
 extern bool bwd_offload_next(BwdOffload *offload, BwdSlice *slice);
 

@@ -76,6 +76,10 @@ typedef struct BwdSlice
 	uint32_t end;
 	const uint32_t *marks;
 	bool all_pass; /* the marked rows are known to pass the filter */
+
+	/* In place of the mask: the marked rows by their numbers in the work, ascending. */
+	const uint32_t *rows;
+	uint32_t count;
 } BwdSlice;
 
 static inline const BwdSpan *
