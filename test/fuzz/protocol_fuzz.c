@@ -22,6 +22,8 @@ LLVMFuzzerTestOneInput(const uint8_t *input, size_t length)
 
 	if (bwd_status == NULL)
 	{
+		/* With no driver, since PoCL would take over the signal that reports a failure. */
+		setenv("OCL_ICD_VENDORS", "/nonexistent", true);
 		backend_start(BWD_DEVICE_NONE, 0);
 		bwd_status->settings.host_memory = HOST_BYTES;
 	}
