@@ -102,7 +102,6 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 {
 	const BwdFragment *fragment = linitial(path->custom_private);
 	CustomScan *plan = makeNode(CustomScan);
-	ListCell *cell;
 
 	plan->custom_scan_tlist = bwd_plan_scan_tuple(fragment);
 	plan->scan.plan.targetlist = tlist;
@@ -114,8 +113,7 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 	if (fragment->cull != NIL)
 		plan->custom_exprs = list_nth(fragment->cull, BWD_CULL_LIMIT);
 	plan->methods = &bwd_agg_methods;
-	foreach(cell, fragment->verdicts)
-		((BwdVerdict *) lfirst(cell))->offloaded = true;
+	bwd_verdict_note_agg(fragment);
 	return &plan->scan.plan;
 }
 

@@ -138,10 +138,25 @@ has_scannable_table(PlannerInfo *root)
 	return false;
 }
 
+/*
+ * Might the level be the inner side of a join in the level above, which is then what "require"
+ * judges?  The subquery of an IN is planned before that level has relations.
+ */
+static bool
+may_be_joined(const PlannerInfo *root)
+{
+	PlannerInfo *parent = root->parent_root;
+
+	if (parent == NULL || stage_to_judge(parent) == UPPERREL_FINAL)
+		return false;
+	return parent->simple_rel_array == NULL ? parent->parse->hasSubLinks
+											: bwd_level_reads_index(parent);
+}
+
 static void
 judge_tables(PlannerInfo *root)
 {
-	bool final = !has_scannable_table(root);
+	bool final = !has_scannable_table(root) && !may_be_joined(root);
 	ListCell *cell;
 
 	foreach(cell, bwd_level_tables(root))

@@ -143,7 +143,8 @@ bwd_table_can_store(const BwdJoined *joined, List *exprs, int columns)
 		return bwd_fragment_refuse(
 			table, psprintf("the query reads more than %d columns", BWD_MAX_COLUMNS));
 	return joined->clauses.role == BWD_ROLE_DRIVER || bwd_offload >= BWD_OFFLOAD_FORCE ||
-		   !bwd_join_prefers_sending(joined) || bwd_fragment_refuse(table, "that costs less");
+		   !bwd_join_prefers_sending(joined) ||
+		   bwd_fragment_refuse(table, "the table costs less to read from the heap");
 }
 
 /* "spare" is how many more columns the query may read, for the sake of filters. */

@@ -17,6 +17,7 @@
 
 #include "compat.h"
 #include "index/index.h"
+#include "planner/joins.h"
 #include "planner/verdict.h"
 #include "settings.h"
 
@@ -85,15 +86,54 @@ bwd_level_reads_index(PlannerInfo *root)
 	return false;
 }
 
+/* Which of a fragment's relations a table is, or is in.  NULL if they were not listed. */
+static const BwdJoined *
+relation_of(const BwdFragment *fragment, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, fragment->joined)
+	{
+		const BwdJoined *joined = lfirst(cell);
+
+		if (joined->rel != NULL &&
+			bms_overlap(IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids,
+						joined->rel->relids))
+			return joined;
+	}
+	return NULL;
+}
+
+/* In a join that an index could mend, each table is told only what is wrong with itself. */
+static const BwdFragment *
+fragment_for(const BwdFragment *fragment, const RelOptInfo *rel)
+{
+	static const BwdFragment blameless = {.refusal =
+											  "it is joined to a table that is not offloaded"};
+	const BwdJoined *own = relation_of(fragment, rel);
+	ListCell *cell;
+
+	if (own == NULL || !IS_JOIN_REL(fragment->input) || !fragment->fixable)
+		return fragment;
+	if (!own->stored)
+		return own->table;
+	foreach(cell, fragment->joined)
+		if (((BwdJoined *) lfirst(cell))->rel != NULL &&
+			((BwdJoined *) lfirst(cell))->table->refusal == fragment->refusal)
+			return &blameless;
+	return fragment;
+}
+
 static void
 record_verdicts(BwdFragment *fragment, List *tables, bool aggregated)
 {
-	const char *fix = bwd_advise(fragment);
 	ListCell *cell;
 
 	foreach(cell, tables)
 	{
 		const RelOptInfo *rel = lfirst(cell);
+		const BwdFragment *judged = fragment_for(fragment, rel);
+		const char *fix = bwd_advise(judged);
 		bool indexed = bwd_members_have_index(fragment->root, rel, bwd_index_am());
 		MemoryContext planner = MemoryContextSwitchTo(hearing.memory);
 		BwdVerdict *verdict = palloc(sizeof(BwdVerdict));
@@ -102,11 +142,10 @@ record_verdicts(BwdFragment *fragment, List *tables, bool aggregated)
 								.indexed = indexed,
 								.aggregated = aggregated,
 								.rel = rel,
-								.reason = pstrdup(fragment->refusal),
+								.reason = pstrdup(judged->refusal),
 								.fix = fix ? pstrdup(fix) : NULL};
 		hearing.verdicts = lappend(hearing.verdicts, verdict);
 		MemoryContextSwitchTo(planner);
-		fragment->verdicts = lappend(fragment->verdicts, verdict);
 	}
 }
 
@@ -145,21 +184,62 @@ bwd_verdict_pronounce_table(BwdFragment *table, bool final)
 		enforce(table);
 }
 
-void
-bwd_verdict_note_scan(PlannerInfo *root, RelOptInfo *rel)
+/* The latest, since an earlier query's planning may have had a table at the same address. */
+static BwdVerdict *
+find_verdict(PlannerInfo *root, const RelOptInfo *rel)
 {
-	rel = bwd_named_table(root, rel);
-
-	/* An earlier query's planning may have had a table at the same address. */
 	for (int i = list_length(hearing.verdicts) - 1; i >= 0; i--)
 	{
 		BwdVerdict *verdict = list_nth(hearing.verdicts, i);
 
 		if (verdict->rel == rel && verdict->table == planner_rt_fetch(rel->relid, root)->relid)
-		{
-			verdict->scanned = true;
-			return;
-		}
+			return verdict;
+	}
+	return NULL;
+}
+
+void
+bwd_verdict_note_scan(PlannerInfo *root, RelOptInfo *rel)
+{
+	BwdVerdict *verdict = find_verdict(root, bwd_named_table(root, rel));
+
+	if (verdict != NULL)
+		verdict->scanned = true;
+}
+
+static void
+note_relation(const BwdFragment *fragment, const BwdJoined *joined)
+{
+	PlannerInfo *root = joined->table->root;
+	ListCell *cell;
+
+	foreach(cell, bwd_level_tables(root))
+	{
+		BwdVerdict *verdict = find_verdict(root, lfirst(cell));
+
+		if (verdict == NULL ||
+			(joined->test == NULL && relation_of(fragment, lfirst(cell)) != joined))
+			continue;
+		verdict->offloaded = joined->stored;
+		verdict->aggregated = false;
+		if (!joined->stored)
+			verdict->reason = MemoryContextStrdup(
+				hearing.memory, psprintf("PostgreSQL sends its rows to the join, since %s",
+										 joined->table->refusal));
+	}
+}
+
+void
+bwd_verdict_note_agg(const BwdFragment *fragment)
+{
+	ListCell *cell;
+
+	foreach(cell, hearing.verdicts != NIL ? fragment->joined : NIL)
+	{
+		const BwdJoined *joined = lfirst(cell);
+
+		if (joined->stored || joined->test == NULL)
+			note_relation(fragment, joined);
 	}
 }
 

@@ -57,6 +57,9 @@ extern void bwd_verdict_pronounce_table(BwdFragment *table, bool final);
 /* A BwdScan of the table has won. */
 extern void bwd_verdict_note_scan(PlannerInfo *root, RelOptInfo *rel);
 
+/* The fragment's BwdAgg has won. */
+extern void bwd_verdict_note_agg(const BwdFragment *fragment);
+
 /* Plans a query without parallelism, and gives the verdict on each table that it reads. */
 extern PlannedStmt *bwd_verdict_plan(Query *query, const char *text, List **verdicts);
 
