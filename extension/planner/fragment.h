@@ -45,7 +45,6 @@ typedef struct BwdFragment
 	bool wants_reason;
 	const char *refusal;
 	bool fixable;	/* by indexing or vacuuming the members */
-	List *verdicts; /* to mark if the node is planned */
 } BwdFragment;
 
 /* fragment.c: the grouping of a query level, or its DISTINCT, that would produce "target". */
