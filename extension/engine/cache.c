@@ -160,7 +160,7 @@ bwd_cache_runs(BwdSlab *slab, int stream, BwdArena *arena, const BwdSupply *supp
 
 	if (slab->runs[stream] != NULL)
 		bwd_status->counters.column_cache_hits++;
-	else if (bwd_runlist_pays(slab, stream))
+	else if (bwd_runlist_room(slab, stream) > 0)
 	{
 		if (atomic_compare_exchange_strong(&slab->runs[stream], &none,
 										   bwd_runlist_read(slab, stream, arena, supply)))

@@ -10,6 +10,8 @@
 
 #include <math.h>
 
+#include "engine/shortcut.h"
+
 #define MAX_KINDS 16
 #define MAX_CLAIMS 256
 #define IDLE_QUERIES 24
@@ -241,7 +243,9 @@ describe(const BwdRequest *request, Kind *kind, int *streams)
 	const BwdShare *first = &request->relation->shares[0];
 	bool filters[BWD_MAX_NODES];
 	bool feeds[BWD_MAX_NODES];
+	bool needs_rows[BWD_MAX_STREAMS];
 
+	bwd_shortcut_foresee(request, needs_rows);
 	bwd_mark_uses(program, BWD_USE_FILTER, filters);
 	bwd_mark_uses(program, BWD_USE_KEYS | BWD_USE_ACCUMULATORS, feeds);
 	kind->name = kind->table = mix(first->source->database, (uint64_t) first->source->index << 32);
@@ -253,7 +257,7 @@ describe(const BwdRequest *request, Kind *kind, int *streams)
 		int stream = program->nodes[ref].detail;
 		Use use = {.filters = filters[ref], .feeds = feeds[ref]};
 
-		if (program->nodes[ref].op != BWD_OP_INPUT || !request->reads[stream])
+		if (program->nodes[ref].op != BWD_OP_INPUT || !needs_rows[stream])
 			continue;
 		for (size_t i = 0; i < request->relation->nshares && !bwd_share_is_transient(&first[i]);
 			 i++)

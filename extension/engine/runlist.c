@@ -4,12 +4,17 @@
  */
 #include "engine/runlist.h"
 
+#include "engine/device.h"
 #include "engine/failure.h"
+#include "engine/pool.h"
 #include "engine/recoding.h"
 #include "segment/runs.h"
 
-/* A query spends about as long on a run as a kernel does on this many rows. */
+/* Shorter runs would repay no query. */
 #define MIN_RUN_ROWS 64
+
+#define CORE_RUN_COST 32
+#define GPU_RUN_COST 4096
 
 static int
 code_words(const BwdSlab *slab, int stream)
@@ -17,12 +22,14 @@ code_words(const BwdSlab *slab, int stream)
 	return (slab->frames[stream].width + 31) / 32;
 }
 
+/* Stops counting once they are too many, since every query asks about its packed streams again. */
 static size_t
 most_runs(const BwdSlab *slab, int stream)
 {
 	size_t runs = 0;
 
-	for (const BwdSlabSegment *at = slab->segments; at < slab->segments + slab->nsegments; at++)
+	for (const BwdSlabSegment *at = slab->segments;
+		 at < slab->segments + slab->nsegments && runs * MIN_RUN_ROWS <= slab->rows; at++)
 		runs += bwd_runs_at_most(&at->header->streams[stream], at->header->rows);
 	return runs;
 }
@@ -34,14 +41,26 @@ list_bytes(const BwdSlab *slab, int stream, size_t runs)
 		   (slab->blocks + 1 + runs * (1 + code_words(slab, stream))) * sizeof(uint32_t);
 }
 
-bool
-bwd_runlist_pays(const BwdSlab *slab, int stream)
+size_t
+bwd_runlist_room(const BwdSlab *slab, int stream)
 {
 	size_t runs = most_runs(slab, stream);
 
-	return runs * MIN_RUN_ROWS <= slab->rows &&
-		   list_bytes(slab, stream, runs) <
-			   bwd_packed_bytes(slab->blocks, slab->frames[stream].width);
+	if (runs * MIN_RUN_ROWS > slab->rows ||
+		list_bytes(slab, stream, runs) >=
+			bwd_packed_bytes(slab->blocks, slab->frames[stream].width))
+		return 0;
+	return runs;
+}
+
+uint32_t
+bwd_run_cost(void)
+{
+	BwdDevice *devices[BWD_MAX_DEVICES];
+
+	if (bwd_devices_in_use(devices) > 0 && devices[0]->gpu_shape)
+		return GPU_RUN_COST;
+	return CORE_RUN_COST * bwd_pool_workers;
 }
 
 static void
@@ -112,7 +131,7 @@ append_segments(BwdRunList *runs, const BwdSlab *slab, int stream, const BwdSupp
 BwdRunList *
 bwd_runlist_read(const BwdSlab *slab, int stream, BwdArena *arena, const BwdSupply *supply)
 {
-	size_t room = most_runs(slab, stream);
+	size_t room = bwd_runlist_room(slab, stream);
 	BwdRunList *runs = bwd_arena_allocate(arena, list_bytes(slab, stream, room));
 
 	runs->bytes = list_bytes(slab, stream, room);

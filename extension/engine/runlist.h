@@ -21,8 +21,11 @@ typedef struct BwdRunList
 	uint32_t *codes;  /* in the slab's frame */
 } BwdRunList;
 
-/* Tells from the segments' headers whether the stream is one to hold as runs. */
-extern bool bwd_runlist_pays(const BwdSlab *slab, int stream);
+/* From the segments' headers: no fewer than the stream's runs, or 0 if it is not held as runs. */
+extern size_t bwd_runlist_room(const BwdSlab *slab, int stream);
+
+/* About how many rows the devices or all the cores scan while one thread deals with a run. */
+extern uint32_t bwd_run_cost(void);
 
 /* Reads and checks every segment's stream.  The list is allocated in the arena. */
 extern BwdRunList *bwd_runlist_read(const BwdSlab *slab, int stream, BwdArena *arena,

@@ -18,6 +18,9 @@
 #define MAX_WEIGHTED_NODES (BWD_MAX_NODES / 4)
 #define MAX_WEIGHTED_VALUE (BWD_INT_MAX >> (BWD_WEIGHT_BITS + 4))
 
+/* So many runs take less time than the launch of a kernel. */
+#define FREE_RUNS 4096
+
 typedef struct BwdShortcutPrograms
 {
 	BwdProgram rewritten;
@@ -52,6 +55,22 @@ bwd_shortcut_begin(BwdShortcut *shortcut, BwdRequest *request, const BwdShare *s
 						   &share->supply);
 }
 
+/* Is it constant, or held as runs that are fewer than its rows are worth? */
+static bool
+is_condensable(const BwdShare *share, int stream)
+{
+	int number = bwd_share_stream(share, stream);
+	const BwdRunList *list = share->slab->runs[number];
+	size_t runs;
+
+	if (share->slab->frames[number].width == 0)
+		return true;
+	if (bwd_share_is_transient(share))
+		return false;
+	runs = list != NULL ? list->count : bwd_runlist_room(share->slab, number);
+	return runs > 0 && (runs <= FREE_RUNS || runs <= share->slab->rows / bwd_run_cost());
+}
+
 /* Marks the streams that are read and can be condensed.  Returns whether all can. */
 static bool
 find_condensable(const BwdShortcut *shortcut, bool *condensable, bool *any_runs)
@@ -64,11 +83,8 @@ find_condensable(const BwdShortcut *shortcut, bool *condensable, bool *any_runs)
 	for (int stream = 0; stream < bwd_request_streams(shortcut->request); stream++)
 		if (shortcut->reads[stream])
 		{
-			bool has_runs = share->slab->runs[bwd_share_stream(share, stream)] != NULL;
-
-			condensable[stream] = has_runs || bwd_share_frame(share, stream)->width == 0;
-			all &= condensable[stream];
-			*any_runs |= has_runs;
+			all &= condensable[stream] = is_condensable(share, stream);
+			*any_runs |= condensable[stream] && bwd_share_frame(share, stream)->width > 0;
 		}
 	return all;
 }
@@ -142,6 +158,41 @@ static bool
 is_sifted(const BwdConjunct *conjunct)
 {
 	return conjunct->reads_chosen && !conjunct->reads_others;
+}
+
+static bool
+is_always_condensable(const BwdRelation *relation, int stream)
+{
+	for (const BwdShare *share = relation->shares;
+		 share < relation->shares + relation->nshares && !bwd_share_is_transient(share); share++)
+		if (!is_condensable(share, stream))
+			return false;
+	return true;
+}
+
+void
+bwd_shortcut_foresee(const BwdRequest *request, bool *needs_rows)
+{
+	const BwdProgram *program = request->program;
+	BwdConjunct conjuncts[BWD_MAX_NODES];
+	bool condensable[BWD_MAX_STREAMS] = {false};
+	bool marked[BWD_MAX_NODES];
+	bool all = !request->begin.scan && request->take == NULL;
+
+	memcpy(needs_rows, request->reads, sizeof(request->reads));
+	if (request->begin.bounds || request->begin.load_only)
+		return;
+	for (int stream = 0; stream < bwd_request_streams(request); stream++)
+		if (request->reads[stream])
+			all &= condensable[stream] = is_always_condensable(request->relation, stream);
+
+	bwd_mark_uses(program, BWD_USE_KEYS | BWD_USE_ACCUMULATORS, marked);
+	for (int i = bwd_conjuncts_list(program, condensable, conjuncts); i-- > 0;)
+		marked[conjuncts[i].node] |= !is_sifted(&conjuncts[i]);
+	bwd_mark_operands(program, marked);
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+		if (program->nodes[ref].op == BWD_OP_INPUT)
+			needs_rows[program->nodes[ref].detail] = marked[ref] && !all;
 }
 
 /* The Program with only those conjuncts that are sifted, or only the others. */

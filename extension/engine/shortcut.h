@@ -27,6 +27,9 @@ typedef struct BwdShortcut
 	struct BwdShortcutPrograms *programs; /* large, and neither zeroed nor charged */
 } BwdShortcut;
 
+/* Marks the streams of which the request's jobs will need the rows, in some stored slab. */
+extern void bwd_shortcut_foresee(const BwdRequest *request, bool *needs_rows);
+
 /* Starts with the request's Program and the share's segments, and loads the runs that those read.
  */
 extern void bwd_shortcut_begin(BwdShortcut *shortcut, BwdRequest *request, const BwdShare *share,

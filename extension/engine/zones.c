@@ -2,9 +2,9 @@
  * zones.c
  *	  Bisects each stretch until the ranges of its zones decide the filter one way or the other.
  *
- * A sorted column so costs a few evaluations for each end of a range.  One evaluation takes about
- *as long as scanning a block, so a stretch gets a small credit of them, and earns more only by the
- * blocks that it skips.
+ * A sorted column so costs a few evaluations for each end of a range.  An evaluation can take
+ *longer than scanning a block, so a stretch gets a small credit of them, and earns more only by the
+ *rows that it skips.
  */
 #include "engine/zones.h"
 
@@ -12,6 +12,9 @@
 #include "program/operation.h"
 
 #define MIN_BLOCKS 2
+
+/* An evaluation takes about as long as dealing with so many runs. */
+#define EVALUATION_RUNS 8
 
 typedef struct Search
 {
@@ -26,6 +29,7 @@ typedef struct Search
 	BwdRange *ranges;
 
 	BwdStretch stretch;
+	int64_t price; /* of an evaluation, in rows */
 	int64_t credit;
 	BwdStretches left;
 } Search;
@@ -127,11 +131,15 @@ static void
 bisect(Search *search, uint32_t first, uint32_t end)
 {
 	BwdStretch stretch = search->stretch;
-	BwdRange truth = search->credit > 0 ? evaluate(search, first, end) : (BwdRange){1, 1};
+	BwdRange truth = {1, 1};
 
-	search->credit -= search->credit > 0;
+	if (search->credit >= search->price)
+	{
+		search->credit -= search->price;
+		truth = evaluate(search, first, end);
+	}
 	if (truth.max <= 0)
-		search->credit += end - first;
+		search->credit += (int64_t) (end - first) * BWD_BLOCK_ROWS;
 	else if (truth.min <= 0 && end - first > 1)
 	{
 		bisect(search, first, (first + end) / 2);
@@ -161,6 +169,7 @@ bwd_zones_narrow(const BwdProgram *program, const BwdShare *share, const BwdStre
 	for (size_t i = 0; i < stretches.count; i++)
 		room += bwd_blocks(stretches.list[i].end - stretches.list[i].first) / 2;
 	search.left = (BwdStretches){0, bwd_arena_try(arena, room * sizeof(BwdStretch))};
+	search.price = (int64_t) EVALUATION_RUNS * bwd_run_cost();
 	search.ranges = bwd_arena_try(arena, (program->filter + 1) * sizeof(BwdRange));
 	if (search.left.list == NULL || search.ranges == NULL)
 		return stretches;
@@ -171,7 +180,8 @@ bwd_zones_narrow(const BwdProgram *program, const BwdShare *share, const BwdStre
 		uint32_t end = bwd_blocks(stretches.list[i].end);
 
 		search.stretch = stretches.list[i];
-		search.credit = end - first > MIN_BLOCKS ? 3 * bwd_bit_width(end - first) : 0;
+		search.credit =
+			end - first > MIN_BLOCKS ? 3 * search.price * bwd_bit_width(end - first) : 0;
 		bisect(&search, first, end);
 	}
 	bwd_arena_free(arena, search.ranges);

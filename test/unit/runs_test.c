@@ -113,6 +113,39 @@ test_savings(void)
 	table_free(&table);
 }
 
+/* Changes the first run's length, in a stream that is held as runs and in one that is not.
+ */
+static void
+test_damage(void)
+{
+	int refused = 0;
+	int cases = 0;
+
+	table.ncolumns = COLUMNS;
+	table.columns[NOISE] = (Column){.width = 20, .step = 1};
+	table.columns[RUNS] = (Column){.width = 20, .step = 1, .run_rows = 1000};
+	table.columns[OTHER_RUNS] = (Column){.width = 20, .step = 1, .run_rows = 8};
+	table_add_segment(&table, 5000, false, false);
+	filtered = NOISE;
+	query.bits = 64;
+	for (summed = RUNS; summed <= OTHER_RUNS; summed++)
+	{
+		BwdSegmentHeader *header = table.segments[0].packed;
+		const BwdStream *stream = &header->streams[bwd_stream_number(summed, BWD_PART_VALUE)];
+		uint32_t *word = (uint32_t *) ((char *) header + stream->codes.offset);
+
+		for (int bit = 1; bit < stream->length_width; bit++, cases++)
+		{
+			table.segments[0].ref.id.half[1]++;
+			*word ^= UINT32_C(1) << bit;
+			refused += !backend_run(&query) && query.failure.kind == BWD_FAILURE_DAMAGED;
+			*word ^= UINT32_C(1) << bit;
+		}
+	}
+	ok(cases > 10 && refused == cases, "runs that do not add up to their rows are damage");
+	table_free(&table);
+}
+
 int
 main(void)
 {
@@ -124,6 +157,7 @@ main(void)
 						 (Family){table_make_extreme_runs, extreme_family.build}, scaled_count(60),
 						 5000);
 	test_savings();
+	test_damage();
 
 	while (bwd_cache_evict(BWD_HOST))
 		continue;
