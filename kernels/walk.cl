@@ -9,75 +9,90 @@
 typedef struct Walk
 {
 	bool sparse;
+	int rounds;
 	u32 left;
 	u32 row;   /* the bit of each lane's row, or 0 if it has none in this round */
 	u32 steps; /* and its number, in a sparse walk */
 } Walk;
 
-INLINE bool
-any_row(u32 rows)
+INLINE uint
+lanes_greatest(u32 value)
 {
 #if VECTOR == 1
-	return rows != 0;
+	return value;
 #else
-	uint lanes[VECTOR];
-	uint all = 0;
+#if VECTOR == 16
+	const uint8 eight = value.lo > value.hi ? value.lo : value.hi;
+#else
+	const uint8 eight = value;
+#endif
+	const uint4 four = eight.lo > eight.hi ? eight.lo : eight.hi;
+	const uint2 two = four.lo > four.hi ? four.lo : four.hi;
 
-	SPILL(rows, lanes);
-#pragma unroll
-	for (int lane = 0; lane < VECTOR; lane++)
-		all |= lanes[lane];
-	return all != 0;
+	return max(two.x, two.y);
 #endif
 }
 
+INLINE bool
+any_row(u32 rows)
+{
+	return lanes_greatest(rows) != 0;
+}
+
 INLINE Walk
-start_walk(u32 live, uint most_sparse_rows)
+start_walk(u32 live, int most_sparse_rounds)
 {
 	Walk walk;
 
-	walk.sparse = VECTOR == 1 || !any_row(to_u32(popcount(live) > most_sparse_rows));
+	walk.rounds = lanes_greatest(count_bits(live));
+	walk.sparse = VECTOR == 1 || walk.rounds <= most_sparse_rounds;
+	walk.rounds = walk.sparse ? walk.rounds : 32;
 	walk.left = live;
 	walk.steps = 0;
 	return walk;
 }
 
-/* False when the walk is over. */
+/* False when the walk is over.  A bit's number is the exponent that it has as a float. */
 INLINE bool
 advance(Walk *walk, int step)
 {
-	if (!walk->sparse)
+	if (walk->sparse)
 	{
-		walk->row = walk->left & 1u << step;
-		return step < 32;
+		walk->row = walk->left & -walk->left;
+		walk->steps =
+			(LANES(as_uint)(LANES(convert_float)(LANES(as_int)(walk->row))) >> 23) + 1 & 31;
+		walk->left ^= walk->row;
 	}
-	walk->row = walk->left & -walk->left;
-	walk->steps = popcount(walk->row - 1) % 32;
-	walk->left ^= walk->row;
-	return any_row(walk->row);
+	else
+		walk->row = walk->left & 1u << step;
+	return step < walk->rounds;
 }
 
+/* In a sparse walk each lane halves its words until two are left, which beats gathering them. */
 INLINE u32
 unpack_walk(__global const u32 *words, int width, Walk walk, int step)
 {
 #if VECTOR == 1
 	return unpack(words, width, walk.steps);
 #else
-	const uint numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 	const u32 first = walk.steps * (uint) width;
-	u32 bits;
+	u32 left[32];
 
 	if (!walk.sparse)
 		return unpack(words, width, step);
-	if (width == 1)
-		return words[0] >> first & 1;
+#pragma unroll
+	for (int i = 0; i < 32; i++)
+		left[i] = i < width ? words[i * PARTS] : 0;
+#pragma unroll
+	for (int level = 4; level >= 0; level--)
+#pragma unroll
+		for (int i = 0; i <= 16; i++)
+			if (i <= 1 << level && i + (1 << level) < width)
+				left[i] = (first & 32u << level) != 0 ? left[i + (1 << level)] : left[i];
 
-	/* Where a code lies in one word, what the second read adds is above the mask. */
-	bits = read_words((__global const uint *) words, (first & ~31u) + GATHER(numbers)) >> first;
+	/* Where a code lies in one word, what the next adds is above the mask. */
 	if (32 % width != 0)
-		bits |= read_words((__global const uint *) words,
-						   (first + (uint) width - 1 & ~31u) + GATHER(numbers))
-				<< 1 << ~first;
-	return bits & 0xffffffffu >> (32 - width);
+		return (left[0] >> first | left[1] << 1 << ~first) & 0xffffffffu >> (32 - width);
+	return left[0] >> first & 0xffffffffu >> (32 - width);
 #endif
 }

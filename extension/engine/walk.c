@@ -10,7 +10,7 @@
 /* Past so many nodes, unrolling stage 0 only slows the compiler. */
 #define MAX_UNROLLED_NODES 32
 
-/* Rough cycles of a CPU for a vector's read of a table or of one word of a plane. */
+/* Rough cycles of a CPU for a vector's read of a table, or of a plane at steps of its own. */
 #define READ_CYCLES 20
 
 bool
@@ -44,14 +44,14 @@ write_tests(BwdWriter *writer, const BwdSieve *sieve, int stage)
 					  bwd_term(writer, sieve->literals.list[i].node, BWD_LANE_TRUTH).text);
 }
 
-/* Up to how many rows in a lane it pays to visit them alone, though each plane is then gathered. */
+/* Up to how many rows in a lane it pays to visit them alone, though unpacking then costs more. */
 static int
 most_sparse_rows(const BwdSieve *sieve, const BwdProgram *program, int stage)
 {
 	BwdStageCost cost = bwd_sieve_cost(sieve, program, stage);
 	int dense = READ_CYCLES * cost.reads + 3 * cost.planes + cost.nodes + 4;
 
-	return 32 * dense / (dense + 2 * READ_CYCLES * cost.planes);
+	return 32 * dense / (dense + READ_CYCLES * cost.planes);
 }
 
 void
