@@ -35,8 +35,8 @@ read_rows(const Reading *reading, BwdRowTaker take, void *context)
 
 	for (uint64_t pass = 0; pass < bwd_probe_passes(joining, reading->relation); pass++)
 	{
-		bwd_probe_start(reading->probe, joining, reading->relation, pass, reading->filter,
-						reading->required);
+		bwd_probe_start(reading->probe, joining,
+						(BwdPass){reading->relation, pass, reading->filter, reading->required, 0});
 		reading->add_keys(reading);
 		bwd_fail_on_problem(program->problem);
 		if (program->filter != BWD_FALSE)
@@ -124,6 +124,10 @@ add_inner_row(const Reading *reading)
 	bwd_restrict(&probe->program, bwd_probe_conjuncts(probe, &inner->eligible));
 	for (int i = 0; i < inner->join->nkeys; i++)
 		keys[i] = bwd_probe_node(probe, inner->join->inner_keys[i]);
+	if (inner->demand != NULL)
+		bwd_restrict(&probe->program,
+					 bwd_keyset_probe(inner->demand, &probe->program, &keys[inner->demanded_key],
+									  false, &(BwdRef){0}));
 	add_codes(&probe->program, reading->set, keys);
 	add_words(probe, inner);
 	for (const BwdBundle *bundle = inner->bundles; bundle < inner->bundles + inner->nbundles;
@@ -172,8 +176,9 @@ plan_keys(const BwdJoining *joining, int relation)
 static bool
 mark_keys(const Reading *reading)
 {
-	if (!bwd_keyset_start_marking(reading->set, reading->joining->arena))
+	if (!bwd_keyset_can_mark(reading->set))
 		return false;
+	bwd_keyset_start_marking(reading->set, reading->joining->arena);
 	read_rows(reading, bwd_keyset_mark, reading->set);
 	bwd_keyset_end_marking(reading->set);
 	return true;

@@ -278,7 +278,8 @@ static bool
 is_worth_a_kernel(const BwdJob *job)
 {
 	if (job->request->take != NULL)
-		return job->work.blocks >= MIN_TAKEN_BLOCKS && job->exact->program.filter != BWD_TRUE;
+		return job->request->stride == 0 && job->work.blocks >= MIN_TAKEN_BLOCKS &&
+			   job->exact->program.filter != BWD_TRUE;
 	return job->request->begin.wait_for_device || job->work.blocks >= MIN_DEVICE_BLOCKS;
 }
 
@@ -454,7 +455,10 @@ bwd_job_finish(BwdJob *job)
 {
 	BwdRequest *request = job->request;
 
-	if (job->offload == NULL || !finish_device(job))
+	if (request->stride > 0)
+		for (uint32_t block = 0; block < job->work.blocks; block += request->stride)
+			interpret(job, (BwdSlice){.first = block, .end = block + 1});
+	else if (job->offload == NULL || !finish_device(job))
 		request->outcome.refined_rows +=
 			interpret(job, (BwdSlice){.first = job->settled_blocks, .end = job->work.blocks});
 	if (job->interpreter != NULL)

@@ -70,6 +70,9 @@ typedef struct BwdInner
 	bool extremes;
 	bool least[2]; /* that word has the distance from the top of the range */
 
+	const BwdKeySet *demand; /* the only values of one key that are looked up, or NULL */
+	int demanded_key;
+
 	BwdKeySet keys;
 	uint32_t fan;		   /* the most entries that a key has */
 	uint64_t most_rows;	   /* that a key has */

@@ -8,6 +8,7 @@
  */
 #include "engine/joins.h"
 
+#include "engine/demand.h"
 #include "engine/failure.h"
 #include "engine/inner.h"
 #include "engine/multiway.h"
@@ -46,13 +47,25 @@ typedef struct Run
 	BwdProbe *probe;
 } Run;
 
-static bool
-is_in_turn(const BwdJoining *joining, int relation, uint32_t built)
+/* The smallest of those that can be built, since its filter may spare the larger ones some rows. */
+static int
+next_relation(const BwdJoining *joining, uint32_t built)
 {
-	const BwdInner *inner = &joining->inners[relation];
-	uint32_t wanted = (inner->family & ~(1U << relation)) | inner->asks;
+	const BwdRelation *relations = joining->request->relations;
+	int next = 0;
 
-	return !(built >> relation & 1) && (wanted & ~built) == 0;
+	for (int relation = 1; relation < joining->nrelations; relation++)
+	{
+		const BwdInner *inner = &joining->inners[relation];
+		uint32_t wanted = (inner->family & ~(1U << relation)) | inner->asks;
+
+		if (!(built >> relation & 1) && (wanted & ~built) == 0 &&
+			(next == 0 || relations[relation].rows < relations[next].rows))
+			next = relation;
+	}
+	if (next == 0)
+		bwd_fail(BWD_FAILURE_PROTOCOL, "a joined relation depends on itself");
+	return next;
 }
 
 static bool
@@ -93,18 +106,14 @@ build_inners(Run *run)
 
 	for (int left = joining->nrelations - 1; left > 0; left--)
 	{
-		int relation = joining->nrelations - 1;
-		const BwdInner *inner;
+		int relation = next_relation(joining, built);
+		const BwdInner *inner = &joining->inners[relation];
 
-		while (!is_in_turn(joining, relation, built))
-			if (--relation == 0)
-				bwd_fail(BWD_FAILURE_PROTOCOL, "a joined relation depends on itself");
 		if (!admit(run, relation))
 			return false;
+		bwd_demand_find(joining, relation, built, run->probe);
 		bwd_inner_build(joining, relation, run->probe);
 		built |= 1U << relation;
-
-		inner = &joining->inners[relation];
 		joining->request->outcome.joins[relation - 1] = (BwdJoinOutcome){
 			.keys = bwd_keyset_last(&inner->keys)->count,
 			.strategy =
@@ -220,7 +229,9 @@ add_rows(Run *run, int relation)
 
 	for (uint64_t pass = 0; pass < bwd_probe_passes(joining, relation); pass++)
 	{
-		bwd_probe_start(probe, joining, relation, pass, query->filter, 0);
+		bwd_probe_start(
+			probe, joining,
+			(BwdPass){.relation = relation, .number = pass, .condition = query->filter});
 		if (relation > 0)
 		{
 			bwd_restrict(program, bwd_probe_node(probe, joining->inners[relation].join->filter));

@@ -73,15 +73,10 @@ count_bits(const BwdTable *bitmap, uint32_t *restrict ranks)
 	return count;
 }
 
-bool
+void
 bwd_keyset_start_marking(BwdKeySet *set, BwdArena *arena)
 {
-	BwdLevel *level = set->levels;
-
-	if (set->nlevels > 1 || level->form == BWD_LEVEL_SORTED)
-		return false;
-	level->present = bwd_bitmap_create(arena, (uint32_t) level->span);
-	return true;
+	set->levels->present = bwd_bitmap_create(arena, (uint32_t) set->levels->span);
 }
 
 void

@@ -81,11 +81,17 @@ extern BwdRef bwd_keyset_encode(const BwdKeySet *set, BwdProgram *program, const
  */
 extern void bwd_keyset_build(BwdKeySet *set, const BwdHarvest *harvest, int column);
 
+static inline bool
+bwd_keyset_can_mark(const BwdKeySet *set)
+{
+	return set->nlevels == 1 && set->levels->form != BWD_LEVEL_SORTED;
+}
+
 /*
- * A set of one dense level can also be filled straight from a Program whose one key is the code,
- * and then has no positions.  The first returns false for any other; the second is a BwdRowTaker.
+ * Such a set can also be filled straight from a Program whose one key is the code, and then has no
+ * positions.  The second of these is a BwdRowTaker.
  */
-extern bool bwd_keyset_start_marking(BwdKeySet *set, BwdArena *arena);
+extern void bwd_keyset_start_marking(BwdKeySet *set, BwdArena *arena);
 extern void bwd_keyset_mark(void *set, const BwdBatch *batch, const uint16_t *chosen,
 							uint32_t count);
 extern void bwd_keyset_end_marking(BwdKeySet *set);

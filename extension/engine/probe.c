@@ -294,25 +294,26 @@ make_match(BwdProbe *probe, int child, uint32_t turn)
 }
 
 void
-bwd_probe_start(BwdProbe *probe, const BwdJoining *joining, int relation, uint64_t pass,
-				BwdRef condition, uint32_t required)
+bwd_probe_start(BwdProbe *probe, const BwdJoining *joining, BwdPass pass)
 {
 	probe->joining = joining;
-	probe->relation = relation;
-	probe->required = required | joining->lineage[condition].needs;
+	probe->relation = pass.relation;
+	probe->required = pass.required | joining->lineage[pass.condition].needs;
 	probe->multiplicity = BWD_TRUE;
 	memset(probe->matches, 0, sizeof(probe->matches));
 	memset(probe->nodes, NOT_YET, joining->query->nnodes * sizeof(BwdRef));
 	bwd_program_init(&probe->program);
 
-	BWD_EACH_CHILD(child, joining, relation)
+	BWD_EACH_CHILD(child, joining, pass.relation)
 	{
 		uint32_t turns = turns_of(&joining->inners[child]);
 
-		make_match(probe, child, (uint32_t) (pass % turns));
-		pass /= turns;
+		if (pass.left_out >> child & 1)
+			continue;
+		make_match(probe, child, (uint32_t) (pass.number % turns));
+		pass.number /= turns;
 	}
-	bwd_restrict(&probe->program, bwd_probe_node(probe, condition));
+	bwd_restrict(&probe->program, bwd_probe_node(probe, pass.condition));
 }
 
 BwdRef

@@ -35,13 +35,17 @@ typedef struct BwdProbe
 extern uint64_t bwd_probe_passes(const BwdJoining *joining, int relation);
 extern uint64_t bwd_probe_rows(const BwdJoining *joining, int relation);
 
-/*
- * Starts a Program for one pass, whose filter keeps the rows that the pass has and that meet a
- * condition of the query's and match the required children.  Relations outside this one's family
- * read as unmatched.
- */
-extern void bwd_probe_start(BwdProbe *probe, const BwdJoining *joining, int relation, uint64_t pass,
-							BwdRef condition, uint32_t required);
+typedef struct BwdPass
+{
+	int relation;
+	uint64_t number;
+	BwdRef condition;  /* the query's, which the rows must meet */
+	uint32_t required; /* children that they must match besides */
+	uint32_t left_out; /* children that are not joined */
+} BwdPass;
+
+/* Starts a Program whose filter keeps a pass's rows.  Other families read as unmatched. */
+extern void bwd_probe_start(BwdProbe *probe, const BwdJoining *joining, BwdPass pass);
 
 extern BwdRef bwd_probe_node(BwdProbe *probe, BwdRef node);
 extern BwdRef bwd_probe_conjuncts(BwdProbe *probe, const BwdLiterals *conjuncts);

@@ -55,6 +55,7 @@ typedef struct BwdRequest
 	const BwdRelation *relation; /* whose rows it runs over */
 	BwdRowTaker take;			 /* of those that pass, or NULL */
 	void *taker;
+	uint32_t stride; /* if not 0, only one block in so many is read, on the host */
 	bool reads[BWD_MAX_STREAMS];
 	uint8_t device_bits[BWD_MAX_STREAMS]; /* at most; see placement.h */
 	TAILQ_HEAD(, BwdJob) jobs;			  /* started and not finished, oldest first */

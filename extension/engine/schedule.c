@@ -17,6 +17,7 @@
 #define MEMORY_WAIT_MS 10000
 #define RETRY_MS 2
 #define TURN_MS 100
+#define SAMPLED_BLOCKS 32
 
 /* Moving a slab means loading it again, so a new sharing must promise this much. */
 #define WORTH_MOVING 0.7
@@ -249,4 +250,24 @@ bwd_schedule_take(BwdRequest *request, int relation, const BwdProgram *program, 
 	request->answer.channel = request->channel;
 	bwd_schedule_add(request, relation, program);
 	request->take = NULL;
+}
+
+static void
+count_rows(void *rows, const BwdBatch *batch, const uint16_t *chosen, uint32_t count)
+{
+	(void) batch;
+	(void) chosen;
+	*(_Atomic uint64_t *) rows += count;
+}
+
+uint64_t
+bwd_schedule_estimate(BwdRequest *request, int relation, const BwdProgram *program)
+{
+	uint64_t stride = request->relations[relation].rows / BWD_BLOCK_ROWS / SAMPLED_BLOCKS + 1;
+	_Atomic uint64_t rows = 0;
+
+	request->stride = (uint32_t) stride;
+	bwd_schedule_take(request, relation, program, count_rows, &rows);
+	request->stride = 0;
+	return rows * stride;
 }

@@ -26,4 +26,7 @@ extern void bwd_schedule_add(BwdRequest *request, int relation, const BwdProgram
 extern void bwd_schedule_take(BwdRequest *request, int relation, const BwdProgram *program,
 							  BwdRowTaker take, void *context);
 
+/* About how many rows pass, going by a few blocks. */
+extern uint64_t bwd_schedule_estimate(BwdRequest *request, int relation, const BwdProgram *program);
+
 #endif

@@ -141,6 +141,25 @@ test_large_sides(void)
 }
 
 static void
+sum_few_matches(Query *building)
+{
+	BwdProgram *program = &building->program;
+
+	sum_matches(building);
+	bwd_restrict(program, bwd_binary(program, BWD_OP_LESS, column_value(building, OUTER_VALUE),
+									 bwd_argument(program, 1 << 19)));
+}
+
+static void
+test_demand(void)
+{
+	query.build = sum_few_matches;
+	make_tables((Column){.width = 18, .step = 1}, 12, (Column){.serial = true, .step = 1}, 1 << 18);
+	ok(agrees() && query.outcome.joins[0].keys > 0 && query.outcome.joins[0].keys < 12,
+	   "a large inner side keeps only the keys that the driver's filter leaves");
+}
+
+static void
 test_skipping(void)
 {
 	query.build = sum_matches;
@@ -165,6 +184,7 @@ main(void)
 	test_random_joins("and do so over many blocks", scaled_count(12), 12000, 6, false);
 	test_random_joins("bounds enclose their answers", scaled_count(150), 40, 8, true);
 	test_large_sides();
+	test_demand();
 	test_skipping();
 
 	backend_release(&query);
