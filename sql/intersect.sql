@@ -1,14 +1,14 @@
 -- Joins whose keys repeat on both sides, which the engine makes by intersecting sorted lists.
 
--- How the engine made a query's joins.
-CREATE FUNCTION strategies(query text) RETURNS text LANGUAGE plpgsql SET bwd.offload = require AS $$
-DECLARE
-    plan jsonb;
+CREATE FUNCTION plan_of(query text, OUT plan jsonb) LANGUAGE plpgsql SET bwd.offload = require AS $$
 BEGIN
     EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
-    RETURN (SELECT string_agg(DISTINCT s #>> '{}', ', ')
-            FROM jsonb_path_query(plan, 'strict $.**."Join Strategy"') s);
 END $$;
+
+-- How the engine made a query's joins.
+CREATE FUNCTION strategies(query text) RETURNS text LANGUAGE sql
+RETURN (SELECT string_agg(DISTINCT s #>> '{}', ', ')
+        FROM jsonb_path_query(plan_of(query), 'strict $.**."Join Strategy"') s);
 
 -- As try_each, but only an intersection counts.
 CREATE FUNCTION intersect_each(template text, items text) RETURNS SETOF text LANGUAGE sql AS $$
@@ -120,6 +120,16 @@ SELECT intersect_each('SELECT count(*), sum(a.weight) FROM ' || :'paths' || ' WH
     NOT EXISTS (SELECT FROM edges c WHERE c.src = b.dst AND c.dst > a.src AND c.dst <> b.src)
 $$);
 
+-- A selective filter supplies candidates, so that the other side sorts few of its 2,000 keys.
+CREATE TABLE links AS SELECT i % 2000 - 1000 AS src, i * 7 % 1999 - 1000 AS dst
+FROM generate_series(1, 16000) i;
+CREATE INDEX ON links USING bwd (src, dst) WITH (pages_per_segment = 16);
+VACUUM ANALYZE links;
+\set near 'SELECT count(*), sum(b.dst) FROM links a JOIN links b ON b.src = a.dst AND b.dst > a.src'
+SELECT same(:'near' || ' WHERE a.src BETWEEN -3 AND 3 AND b.src <> 0');
+SELECT jsonb_path_query_first(plan_of(:'near' || ' WHERE a.src BETWEEN -3 AND 3'),
+                              'strict $.**."Inner Keys"')::int < 1000;
+
 -- The lists that the engine keeps follow every change to the table.
 \set count 'SELECT count(*), sum(a.src) FROM ' :triangles
 SELECT same(:'count');
@@ -163,6 +173,6 @@ RESET statement_timeout;
 SELECT count(*) FROM serials a JOIN serials b ON a.k = b.k AND a.i < b.i;
 RESET bwd.offload;
 
-DROP TABLE edges, nodes, alike, serials;
-DROP FUNCTION intersect_each, strategies;
+DROP TABLE edges, nodes, links, alike, serials;
+DROP FUNCTION intersect_each, strategies, plan_of;
 \i sql/include/on_device.sql

@@ -19,6 +19,7 @@ typedef struct BwdMultiway
 	/* From here on it is large and barely touched, so it is not zeroed. */
 	BwdProgram query;
 	BwdPattern pattern;
+	BwdExtract extract;
 } BwdMultiway;
 
 /* Does the node read that relation's own row, and nothing that it is joined to? */
@@ -53,7 +54,7 @@ drop_unmet(BwdRequest *request, BwdMultiway *multiway, BwdRef condition)
 
 	bwd_channel_check(request->channel);
 	if (is_own(request, query, condition, 0))
-		return bwd_relation_count(request, 0, query, condition, &multiway->forest) > 0 ? condition
+		return bwd_extract_count(&multiway->extract, request, 0, query, condition) > 0 ? condition
 																					   : BWD_FALSE;
 	if (node->op != BWD_OP_OR)
 		return condition;
@@ -61,23 +62,53 @@ drop_unmet(BwdRequest *request, BwdMultiway *multiway, BwdRef condition)
 					  drop_unmet(request, multiway, node->operands[1]));
 }
 
-/* False if one is empty, so that nothing can match.  The driver's, being last, is reported. */
+/* A small trie may supply candidates for the next, and that for the one after it. */
+static int
+choose_relation(const BwdMultiway *multiway, uint64_t left, const uint64_t *rows)
+{
+	int best = BWD_NO_RELATION;
+	bool best_has = false;
+
+	for (; left != 0; left &= left - 1)
+	{
+		int relation = __builtin_ctzll(left);
+		bool has = bwd_trie_has_candidates(&multiway->pattern, &multiway->forest, relation);
+
+		if (best == BWD_NO_RELATION || (has == best_has ? rows[relation] < rows[best] : has))
+		{
+			best = relation;
+			best_has = has;
+		}
+	}
+	return best;
+}
+
+/* False if one is empty, so that nothing can match.  The outcome counts the driver's segments. */
 static bool
-build_tries(BwdRequest *request, BwdMultiway *multiway)
+build_tries(BwdRequest *request, BwdMultiway *multiway, const uint64_t *rows)
 {
 	const BwdPattern *pattern = &multiway->pattern;
+	BwdOutcome *outcome = &request->outcome;
 	BwdForest *forest = &multiway->forest;
 
-	for (int i = pattern->nrelations - 1; i >= 0; i--)
+	for (uint64_t left = BWD_BIT(pattern->nrelations) - 1; left != 0;)
 	{
+		int relation = choose_relation(multiway, left, rows);
+		uint64_t packed_rows = outcome->packed_rows;
+		uint64_t skipped = outcome->segments_skipped;
 		uint32_t keys;
 
-		bwd_trie_build(request, pattern, i, multiway->sequence.variables, multiway->sequence.count,
-					   forest);
-		keys = forest->levels[forest->tries[i].leaves].length;
-		if (i > 0)
-			request->outcome.joins[i - 1].keys = keys;
-		if (keys == 0 && !(pattern->anti & BWD_BIT(i)))
+		left &= ~BWD_BIT(relation);
+		bwd_trie_build(request, pattern, relation, multiway->sequence.variables,
+					   multiway->sequence.count, &multiway->extract, forest);
+		keys = forest->levels[forest->tries[relation].leaves].length;
+		if (relation > 0)
+		{
+			outcome->joins[relation - 1].keys = keys;
+			outcome->packed_rows = packed_rows;
+			outcome->segments_skipped = skipped;
+		}
+		if (keys == 0 && !(pattern->anti & BWD_BIT(relation)))
 			return false;
 	}
 	return true;
@@ -94,11 +125,11 @@ run_pattern(BwdRequest *request, BwdMultiway *multiway, uint64_t *rows, BwdSink 
 	{
 		BwdRef filter = pattern->variables.filters[i];
 
-		if (filter != BWD_TRUE && rows[i] > BWD_BLOCK_ROWS && bwd_sequence_has_choice(pattern))
-			rows[i] = bwd_relation_count(request, i, &pattern->program, filter, forest);
+		if (filter != BWD_TRUE && rows[i] > BWD_BLOCK_ROWS)
+			rows[i] = bwd_extract_count(&multiway->extract, request, i, &pattern->program, filter);
 	}
 	bwd_sequence_choose(sequence, pattern, rows);
-	if (!build_tries(request, multiway))
+	if (!build_tries(request, multiway, rows))
 		return;
 	bwd_sequence_improve(sequence, pattern, forest);
 	bwd_descent_run(&multiway->descent, request, pattern, forest, sequence->variables,
@@ -128,7 +159,7 @@ run(BwdRequest *request, BwdMultiway *multiway, BwdSink sink)
 		BwdRef error = query->joins[i].error;
 
 		if (error != BWD_FALSE &&
-			bwd_relation_count(request, i + 1, query, error, &multiway->forest) > 0)
+			bwd_extract_count(&multiway->extract, request, i + 1, query, error) > 0)
 			bwd_fail(BWD_FAILURE_LIMIT, "a row would raise an error");
 		request->outcome.joins[i] = (BwdJoinOutcome){.strategy = BWD_JOIN_INTERSECT, .passes = 1};
 	}

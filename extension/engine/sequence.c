@@ -132,13 +132,3 @@ bwd_sequence_improve(BwdSequence *sequence, const BwdPattern *pattern, const Bwd
 	for (int i = 0; i < pattern->nrelations; i++)
 		advance_determined(sequence, pattern, forest->levels, &forest->tries[i]);
 }
-
-bool
-bwd_sequence_has_choice(const BwdPattern *pattern)
-{
-	int shared = 0;
-
-	for (int i = 0; i < pattern->variables.count; i++)
-		shared += is_shared(&pattern->variables.items[i]);
-	return shared > 1;
-}

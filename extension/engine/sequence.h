@@ -17,9 +17,6 @@ typedef struct BwdSequence
 	int variables[BWD_MAX_TERMS];
 } BwdSequence;
 
-/* Can the relations' sizes make a difference? */
-extern bool bwd_sequence_has_choice(const BwdPattern *pattern);
-
 extern void bwd_sequence_choose(BwdSequence *sequence, const BwdPattern *pattern,
 								const uint64_t *rows);
 

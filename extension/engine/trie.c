@@ -7,7 +7,6 @@
  */
 #include "engine/trie.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "engine/failure.h"
@@ -17,7 +16,8 @@
 
 #define GROWTH 4
 
-#define NOT_COPIED (-1)
+/* A relation supplies candidates if its filter passes no more than one row in so many. */
+#define SELECTIVE 8
 
 /* What a BwdDerived holds. */
 typedef struct Contents
@@ -25,6 +25,7 @@ typedef struct Contents
 	BwdLevel levels[BWD_MAX_KEYS];
 	int64_t *columns[BWD_MAX_ACCUMULATORS]; /* each accumulator's value in each leaf; rows first */
 	int64_t most_rows;
+	uint64_t rows;
 } Contents;
 
 typedef struct Builder
@@ -36,62 +37,6 @@ typedef struct Builder
 	uint64_t rows;
 	uint32_t room[BWD_MAX_KEYS];
 } Builder;
-
-/* A Program over one relation, made of another's nodes. */
-typedef struct BwdExtract
-{
-	const BwdProgram *from;
-	BwdRef copies[BWD_MAX_NODES];
-	BwdProgram program;
-} Extract;
-
-static Extract *
-start_extract(BwdForest *forest, const BwdProgram *from)
-{
-	Extract *extract;
-
-	if (forest->extract == NULL && (forest->extract = malloc(sizeof(Extract))) == NULL)
-		bwd_fail_memory();
-	extract = forest->extract;
-	extract->from = from;
-	memset(extract->copies, NOT_COPIED, sizeof(extract->copies));
-	bwd_program_init(&extract->program);
-	return extract;
-}
-
-/* In the order of use, so that relations which ask the same get the same Program. */
-static BwdRef
-copy(Extract *extract, BwdRef ref)
-{
-	const BwdNode *node = &extract->from->nodes[ref];
-
-	if (extract->copies[ref] != NOT_COPIED)
-		return extract->copies[ref];
-	for (int i = 0; i < bwd_op_arity(node->op); i++)
-		copy(extract, node->operands[i]);
-	return extract->copies[ref] =
-			   bwd_node_copy(&extract->program, extract->from, ref, extract->copies);
-}
-
-static void
-take_count(void *count, const BwdInt *groups, size_t ngroups)
-{
-	*(uint64_t *) count = ngroups > 0 ? (uint64_t) groups[0] : 0;
-}
-
-uint64_t
-bwd_relation_count(BwdRequest *request, int relation, const BwdProgram *from, BwdRef condition,
-				   BwdForest *forest)
-{
-	Extract *extract = start_extract(forest, from);
-	uint64_t count = 0;
-
-	extract->program.filter = copy(extract, condition);
-	bwd_accumulator(&extract->program, BWD_FOLD_SUM, BWD_TRUE, BWD_TRUE);
-	bwd_fail_on_problem(extract->program.problem);
-	bwd_schedule_group(request, relation, &extract->program, (BwdSink){take_count, &count});
-	return count;
-}
 
 static void *
 resize(BwdArena *arena, void *array, size_t size, size_t length, size_t room)
@@ -184,8 +129,11 @@ make_contents(BwdRequest *request, int relation, const BwdProgram *program, BwdA
 	bwd_schedule_group(request, relation, program, (BwdSink){take_groups, &builder});
 	finish_levels(&builder);
 	for (uint32_t i = 0; i < contents->levels[program->nkeys - 1].length; i++)
+	{
+		contents->rows += contents->columns[0][i];
 		if (contents->columns[0][i] > contents->most_rows)
 			contents->most_rows = contents->columns[0][i];
+	}
 	return contents;
 }
 
@@ -235,10 +183,10 @@ find_contents(BwdRequest *request, int relation, const BwdProgram *program, BwdF
 
 /* Sets where in a group the accumulator's value is, and its rows. */
 static void
-add_fold(Extract *extract, BwdAccumulator accumulator, int columns[2])
+add_fold(BwdExtract *extract, BwdAccumulator accumulator, int columns[2])
 {
-	BwdRef condition = copy(extract, accumulator.condition);
-	BwdRef value = copy(extract, accumulator.value);
+	BwdRef condition = bwd_extract_copy(extract, accumulator.condition);
+	BwdRef value = bwd_extract_copy(extract, accumulator.value);
 
 	columns[0] = bwd_accumulator(&extract->program, accumulator.fold, value, condition);
 	columns[1] = bwd_accumulator(&extract->program, BWD_FOLD_SUM, BWD_TRUE, condition);
@@ -266,24 +214,67 @@ add_levels(BwdForest *forest, const BwdPattern *pattern, int relation, const int
 	}
 }
 
+/* The shortest level so far that has a selective filter's values of the variable, or NULL. */
+static const BwdLevel *
+find_candidates(const BwdForest *forest, int variable)
+{
+	const BwdLevel *best = NULL;
+
+	for (const BwdLevel *level = forest->levels; level < forest->levels + forest->nlevels; level++)
+		if (level->variable == variable && forest->tries[level->relation].is_selective &&
+			(best == NULL || level->length < best->length))
+			best = level;
+	return best;
+}
+
+bool
+bwd_trie_has_candidates(const BwdPattern *pattern, const BwdForest *forest, int relation)
+{
+	for (int i = 0; i < pattern->variables.count; i++)
+		if (pattern->variables.items[i].relations & BWD_BIT(relation) &&
+			find_candidates(forest, i) != NULL)
+			return true;
+	return false;
+}
+
+/* A row whose value no candidate has can be part of no result, and so need not be sorted. */
+static void
+add_filter(BwdExtract *extract, const BwdPattern *pattern, int relation, uint64_t rows,
+		   BwdForest *forest)
+{
+	extract->program.filter = bwd_extract_copy(extract, pattern->variables.filters[relation]);
+	for (int i = 0; i < pattern->variables.count; i++)
+	{
+		const BwdVariable *variable = &pattern->variables.items[i];
+		const BwdLevel *level = find_candidates(forest, i);
+
+		if (variable->relations & BWD_BIT(relation) && level != NULL &&
+			level->length < rows / SELECTIVE)
+			bwd_extract_narrow(extract, variable->terms[relation], level->values, level->length,
+							   &forest->arena);
+	}
+}
+
 void
 bwd_trie_build(BwdRequest *request, const BwdPattern *pattern, int relation, const int *order,
-			   int nvariables, BwdForest *forest)
+			   int nvariables, BwdExtract *extract, BwdForest *forest)
 {
-	Extract *extract = start_extract(forest, &pattern->program);
+	uint64_t rows = request->relations[relation].rows;
 	BwdProgram *program = &extract->program;
 	int columns[BWD_MAX_ACCUMULATORS][2] = {{0}};
 	int variables[BWD_MAX_TERMS] = {0};
 	const Contents *contents;
 
+	bwd_extract_start(extract, &pattern->program);
 	for (int i = 0; i < nvariables; i++)
 	{
 		const BwdVariable *variable = &pattern->variables.items[order[i]];
 
 		if (variable->relations & BWD_BIT(relation))
-			variables[bwd_key(program, copy(extract, variable->terms[relation]))] = order[i];
+			variables[bwd_key(program, bwd_extract_copy(extract, variable->terms[relation]))] =
+				order[i];
 	}
-	program->filter = copy(extract, pattern->variables.filters[relation]);
+	add_filter(extract, pattern, relation, rows, forest);
 	bwd_accumulator(program, BWD_FOLD_SUM, BWD_TRUE, BWD_TRUE);
 	for (int i = 0; i < pattern->program.naccumulators; i++)
 		if (pattern->folded_by[i] == relation)
@@ -291,6 +282,8 @@ bwd_trie_build(BwdRequest *request, const BwdPattern *pattern, int relation, con
 
 	contents = find_contents(request, relation, program, forest);
 	add_levels(forest, pattern, relation, variables, program->nkeys, contents);
+	forest->tries[relation].is_selective =
+		contents->rows <= rows / SELECTIVE && !(pattern->anti & BWD_BIT(relation));
 	for (int i = 0; i < pattern->program.naccumulators; i++)
 		if (pattern->folded_by[i] == relation)
 			forest->folded[i] =
@@ -303,7 +296,6 @@ bwd_forest_clear(BwdForest *forest)
 	for (int i = 0; i < BWD_MAX_RELATIONS; i++)
 		if (forest->tries[i].derived != NULL)
 			bwd_derived_unpin(forest->tries[i].derived);
-	free(forest->extract);
 	bwd_arena_clear(&forest->building);
 	bwd_arena_clear(&forest->arena);
 }

@@ -10,6 +10,7 @@
 #define BWD_ENGINE_TRIE_H
 
 #include "engine/derived.h"
+#include "engine/extract.h"
 #include "engine/pattern.h"
 
 typedef struct BwdLevel
@@ -28,6 +29,7 @@ typedef struct BwdTrie
 	int leaves;
 	int64_t *rows; /* for each leaf; NULL if each counts once */
 	int64_t most_rows;
+	bool is_selective;	 /* few of the relation's rows are in it, and results must match one */
 	BwdDerived *derived; /* holds its arrays, pinned */
 } BwdTrie;
 
@@ -42,21 +44,21 @@ typedef struct BwdFolded
 typedef struct BwdForest
 {
 	BwdArena arena;
-	BwdArena building;			/* holds a trie until it is complete */
-	struct BwdExtract *extract; /* scratch, of a fixed size and barely touched */
+	BwdArena building; /* holds a trie until it is complete */
 	int nlevels;
 	BwdLevel levels[BWD_MAX_TERMS];
 	BwdTrie tries[BWD_MAX_RELATIONS];
 	BwdFolded folded[BWD_MAX_ACCUMULATORS];
 } BwdForest;
 
-/* The rows that meet a condition, which reads no other relation. */
-extern uint64_t bwd_relation_count(BwdRequest *request, int relation, const BwdProgram *from,
-								   BwdRef condition, BwdForest *forest);
+/* Does a trie that is built hold few values for one of the relation's variables? */
+extern bool bwd_trie_has_candidates(const BwdPattern *pattern, const BwdForest *forest,
+									int relation);
 
-/* The levels follow the order, which lists all the variables. */
+/* The levels follow the order, which lists all the variables.  The extract is scratch. */
 extern void bwd_trie_build(BwdRequest *request, const BwdPattern *pattern, int relation,
-						   const int *order, int nvariables, BwdForest *forest);
+						   const int *order, int nvariables, BwdExtract *extract,
+						   BwdForest *forest);
 
 extern void bwd_forest_clear(BwdForest *forest);
 
