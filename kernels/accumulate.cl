@@ -82,6 +82,21 @@ count_rows(u32 steps)
 	return (int) lanes_sum(to_u64(popcount(steps)));
 }
 
+/* Are most rows folded, and into more of the table than a core's own cache holds? */
+#define are_far_apart(slots, words, steps)                                                         \
+	((slots) > 65536 / (words) && count_rows(steps) > 16 * VECTOR)
+
+/* For the row in the next lane, which EACH_ROW comes to some 32 rows later. */
+INLINE void
+prefetch_group(__global ulong *group, int words)
+{
+#ifdef __clang__
+	__builtin_prefetch((const void *) (size_t) group, 1);
+	if (words > 2)
+		__builtin_prefetch((const void *) (size_t) (group + words - 1), 1);
+#endif
+}
+
 /* Visits the rows whose bits are set in "steps", by their places in arrays spilled step by step. */
 #define EACH_ROW(row, steps)                                                                       \
 	uint lane_steps[VECTOR];                                                                       \

@@ -448,8 +448,14 @@ staged_end_block(BwdWriter *writer, const BwdDevice *device)
 	write_streaks(writer, device);
 	bwd_write(writer, "continue;");
 	bwd_write(writer, "}");
+	bwd_write(writer, "const bool far = are_far_apart(last_slot - first_slot, %d, passing);",
+			  words);
 	bwd_write(writer, "EACH_ROW(row, passing)");
 	bwd_write(writer, "{");
+	bwd_write(writer, "if (far)");
+	bwd_write(writer,
+			  "\tprefetch_group(table + (size_t) slots[(row + 1) %% (32 * VECTOR)] * %1$d, %1$d);",
+			  words);
 	bwd_write(writer, "__global ulong *group = table + (size_t) slots[row] * %d;", words);
 	write_fold(writer, device, 0, "1");
 	for (int word = 1; word < words; word++)

@@ -46,8 +46,12 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 {
 	Execution *execution = context;
 	BwdAggState *state = execution->state;
-	BwdTranslator translator = {program, data->summary, data->dictionaries,
-								.max_entries = MOST_ENTRIES, .max_steps = MOST_ENTRIES};
+	BwdTranslator translator = {program,
+								data->summary,
+								data->dictionaries,
+								.max_entries = MOST_ENTRIES,
+								.max_steps = MOST_ENTRIES,
+								.for_bounds = true};
 
 	state->grouping = bwd_grouping_translate(&translator, &execution->tree, execution->keys,
 											 state->sets, execution->aggregates);

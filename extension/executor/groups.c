@@ -3,7 +3,7 @@
  *	  Keeps groups in batches, each a tuple of a tuplestore.
  *
  * A batch is its count, and then for each slot the smallest number, a width, and every group's
- * distance from that number in that many bytes.
+ * distance from that number in that many bytes.  Padding lets the last be read whole too.
  */
 #include "postgres.h"
 
@@ -12,6 +12,7 @@
 #include "executor/tuptable.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
+#include "port/pg_bswap.h"
 #include "utils/tuplestore.h"
 
 #include "compat.h"
@@ -47,11 +48,22 @@ bwd_groups_create(int nslots)
 	return groups;
 }
 
+static inline BwdUInt
+little_endian(BwdUInt number)
+{
+#ifdef WORDS_BIGENDIAN
+	return (BwdUInt) pg_bswap64((uint64) number) << 64 | pg_bswap64((uint64) (number >> 64));
+#else
+	return number;
+#endif
+}
+
 static void
 pack_slot(StringInfo packed, const BwdInt *numbers, int stride, int count)
 {
 	BwdInt min = BWD_INT_MAX;
 	BwdInt max = BWD_INT_MIN;
+	char *next;
 	int width;
 
 	for (int i = 0; i < count; i++)
@@ -63,31 +75,33 @@ pack_slot(StringInfo packed, const BwdInt *numbers, int stride, int count)
 	appendBinaryStringInfo(packed, (const char *) &min, sizeof(min));
 	appendStringInfoChar(packed, (char) width);
 
-	enlargeStringInfo(packed, count * width);
-	for (int i = 0; i < count; i++)
+	/* Each distance is written whole, and the next overwrites its unused bytes. */
+	enlargeStringInfo(packed, count * width + (int) sizeof(BwdUInt));
+	next = packed->data + packed->len;
+	for (int i = 0; i < count; i++, next += width)
 	{
-		BwdUInt distance = (BwdUInt) numbers[i * stride] - (BwdUInt) min;
+		BwdUInt distance = little_endian((BwdUInt) numbers[i * stride] - (BwdUInt) min);
 
-		for (int byte = 0; byte < width; byte++, distance >>= 8)
-			packed->data[packed->len++] = (char) distance;
+		memcpy(next, &distance, sizeof(distance));
 	}
+	packed->len += count * width;
 }
 
 static const uint8 *
 unpack_slot(const uint8 *packed, BwdInt *numbers, int stride, int count)
 {
 	int width = packed[sizeof(BwdInt)];
+	BwdUInt mask = width < sizeof(BwdUInt) ? ((BwdUInt) 1 << 8 * width) - 1 : ~(BwdUInt) 0;
 	BwdUInt min;
 
 	memcpy(&min, packed, sizeof(min));
 	packed += sizeof(min) + 1;
 	for (int i = 0; i < count; i++, packed += width)
 	{
-		BwdUInt distance = 0;
+		BwdUInt distance;
 
-		for (int byte = width - 1; byte >= 0; byte--)
-			distance = distance << 8 | packed[byte];
-		numbers[i * stride] = (BwdInt) (min + distance);
+		memcpy(&distance, packed, sizeof(distance));
+		numbers[i * stride] = (BwdInt) (min + (little_endian(distance) & mask));
 	}
 	return packed;
 }
@@ -107,6 +121,7 @@ bwd_groups_add(BwdGroups *groups, const BwdInt *numbers, size_t count)
 		appendBinaryStringInfo(packed, (const char *) header, sizeof(header));
 		for (int slot = 0; slot < groups->nslots; slot++)
 			pack_slot(packed, numbers + first * groups->nslots + slot, groups->nslots, header[1]);
+		appendStringInfoSpaces(packed, sizeof(BwdUInt));
 		SET_VARSIZE(packed->data, packed->len);
 		batch = PointerGetDatum(packed->data);
 		tuplestore_putvalues(groups->batches, groups->slot->tts_tupleDescriptor, &batch, &isnull);

@@ -187,17 +187,22 @@ bwd_numeric_decode(BwdInt digits, int exponent, int scale)
 	int start = lengthof(words);
 	int end = lengthof(words);
 	int filling = (BASE_DIGITS - exponent % BASE_DIGITS) % BASE_DIGITS;
+	int zeros = filling;
 	BwdUInt magnitude = digits < 0 ? -(BwdUInt) digits : (BwdUInt) digits;
 	NumericParts parts = {.negative = digits < 0, .scale = scale};
 
 	/* Filling the last word with zeros puts the point between two words. */
-	for (int zeros = filling; magnitude != 0; zeros = 0)
+	for (; magnitude >> 48 != 0; zeros = 0)
 	{
 		uint16 divisor = powers[BASE_DIGITS - zeros];
 
 		words[--start] = (uint16) (magnitude % divisor) * powers[zeros];
 		magnitude /= divisor;
 	}
+
+	/* Dividing 64 bits by a constant is many times faster. */
+	for (uint64 rest = (uint64) magnitude * powers[zeros]; rest != 0; rest /= BASE)
+		words[--start] = (uint16) (rest % BASE);
 	if (start < end)
 		parts.weight = end - start - 1 - (exponent + filling) / BASE_DIGITS;
 	while (start < end && words[end - 1] == 0)

@@ -199,6 +199,12 @@ bwd_lower_joins(BwdTranslator *t, const BwdJoinTree *tree, BwdRef *error)
 }
 
 /* A test that no expression turned out to need matches nothing. */
+bool
+bwd_has_joins(const BwdTranslator *t)
+{
+	return t->joining != NULL && t->joining->tree->nrelations > 1;
+}
+
 void
 bwd_finish_joins(BwdTranslator *t)
 {

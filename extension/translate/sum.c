@@ -11,6 +11,7 @@
 #include "segment/ordinal.h"
 #include "translate/float.h"
 #include "translate/functions.h"
+#include "translate/joins.h"
 #include "translate/nodes.h"
 #include "translate/output.h"
 
@@ -99,7 +100,7 @@ finish_interval(const BwdOutput *output, const BwdGroup *group, int64 count)
 static Datum
 finish_exact(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 {
-	int64 count = (int64) group->accumulators[output->count];
+	int64 count = output->count != BWD_NO_SLOT ? (int64) group->accumulators[output->count] : 1;
 	Numeric total;
 
 	*isnull = count == 0;
@@ -141,6 +142,8 @@ bwd_sum_overflows(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes
 static BwdRef
 lower_emptiness(BwdTranslator *t, const BwdOutput *output, const BwdGroupNodes *group)
 {
+	if (output->count == BWD_NO_SLOT)
+		return BWD_FALSE;
 	return bwd_is(t, group->accumulators[output->count], 0);
 }
 
@@ -209,7 +212,17 @@ limit_terms(BwdTranslator *t, BwdOutput *output, BwdRef term, BwdRef *error)
 
 	*error = bwd_or(t, *error, bwd_outside(t, term, -limit, limit));
 	output->most_terms = PG_INT64_MAX / bwd_greatest(bwd_least(bwd_magnitude(t, term), limit), 1);
-	output->is_precise = total_fits;
+	if (output->type == INTERVALOID || bwd_has_joins(t))
+		output->is_precise = total_fits;
+}
+
+/* A plain sum counts its rows only to tell whether it has any, and a group with a key has some. */
+static bool
+needs_count(const BwdTranslator *t, const BwdOutput *output, BwdRef condition)
+{
+	return output->aggregate->detail == BWD_AVERAGE || condition != BWD_TRUE ||
+		   t->program->nkeys == 0 || bwd_has_sets(t->program) || t->for_bounds ||
+		   output->is_precise != NULL;
 }
 
 void
@@ -229,7 +242,8 @@ bwd_accumulate_exact_sum(BwdTranslator *t, BwdOutput *output, BwdRef condition, 
 		output->form = bwd_accumulator(t->program, BWD_FOLD_SUM, bwd_absolute(t, days), condition);
 	}
 	output->sum = bwd_sum_add(t, value, condition);
-	output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
+	if (needs_count(t, output, condition))
+		output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
 	bwd_scale_add(t, output, BWD_FOLD_MAX, condition);
 	output->finish = finish_exact;
 	output->lower = lower_exact;
