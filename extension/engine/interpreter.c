@@ -12,10 +12,10 @@
 
 #include "engine/collect.h"
 #include "engine/failure.h"
+#include "engine/fold.h"
 #include "engine/pool.h"
 #include "engine/sieve.h"
 #include "engine/slots.h"
-#include "segment/ordinal.h"
 
 #define BLOCKS_PER_TASK 64
 
@@ -137,59 +137,6 @@ worker_of(BwdInterpreter *interpreter, int number)
 	return worker != NULL && worker->batch != NULL && worker->table != NULL ? worker : NULL;
 }
 
-/* Folds one accumulator's value in each chosen row into the word at that row's place. */
-static void
-fold_word(BwdFold fold, const int64_t *values, const uint16_t *chosen, const size_t *places,
-		  uint32_t count, uint64_t *restrict words)
-{
-	if (fold == BWD_FOLD_SUM)
-		for (uint32_t i = 0; i < count; i++)
-			words[places[i]] += values[chosen[i]];
-	else if (fold == BWD_FOLD_MAX)
-		for (uint32_t i = 0; i < count; i++)
-		{
-			uint64_t value = values[chosen[i]] ^ BWD_SIGN_BIT;
-
-			if (value > words[places[i]])
-				words[places[i]] = value;
-		}
-	else if (fold == BWD_FOLD_OR)
-		for (uint32_t i = 0; i < count; i++)
-			words[places[i]] |= values[chosen[i]];
-	else if (fold == BWD_FOLD_FLOAT_SUM)
-		for (uint32_t i = 0; i < count; i++)
-		{
-			double sum;
-
-			memcpy(&sum, &words[places[i]], sizeof(sum));
-			sum += bwd_ordinal_double(values[chosen[i]]);
-			memcpy(&words[places[i]], &sum, sizeof(sum));
-		}
-}
-
-static void
-accumulate(Worker *worker, const uint16_t *chosen, uint32_t count)
-{
-	const BwdBatch *batch = worker->batch;
-	const BwdProgram *program = &batch->binding->program;
-	const int64_t *slots = batch->values[program->keys[0]].low;
-	size_t places[BWD_BLOCK_ROWS];
-	uint64_t *words = worker->table;
-
-	for (uint32_t i = 0; i < count; i++)
-		places[i] = slots[chosen[i]] * program->naccumulators;
-	for (int word = 0; word < program->naccumulators; word++)
-	{
-		BwdFold fold = program->accumulators[word].fold;
-		const int64_t *low = batch->values[program->accumulators[word].value].low;
-		const int64_t *high = batch->values[program->accumulators[word].value].high;
-
-		fold_word(fold, low, chosen, places, count, words + word);
-		for (uint32_t i = 0; fold == BWD_FOLD_WIDE_MAX && i < count; i++)
-			bwd_wide_max(words + places[i] + word, high[chosen[i]] ^ BWD_SIGN_BIT, low[chosen[i]]);
-	}
-}
-
 static bool
 makes_records(const BwdInterpreter *interpreter)
 {
@@ -208,7 +155,7 @@ deliver(const BwdInterpreter *interpreter, Worker *worker, const uint16_t *chose
 	if (interpreter->take != NULL)
 		interpreter->take(interpreter->taker, worker->batch, chosen, count);
 	else
-		accumulate(worker, chosen, count);
+		bwd_fold_rows(worker->batch, chosen, count, worker->table);
 	return true;
 }
 
