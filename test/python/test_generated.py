@@ -18,6 +18,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from math import isqrt
 from pathlib import Path
 from random import Random
 
@@ -38,7 +39,8 @@ DRAWN = [family for family in FAMILIES if re.search(os.getenv("BWD_FAMILIES", ""
 
 QUERIES_BETWEEN_WRITES = 5
 MAX_DIFFERENCES = 10
-MIN_QUERIES_FOR_SHARE = 20
+MIN_QUERIES_FOR_SHARE = 30
+MAX_QUERIES_FOR_SHARE = 2000  # each takes an EXPLAIN ANALYZE
 SHOWN_REFUSALS = 4
 SCRIPTS = Path("build/generated")
 
@@ -50,7 +52,8 @@ class Trial:
         self.widths = widths  # how many numbers of device bits each query runs at
         self.history: list[str] = []  # of the current tables
         self.queries = 0
-        self.restarts = self.engine_restarts()
+        self.restarts = self.counter("restarts")
+        self.earlier_kernels = self.counter("compilations")
         self.outcomes: dict[Family, Counter[str | None]] = defaultdict(Counter)
         self.differences: list[str] = []
 
@@ -59,8 +62,8 @@ class Trial:
         for statement in statements:
             self.connection.execute(statement.encode())
 
-    def engine_restarts(self) -> object:
-        return self.connection.execute("SELECT restarts FROM bwd.stats").fetchone()
+    def counter(self, name: str) -> int:
+        return next(self.connection.execute(f"SELECT {name} FROM bwd.stats"))[0]
 
     def record_difference(self, query: Query, bits: int, difference: str) -> None:
         script = SCRIPTS / f"{self.name}-{self.queries}.sql"
@@ -80,12 +83,14 @@ class Trial:
         for bits in widths:
             difference = judge.difference(run(self.connection, query, "force", bits))
             # After a crash PostgreSQL answers, and so hides it.
-            if (restarts := self.engine_restarts()) != self.restarts:
+            if (restarts := self.counter("restarts")) != self.restarts:
                 difference, self.restarts = "the engine died", restarts
             if difference:
                 self.record_difference(query, bits, difference)
                 return
-        if not error and (outcome := refusal(self.connection, query, family.node, bits)) != UNREAD:
+        if error or self.outcomes[family].total() == MAX_QUERIES_FOR_SHARE:
+            return
+        if (outcome := refusal(self.connection, query, family.node, bits)) != UNREAD:
             self.outcomes[family][outcome] += 1
 
     def try_tables(self, rng: Random, queries: int) -> None:
@@ -107,11 +112,13 @@ class Trial:
         self.execute(warehouse.drop())
 
     def shares(self) -> dict[Family, float]:
-        return {family: found[None] / found.total() for family, found in self.outcomes.items()}
+        counted = (family for family in DRAWN if self.outcomes[family])
+        return {each: self.outcomes[each][None] / self.outcomes[each].total() for each in counted}
 
     def report(self) -> Iterator[str]:
-        yield f"\n{self.name}: {self.queries} queries; of those that raise no error:"
-        for family, share in sorted(self.shares().items(), key=lambda item: DRAWN.index(item[0])):
+        kernels = self.counter("compilations") - self.earlier_kernels
+        yield f"\n{self.name}: {self.queries} queries, {kernels} kernels compiled"
+        for family, share in self.shares().items():
             outcomes = self.outcomes[family]
             yield f"{share:5.0%} of {outcomes.total()} {family.name} ran in {family.node}"
             refusals = [item for item in outcomes.most_common() if item[0]]
@@ -132,7 +139,7 @@ def schema(connection: psycopg.Connection) -> Iterator[None]:
 @pytest.mark.parametrize(
     ("device", "budget", "queries", "queries_per_warehouse", "widths"),
     [
-        ("none", "0", HOST_QUERIES, 60, 2),
+        ("none", "0", HOST_QUERIES, max(60, isqrt(HOST_QUERIES // 10)), 2),
         ("none", f"{600 * SCALE}kB", HOST_QUERIES // 10, 50, 1),
         ("auto", "0", DEVICE_QUERIES, 8, 1),
     ],

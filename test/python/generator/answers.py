@@ -26,7 +26,7 @@ STRING_TYPES = {types[name].oid for name in ("text", "varchar", "bpchar")}
 EPSILON = {types["float4"].oid: 2.0**-23, types["float8"].oid: 2.0**-52}
 
 # Besides class 22, bad data: a pattern or a comparison that the collation doesn't allow.
-DATA_ERRORS = ("22", "0A000", "42P22")
+DATA_ERRORS = ("22", "0A000", "42P21", "42P22")
 
 # Each makes PostgreSQL compute other rows, or compute them in another order.
 OTHER_PLANS = (

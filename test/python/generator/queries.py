@@ -31,9 +31,16 @@ OTHER_CONDITIONS = (
 
 
 def grouped(rng: Random, source: Source, plain: bool = False, keys: int | None = None) -> Select:
-    select = Select(rng, source, plain or rng.random() < (0.6 if source.joined else 0))
+    """Often its keys are of one table, and then the first ones may determine the others."""
+    select = Select(rng, source, plain or (source.joined and rng.random() < 0.6))
     count = rng.choice([0, 0, 1, 1, 1, 2, 2, 3]) if keys is None else keys
-    select.group([select.value() for _ in range(count)])
+    alias = rng.choice([*source.scope])
+    table = Select(rng, Source(alias, {alias: source.scope[alias]}), select.plain)
+    names = [rng.choice([select, table, table]).value() for _ in range(count)]
+    if names and rng.random() < 0.2:
+        number, *others = (f"{alias}.{column.name}" for column in source.scope[alias])
+        names[:1] = rng.choice([[number], [name for name in others if ".key_" in name] or [number]])
+    select.group(names)
     select.add_aggregates(rng.randint(1, 3))
     if rng.random() < 0.15:
         select.add_having()

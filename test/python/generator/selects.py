@@ -66,6 +66,7 @@ DISTINCT_AGGREGATES = [
     *[Aggregate("count(DISTINCT @)", ALL)] * 5,
     *(Aggregate(f"{name}(DISTINCT @)", EXACT, Latitude.DERIVED) for name in ("sum", "avg") * 2),
     *(Aggregate(f"{name}(DISTINCT @)", ("float",), Latitude.ROUNDING) for name in ("sum", "avg")),
+    Aggregate("count(DISTINCT (@, {int}))", ALL),
     Aggregate("max(DISTINCT @)", ORDERED, Latitude.SPELLING),
 ]
 
@@ -134,6 +135,7 @@ class Select:
             self.rng.choice(
                 [
                     "count(*) > {count}",
+                    "count(*) {compare} min({int}) + {small}",
                     "count(*) {compare} {count} OR min({date}) IS NULL",
                     "sum({int}) {compare} {int constant}",
                     "avg({numeric}) {compare} {numeric constant}",

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
 
-from .expressions import Expressions, Scope
-from .tables import Dimension, Table, Warehouse, listed
+from .expressions import BASIC, WORDS, Expressions, Scope
+from .tables import Dimension, Graph, Table, Warehouse, listed
 
 
 @dataclass
@@ -25,6 +25,12 @@ def simple_condition(rng: Random, scope: Scope) -> str:
     condition = Expressions(rng, scope, plain=rng.random() < 0.7).condition()
     alias = rng.choice(list(scope))
     return rng.choice([condition, f"({condition} OR {alias}.id % 3 > 0)"])
+
+
+def comparison(rng: Random, left: Scope, right: Scope) -> str:
+    family = rng.choice(["int", rng.choice(BASIC)])
+    first, second = (Expressions(rng, scope, plain=True).column(family) for scope in (left, right))
+    return f"{first} {rng.choice(WORDS['compare'])} {second}"
 
 
 def inner_side(rng: Random, table: Table) -> str:
@@ -71,8 +77,10 @@ def join_condition(rng: Random, table: Dimension, scope: Scope) -> str:
         conditions = [loose.format(*key_pairs(table)[0]), f"{table.name}.id < 8"]
     if rng.random() < 0.25:
         conditions.append(simple_condition(rng, alone(table).scope))
-    if rng.random() < 0.15:
+    if rng.random() < 0.1:
         conditions.append(simple_condition(rng, scope | alone(table).scope))
+    if rng.random() < 0.15:
+        conditions.append(comparison(rng, alone(table).scope, scope))
     return " AND ".join(conditions)
 
 
@@ -180,23 +188,42 @@ PATTERNS = (
 )
 
 
+def edge_conditions(
+    rng: Random, graph: Graph, alias: str, edge: str, ends: dict[str, list[str]]
+) -> list[str]:
+    """Adds the edge's own ends to those known for each variable."""
+    conditions = []
+    for variable, key in zip(edge, graph.keys, strict=True):
+        end, known = f"{alias}.{key.name}", ends.setdefault(variable, [])
+        if variable.isupper() or known:
+            other = graph.vertex() if variable.isupper() else rng.choice(known)
+            conditions.append(f"{end} = {other}")
+        known.append(end)
+    return conditions
+
+
 def pattern(rng: Random, warehouse: Warehouse) -> Source:
+    """The last edge may only have to exist, or not to."""
     graph, edges = warehouse.graph, rng.choice(PATTERNS).split()
+    tested = edges.pop() if rng.random() < 0.35 else None
     source = Source("", {f"e{i}": graph.columns for i in range(len(edges))}, joined=True)
     ends: dict[str, list[str]] = {}
     for alias, edge in zip(source.scope, edges, strict=True):
-        for variable, key in zip(edge, graph.keys, strict=True):
-            end, known = f"{alias}.{key.name}", ends.setdefault(variable, [])
-            if variable.isupper() or known:
-                other = graph.vertex() if variable.isupper() else rng.choice(known)
-                source.conditions.append(f"{end} = {other}")
-            known.append(end)
-    if rng.random() < 0.3:
+        source.conditions += edge_conditions(rng, graph, alias, edge, ends)
+    for _ in range(rng.choice([0, 0, 0, 1, 2])):
         first, second = rng.sample(list(ends.values()), 2)
-        source.conditions.append(f"{rng.choice(first)} {rng.choice(['<', '<>'])} {second[0]}")
+        ordered = f"{rng.choice(first)} {rng.choice(WORDS['compare'])} {second[0]}"
+        source.conditions.append(rng.choice([ordered, comparison(rng, source.scope, source.scope)]))
+    if tested:
+        scope = {"tested": graph.columns}
+        conditions = edge_conditions(rng, graph, "tested", tested, ends)
+        for other in (comparison(rng, scope, source.scope), simple_condition(rng, source.scope)):
+            conditions += [other] if rng.random() < 0.25 else []
+        test = f"EXISTS (SELECT FROM {graph.name} tested WHERE {' AND '.join(conditions)})"
+        source.conditions.append(rng.choice(["", "NOT "]) + test)
     rng.shuffle(source.conditions)
     source.sql = listed(
-        f"{graph.name} {alias}" for alias in rng.sample(list(source.scope), len(edges))
+        f"{graph.name} {alias}" for alias in rng.sample([*source.scope], len(edges))
     )
     return source
 

@@ -38,7 +38,7 @@ class Column:
     def redistribute(self) -> None:
         """From now on draws other values, which may lie outside the range packed so far."""
         draw = self.kind.distribution(self.rng)
-        self.values = [draw() for _ in range(self.rng.choice([1, 3, 8, 30, 30, 600]))]
+        self.values = [draw() for _ in range(self.rng.choice([1, 3, 3, 8, 8, 30, 30, 30, 400]))]
         if self.rng.random() < 0.2:
             self.values += [edge for edge in self.kind.edges if self.rng.random() < 0.6]
 
@@ -205,7 +205,7 @@ class Dimension(Table):
         for _ in range(rng.choice([1, 1, 1, 1, 2, 2, 3])):
             self.add_key()
         self.indexed = rng.random() < 0.6
-        self.copies = rng.choice([1, 1, 1, 3])
+        self.copies = rng.choice([1, 1, 1, 1, 1, 3, 3, 50])  # of a key, at most
         if self.copies == 1 and rng.random() < 0.6:
             self.partitions = 1
             self.constraints += f", UNIQUE ({listed(key.name for key in self.keys)})"
@@ -234,7 +234,7 @@ class Dimension(Table):
         sample = f"{fraction(rng, 'id')} < {rng.choice([0.3, 0.8, 1, 1])}"
         where = " AND ".join([*self.fits, sample])
         strays = listed(f"{rng.choice(['NULL', key.draw()])}::{key.type}" for key in self.keys)
-        copies = f"1 + floor({fraction(rng, 'n')} * {self.copies})::int"
+        copies = f"1 + floor({fraction(rng, 'n')} ^ {1 + self.copies // 4} * {self.copies})::int"
         order = rng.choice(["n", fraction(rng, "n")])
         return f"""SELECT {self.rows} - 1 + row_number() OVER (ORDER BY {order}) AS g, {names}
             FROM (SELECT *, row_number() OVER (ORDER BY {names}) AS n FROM (
