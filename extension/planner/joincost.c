@@ -23,6 +23,8 @@
 #define SENT_COLUMN_BYTES 3
 #define JOIN_TUPLES 5000	  /* that PostgreSQL scans while the engine sets up one join */
 #define CLEARLY_CHEAPER 20000 /* tuples */
+#define LEAST_SHARE 0.2		  /* of a look-up's cost, that a row costs which is already rejected */
+#define CAUTION 2.5			  /* how much more than their time these prices come to, at the least */
 
 /* The limits of engine/joins.c and engine/probe.h. */
 #define MOST_PASSES 64
@@ -141,6 +143,38 @@ count_tries(const BwdJoined *joined, double entries)
 	return entries > MOST_TRIED_ENTRIES ? INFINITY : entries;
 }
 
+/* The share of its parent's rows that a relation and those below it are likely to leave. */
+static double
+selectivity_of(const BwdFragment *fragment, int number)
+{
+	const BwdJoined *joined = bwd_joined(fragment, number);
+	double share;
+
+	if (joined->clauses.role != BWD_ROLE_INNER && joined->clauses.role != BWD_ROLE_SEMI)
+		return 1;
+	share =
+		joined->rel->rows * joined->fanout / Max(bwd_relation_size(fragment->root, joined->rel), 1);
+	for (int i = number + 1; i < list_length(fragment->joined); i++)
+		if (bwd_joined(fragment, i)->clauses.parent == number)
+			share *= selectivity_of(fragment, i);
+	return Min(share, 1);
+}
+
+/* The engine makes the most selective of a relation's joins first, and the next for what is left.
+ */
+static double
+count_lookups(const BwdFragment *fragment, int number)
+{
+	int parent = bwd_joined(fragment, number)->clauses.parent;
+	double own = selectivity_of(fragment, number);
+	double left = 1;
+
+	for (int i = parent + 1; i < list_length(fragment->joined); i++)
+		if (bwd_joined(fragment, i)->clauses.parent == parent && selectivity_of(fragment, i) < own)
+			left *= selectivity_of(fragment, i);
+	return Max(rows_read(fragment, bwd_joined(fragment, parent)) * Max(left, LEAST_SHARE), 1);
+}
+
 /* The engine goes over the outer rows once for each entry of the commonest inner key. */
 static Cost
 cost_looking_up(const BwdFragment *fragment, bool *repeats)
@@ -155,7 +189,7 @@ cost_looking_up(const BwdFragment *fragment, bool *repeats)
 		const BwdJoined *joined = lfirst(cell);
 		double entries = count_entries(fragment, joined);
 		double tries = count_tries(joined, entries);
-		double rows = Max(rows_read(fragment, bwd_joined(fragment, joined->clauses.parent)), 1);
+		double rows = count_lookups(fragment, foreach_current_index(cell));
 
 		if (!bwd_role_is_semi(joined->clauses.role))
 			passes *= entries;
@@ -187,6 +221,15 @@ cost_intersecting(const BwdFragment *fragment)
 		   bwd_operations_cost(fragment->input->rows * fragment->operations);
 }
 
+/* Our prices rise as far as PostgreSQL's are too high for data that is in memory. */
+static double
+overstatement(const BwdFragment *fragment, const Path *stock)
+{
+	if (!IS_JOIN_REL(fragment->input))
+		return 1;
+	return Max(stock->total_cost / Max(bwd_cached_cost(stock), 1) / CAUTION, 1);
+}
+
 Cost
 bwd_joins_cost(const BwdFragment *fragment, const Path *stock)
 {
@@ -206,5 +249,6 @@ bwd_joins_cost(const BwdFragment *fragment, const Path *stock)
 		joining = cost_intersecting(fragment);
 	if (isinf(sources + joining))
 		return stock->total_cost * 2;
-	return sources + joining + bwd_stages_cost(fragment, joining);
+	return (sources + joining + bwd_stages_cost(fragment, joining)) *
+		   overstatement(fragment, stock);
 }

@@ -183,6 +183,14 @@ cost_refusal(const BwdFragment *fragment)
 	return "PostgreSQL's own plan costs less";
 }
 
+/* Spares a query that takes microseconds the planning of a fragment. */
+static bool
+is_too_cheap(const RelOptInfo *output)
+{
+	return bwd_offload == BWD_OFFLOAD_ON && !bwd_verdict_is_wanted() && output->pathlist != NIL &&
+		   ((const Path *) linitial(output->pathlist))->total_cost < bwd_round_trip_cost();
+}
+
 static void
 offer_path(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output)
 {
@@ -226,7 +234,7 @@ create_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input
 		bwd_verdict_pronounce(&(BwdFragment){root, .refusal = "the query reads no rows"}, false);
 	else if (stage == UPPERREL_FINAL)
 		judge_tables(root);
-	else
+	else if (!is_too_cheap(output))
 		offer_path(root, stage, input, output);
 }
 
