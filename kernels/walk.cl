@@ -96,3 +96,44 @@ unpack_walk(__global const u32 *words, int width, Walk walk, int step)
 	return left[0] >> first & 0xffffffffu >> (32 - width);
 #endif
 }
+
+/*
+ * A CPU asks for the block after next in 32 shares, one in each round, since a burst would hold up
+ * the reads of tables behind it.  It leaves out the planes that no row has got to lately.
+ */
+typedef struct Lookahead
+{
+	int shares;	 /* that this part has begun */
+	uint wanted; /* planes, by their numbers modulo 32 */
+	uint read;
+	uint parts;
+} Lookahead;
+
+INLINE bool
+next_share(Lookahead *ahead)
+{
+	return VECTOR > 1 && ahead->shares++ < 32;
+}
+
+INLINE void
+prefetch_share(Lookahead ahead, int plane, __global const u32 *words, int width, uint part)
+{
+#if VECTOR > 1 && defined(__clang__)
+	const size_t first = (size_t) (words - part + width * (2 * PARTS + part));
+
+	if (ahead.wanted >> plane & 1)
+		__builtin_prefetch((const void *) (first + (ahead.shares - 1) * width * sizeof(u32) / 32));
+#endif
+}
+
+INLINE void
+next_part(Lookahead *ahead)
+{
+	ahead->shares = 0;
+	ahead->wanted |= ahead->read;
+	if (++ahead->parts % 8 == 0)
+	{
+		ahead->wanted = ahead->read;
+		ahead->read = 0;
+	}
+}

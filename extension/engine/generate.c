@@ -141,14 +141,15 @@ write_walks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *group
 {
 	bwd_walk_write_stages(writer, sieve);
 	if (grouping == NULL)
-	{
 		bwd_write(writer, "doubtful = live;");
-		return;
+	else
+	{
+		bwd_walk_write_loop(writer, sieve, BWD_RESULTS);
+		bwd_write(writer, "const truth passes = walk.row != 0;");
+		grouping->step(writer, device);
+		bwd_write(writer, "}");
 	}
-	bwd_walk_write_loop(writer, sieve, BWD_RESULTS);
-	bwd_write(writer, "const truth passes = walk.row != 0;");
-	grouping->step(writer, device);
-	bwd_write(writer, "}");
+	bwd_walk_write_end(writer);
 }
 
 static void
@@ -156,7 +157,10 @@ write_blocks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grou
 {
 	const BwdBinding *binding = writer->binding;
 	BwdSieve sieve;
+	bool walks = bwd_walk_plan(&sieve, binding);
 
+	if (walks)
+		bwd_walk_write_start(writer);
 	bwd_write(writer, "EACH_BLOCK(at, first, end) EACH_PART(part)");
 	bwd_write(writer, "{");
 	bwd_write(writer, "const Block block = find_block(input, at);");
@@ -165,7 +169,7 @@ write_blocks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grou
 	for (int plane = 0; plane < binding->nplanes; plane++)
 		bwd_write(writer, "__global const u32 *words%1$d = WORDS_OF(plane%1$d, %2$d, block, part);",
 				  plane, binding->planes[plane]->width);
-	for (int plane = 0; plane < binding->nplanes; plane++)
+	for (int plane = 0; !walks && plane < binding->nplanes; plane++)
 		bwd_write(writer, "prefetch_next(words%d, %d, part);", plane,
 				  binding->planes[plane]->width);
 	if (bwd_kernel_marks(binding))
@@ -173,7 +177,7 @@ write_blocks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grou
 	if (grouping != NULL)
 		grouping->start_block(writer, device);
 
-	if (bwd_walk_plan(&sieve, binding))
+	if (walks)
 		write_walks(writer, device, grouping, &sieve);
 	else
 		write_steps(writer, device, grouping, unroll);

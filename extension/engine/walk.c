@@ -55,6 +55,42 @@ most_sparse_rows(const BwdSieve *sieve, const BwdProgram *program, int stage)
 }
 
 void
+bwd_walk_write_start(BwdWriter *writer)
+{
+	bwd_write(writer, "Lookahead ahead = {0, 0, 0, 0};");
+}
+
+static void
+write_lookahead(BwdWriter *writer, const char *keyword)
+{
+	bwd_write(writer, "%s (next_share(&ahead))", keyword);
+	bwd_write(writer, "{");
+	for (int plane = 0; plane < writer->binding->nplanes; plane++)
+		bwd_write(writer, "prefetch_share(ahead, %1$d, words%1$d, %2$d, part);", plane,
+				  writer->binding->planes[plane]->width);
+	bwd_write(writer, "}");
+}
+
+void
+bwd_walk_write_end(BwdWriter *writer)
+{
+	write_lookahead(writer, "while");
+	bwd_write(writer, "next_part(&ahead);");
+}
+
+static void
+write_planes_read(BwdWriter *writer, const BwdSieve *sieve, int stage)
+{
+	const BwdProgram *program = &writer->binding->program;
+	uint32_t planes = 0;
+
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+		if ((sieve->needs[ref] >> stage & 1) && program->nodes[ref].op == BWD_OP_INPUT)
+			planes |= UINT32_C(1) << program->nodes[ref].detail % 32;
+	bwd_write(writer, "ahead.read |= %#xu;", planes);
+}
+
+void
 bwd_walk_write_loop(BwdWriter *writer, const BwdSieve *sieve, int stage)
 {
 	bwd_write(writer, "step = 0;");
@@ -62,6 +98,8 @@ bwd_walk_write_loop(BwdWriter *writer, const BwdSieve *sieve, int stage)
 	bwd_write(writer, "for (Walk walk = start_walk(live, %d); advance(&walk, step); step++)",
 			  most_sparse_rows(sieve, &writer->binding->program, stage));
 	bwd_write(writer, "{");
+	write_planes_read(writer, sieve, stage);
+	write_lookahead(writer, "if");
 	write_stage_nodes(writer, sieve, stage);
 }
 
@@ -81,6 +119,7 @@ write_first_stage(BwdWriter *writer, const BwdSieve *sieve)
 	bwd_write(writer, "kept = set_step(kept, step, holds);");
 	bwd_write(writer, "}");
 	bwd_write(writer, "live &= kept;");
+	write_planes_read(writer, sieve, 0);
 }
 
 void

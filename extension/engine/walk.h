@@ -11,6 +11,10 @@
 /* Plans the sieve of a binding's kernel.  False if it has none, and is one loop over the steps. */
 extern bool bwd_walk_plan(BwdSieve *sieve, const BwdBinding *binding);
 
+/* Before the loop over blocks, and after each part's last walk. */
+extern void bwd_walk_write_start(BwdWriter *writer);
+extern void bwd_walk_write_end(BwdWriter *writer);
+
 /* Leaves in "live" the rows that meet the condition. */
 extern void bwd_walk_write_stages(BwdWriter *writer, const BwdSieve *sieve);
 

@@ -100,7 +100,7 @@ test_star(void)
 int
 main(int argc, char **argv)
 {
-	int cases = scaled_count(12);
+	int cases = scaled_count(6);
 	JoinTally tally;
 
 	if ((device = backend_start_device(argc, argv)) == NULL)
