@@ -82,6 +82,10 @@ SELECT try_each('SELECT count(*), sum(id), count(DISTINCT s) FROM notes WHERE %s
     s ILIKE '%kelvin%'; s LIKE '%N\_50\% \\ %'; s LIKE '%öü%'; s ILIKE '%ÖÜ%'; s ILIKE '%`1%'; s LIKE '%a%';
     s LIKE '%ab%' AND s NOT LIKE '%cd%'; s IN ('', 'e4da3b7fbbce2', 'none'); s > 'c' $$);
 
+SELECT try_each('SELECT %1$s, count(*), count(DISTINCT %1$s), min(%1$s) FROM notes GROUP BY 1', $$
+    left(s, 1); left(s, 3); left(s, -20); left(s, 0); substr(s, 2, 2); substring(s FROM -1 FOR 3); substr(s, 9, 0);
+    upper(left(c, 2)) || '.'; right(s, 2)::char(3); substring(s FROM 'ab(.)'); (substr(s, 1, 2) IN ('äö', '00', ''))::int $$);
+
 -- New rows whose strings the dictionary has, and then some that it lacks.
 INSERT INTO notes SELECT -id, s, c FROM notes WHERE id % 500 = 7;
 SELECT agrees('SELECT s, count(*) FROM notes WHERE s LIKE ''%ab%'' OR id < 0 GROUP BY s');

@@ -7,9 +7,12 @@
 #include "postgres.h"
 
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/plancat.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -25,6 +28,7 @@
 
 #define MAX_DEPTH 64
 #define MAX_OPERATIONS 1000
+#define OFTEN 0.2
 
 static bool allow(BwdFragment *fragment, Node *expr, int depth);
 
@@ -92,6 +96,15 @@ refuse_function(BwdFragment *fragment, Oid function, Oid opno, const char *compl
 }
 
 static bool
+matches_often(const BwdFragment *fragment, const BwdFunction *function, List *args)
+{
+	Oid like = function->detail == BWD_TEXT_LIKE ? OID_TEXT_LIKE_OP : OID_TEXT_ICLIKE_OP;
+
+	return (function->detail == BWD_TEXT_LIKE || function->detail == BWD_TEXT_LIKE_ANY_CASE) &&
+		   restriction_selectivity(fragment->root, like, args, C_COLLATION_OID, 0) > OFTEN;
+}
+
+static bool
 allow_call(BwdFragment *fragment, Oid oid, Oid opno, List *args, int depth)
 {
 	const BwdFunction *function = bwd_function_match(oid, &args);
@@ -107,6 +120,9 @@ allow_call(BwdFragment *fragment, Oid oid, Oid opno, List *args, int depth)
 	if (function->lower == bwd_lower_text || function->lower == bwd_lower_concatenation)
 		fragment->mapped =
 			list_concat(fragment->mapped, pull_var_clause((Node *) args, PVC_RECURSE_PLACEHOLDERS));
+	if (bwd_text_is_quick(function, args) && !matches_often(fragment, function, args))
+		fragment->quick =
+			list_concat(fragment->quick, pull_var_clause((Node *) args, PVC_RECURSE_PLACEHOLDERS));
 	return allow_all(fragment, args, depth);
 }
 

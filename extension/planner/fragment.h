@@ -41,10 +41,11 @@ typedef struct BwdFragment
 	List *members;
 	int operations; /* for each row */
 	List *mapped;	/* a string column for each function that runs on all its entries */
+	List *quick;	/* those of them again whose function is spared on most */
 
 	bool wants_reason;
 	const char *refusal;
-	bool fixable;	/* by indexing or vacuuming the members */
+	bool fixable; /* by indexing or vacuuming the members */
 } BwdFragment;
 
 /* fragment.c: the grouping of a query level, or its DISTINCT, that would produce "target". */

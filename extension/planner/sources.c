@@ -155,6 +155,7 @@ try_storing(BwdFragment *fragment, BwdJoined *joined, int *spare)
 	int columns = list_length(joined->columns) + *spare;
 
 	table->mapped = list_concat(table->mapped, fragment->mapped);
+	table->quick = list_concat(table->quick, fragment->quick);
 	if (!bwd_table_can_store(joined, joined->columns, columns))
 		return false;
 

@@ -118,6 +118,9 @@ typedef enum BwdTextCheck
 extern BwdLowering bwd_lower_text;
 extern BwdLowering bwd_lower_concatenation;
 
+/* Can the function be spared on most entries of its column, unless a pattern matches often? */
+extern bool bwd_text_is_quick(const BwdFunction *function, List *args);
+
 /* A cast to a string through the type's output function. */
 extern BwdValue *bwd_lower_output(BwdTranslator *t, const BwdValue *value, Oid type);
 

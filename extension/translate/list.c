@@ -17,12 +17,15 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "index/interner.h"
 #include "translate/list.h"
 #include "translate/nodes.h"
 
 #define MASK_BITS 62		 /* that BWD_OP_BIT_TEST can test, less one */
 #define ENTRIES_PER_RESET 32 /* of the memory that a mapped function leaves behind */
 #define LONG_DICTIONARY 1024
+#define ENTRIES_PER_DISTINCT 4 /* from which a list of strings is worth condensing */
+#define ALL_DISTINCT 4096	   /* entries without a repeat, after which that is not likely */
 #define LONG_TABLE 16384
 #define WORD_BITS 5
 
@@ -424,6 +427,38 @@ bwd_list_map_test(BwdTranslator *t, const BwdList *list, const bool *candidates,
 	return result;
 }
 
+/* The same strings, each only once, if that makes a long list much shorter. */
+static BwdList *
+condense_strings(BwdTranslator *t, BwdList *list)
+{
+	uint32 most = list->length / ENTRIES_PER_DISTINCT;
+	BwdInterner *interner = bwd_interner_create(SIZE_MAX);
+	int64 *numbers = bwd_zeroed_array(int64, list->length);
+	BwdList *condensed = bwd_list_make(most);
+	int64 number = 0;
+
+	for (uint32 i = 0; i < list->length; i++)
+	{
+		const text *string = (const text *) DatumGetPointer(list->datums[i]);
+
+		CHECK_FOR_INTERRUPTS();
+		if (list->states[i] == BWD_ENTRY_VALUE)
+		{
+			number = bwd_interner_add(interner,
+									  (BwdString){VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string)});
+			if (number == most || (number == i && i == ALL_DISTINCT))
+				return list;
+			condensed->datums[number] = list->datums[i];
+		}
+		numbers[i] = number;
+	}
+	if ((condensed->length = bwd_interner_entries(interner)) == 0)
+		return list;
+	condensed->distinct = true;
+	condensed->index = bwd_list_lookup(t, list, numbers);
+	return condensed;
+}
+
 BwdValue *
 bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type, BwdEntryFunction function,
 			 void *context)
@@ -459,6 +494,11 @@ bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type, BwdEntryFunction f
 	result->null = test_state(t, mapped, BWD_ENTRY_NULL);
 	result->error = test_state(t, mapped, BWD_ENTRY_FAILED);
 	result->list = mapped;
+	if (bwd_value_is_string(result) && list->length > LONG_DICTIONARY && list->starts == NULL)
+	{
+		result->list = condense_strings(t, mapped);
+		result->value = result->list->index;
+	}
 	return result;
 }
 

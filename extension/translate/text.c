@@ -9,6 +9,7 @@
 
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 #include "regex/regex.h"
 #include "utils/builtins.h"
@@ -27,6 +28,8 @@
 #define MAX_ENTRY_BYTES (128 * 1024 * 1024)
 #define MAX_GROWING_ENTRY_BYTES (512 * 1024)
 
+#define SHARED_PREFIX 4 /* characters, that many entries are likely to have in common */
+
 #define DIGITS "0123456789"
 #define MAX_INPUT_DIGITS 18 /* that surely fit 64 bits */
 
@@ -38,6 +41,11 @@ typedef struct TextCall
 	bool ascii_as_c; /* an ASCII entry may be given the C collation */
 	text *lowered;	 /* then the pattern of ILIKE in lower case, or NULL */
 	bool negated;
+
+	/* If only so many leading characters matter: the latest entry's, and the result for them. */
+	int leading;
+	StringInfoData prefix;
+	StringInfoData result;
 } TextCall;
 
 static bool
@@ -147,13 +155,56 @@ lower_ascii(Datum string)
 	return lowered;
 }
 
+/* How many leading characters decide the function's result, or 0 if that is not known. */
+static int
+leading_characters(const BwdCall *call)
+{
+	int64 count = 0;
+
+	if (call->function->oid == F_LEFT)
+		count = DatumGetInt32(bwd_call_constant(call, 1));
+	else if (call->function->detail == BWD_TEXT_SUBSTRING)
+		count = (int64) DatumGetInt32(bwd_call_constant(call, 1)) - 1 +
+				DatumGetInt32(bwd_call_constant(call, 2));
+	return count > 0 && count <= MAX_CONSTANT_BYTES ? (int) count : 0;
+}
+
+/* In a dictionary, the entries that start alike follow one another. */
+static BwdEntryState
+call_on_prefix(Datum entry, Datum *result, TextCall *call)
+{
+	const char *bytes = VARDATA_ANY(DatumGetPointer(entry));
+	int length = VARSIZE_ANY_EXHDR(DatumGetPointer(entry));
+	int clipped;
+
+	if (call->prefix.len > 0 && length >= call->prefix.len &&
+		memcmp(bytes, call->prefix.data, call->prefix.len) == 0)
+	{
+		*result = PointerGetDatum(call->result.data);
+		return BWD_ENTRY_VALUE;
+	}
+
+	bwd_call_entry(entry, result, call->open);
+	resetStringInfo(&call->prefix);
+	resetStringInfo(&call->result);
+	if ((clipped = pg_mbcharcliplen(bytes, length, call->leading)) < length)
+	{
+		appendBinaryStringInfo(&call->prefix, bytes, clipped);
+		appendBinaryStringInfo(&call->result, DatumGetPointer(*result),
+							   VARSIZE_ANY(DatumGetPointer(*result)));
+	}
+	return BWD_ENTRY_VALUE;
+}
+
 static BwdEntryState
 call_on_entry(Datum entry, Datum *result, void *context)
 {
-	const TextCall *call = context;
+	TextCall *call = context;
 
 	if (call->max_entry_bytes > 0 && VARSIZE_ANY(DatumGetPointer(entry)) > call->max_entry_bytes)
 		return BWD_ENTRY_FAILED;
+	if (call->leading > 0)
+		return call_on_prefix(entry, result, call);
 	if (call->lowered != NULL && is_ascii(entry))
 	{
 		*result = DirectFunctionCall2Coll(call->negated ? textnlike : textlike, C_COLLATION_OID,
@@ -179,6 +230,20 @@ find_candidates(const BwdCall *call, const TextCall *context, const BwdList *lis
 	return bwd_pattern_candidates(list->dictionary, pattern, context->lowered != NULL);
 }
 
+/* Where no entry has padding to lose, a char(n) is a text as it is. */
+static bool
+is_unpadded(const BwdList *list)
+{
+	for (uint32 i = 0; list->dictionary != NULL && i < list->length; i++)
+	{
+		BwdString entry = bwd_dictionary_entry(list->dictionary, i);
+
+		if (entry.length > 0 && entry.bytes[entry.length - 1] == ' ')
+			return false;
+	}
+	return list->dictionary != NULL;
+}
+
 BwdValue *
 bwd_lower_text(BwdTranslator *t, const BwdCall *call)
 {
@@ -201,14 +266,50 @@ bwd_lower_text(BwdTranslator *t, const BwdCall *call)
 		context.lowered = lower_ascii(bwd_call_constant(call, 1));
 	context.negated = oid == F_TEXTNLIKE || oid == F_BPCHARNLIKE || oid == F_TEXTICNLIKE ||
 					  oid == F_BPCHARICNLIKE;
+	if ((context.leading = leading_characters(call)) > 0)
+	{
+		initStringInfo(&context.prefix);
+		initStringInfo(&context.result);
+	}
 	arg = call->args[context.open->position];
 	if (bwd_value_is_string(arg))
 		context.max_entry_bytes = grows ? MAX_GROWING_ENTRY_BYTES : MAX_ENTRY_BYTES;
 	list = bwd_list_of_value(t, arg);
+	if (oid == F_TEXT_BPCHAR && is_unpadded(list))
+	{
+		BwdValue *same = bwd_value_make(call->type, arg->value);
+
+		same->list = list;
+		return same;
+	}
 	if (call->type != BOOLOID)
 		return bwd_list_map(t, list, call->type, call_on_entry, &context);
 	return bwd_list_map_test(t, list, find_candidates(call, &context, list), context.negated,
 							 call_on_entry, &context);
+}
+
+bool
+bwd_text_is_quick(const BwdFunction *function, List *args)
+{
+	const Node *string = linitial(args);
+	const Const *last = llast(args);
+	List *padded;
+
+	if (function->lower != bwd_lower_text)
+		return false;
+	if (IsA(string, RelabelType))
+		string = (const Node *) ((const RelabelType *) string)->arg;
+	if (function->oid == F_TEXT_BPCHAR)
+		return IsA(string, Var);
+	if (!IsA(last, Const) || last->constisnull)
+		return false;
+	if (function->detail == BWD_TEXT_LIKE || function->detail == BWD_TEXT_LIKE_ANY_CASE)
+		return IsA(string, Var) && last->consttype == TEXTOID &&
+			   !ends_in_escape(DatumGetTextPP(last->constvalue)) &&
+			   bwd_pattern_is_searchable(DatumGetTextPP(last->constvalue));
+	return (function->oid == F_LEFT || function->detail == BWD_TEXT_SUBSTRING) &&
+		   (IsA(string, Var) || bwd_function_called(string, &padded) == F_TEXT_BPCHAR) &&
+		   DatumGetInt32(last->constvalue) > 0 && DatumGetInt32(last->constvalue) <= SHARED_PREFIX;
 }
 
 /* The entry is the number of a pair of entries of the two lists. */

@@ -110,12 +110,39 @@ send_message(const Query *query, BwdMessageType type, const void *payload, size_
 }
 
 static void *
+read_sealed(const struct cmsghdr *rights, BwdMessageHeader *header)
+{
+	struct stat status;
+	void *payload;
+	int file;
+
+	if (rights == NULL)
+		abort();
+	memcpy(&file, CMSG_DATA(rights), sizeof(file));
+	if (fstat(file, &status) != 0)
+		abort();
+	header->length = (uint32_t) status.st_size;
+	payload = malloc(header->length);
+	if (pread(file, payload, header->length, 0) != header->length)
+		abort();
+	close(file);
+	return payload;
+}
+
+static void *
 receive_message(BwdMessageHeader *header)
 {
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	struct msghdr message = {.msg_iov = &(struct iovec){header, sizeof(*header)},
+							 .msg_iovlen = 1,
+							 .msg_control = control,
+							 .msg_controllen = sizeof(control)};
 	void *payload;
 
-	if (recv(peer, header, sizeof(*header), MSG_WAITALL) != sizeof(*header))
+	if (recvmsg(peer, &message, MSG_WAITALL) != sizeof(*header))
 		abort();
+	if (header->type == BWD_MESSAGE_SEALED)
+		return read_sealed(CMSG_FIRSTHDR(&message), header);
 	payload = malloc(header->length + 1);
 	if (header->length > 0 && recv(peer, payload, header->length, MSG_WAITALL) != header->length)
 		abort();
