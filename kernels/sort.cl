@@ -41,7 +41,12 @@ scatter_digits(__global const ulong *restrict records, __global const uint *rest
 		__global const ulong *from = records + at * width;
 		__global ulong *to = sorted + places[DIGIT_OF(from)]++ * width;
 
-		for (uint i = 0; i < width; i++)
+		/* A compiler makes much of a loop that it takes to be long. */
+		to[0] = from[0];
+		if (width > 1)
+			to[1] = from[1];
+#pragma unroll 1
+		for (uint i = 2; i < width; i++)
 			to[i] = from[i];
 	}
 }

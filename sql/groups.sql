@@ -87,6 +87,17 @@ SELECT culled('SELECT dense, count(*) FROM g GROUP BY 1 HAVING %s', $$
     sum(v) > 8000 AND stddev(v) > 600; sum(price) / count(*) > 2000.5 $$);
 SELECT same('SELECT dense FROM g GROUP BY 1 HAVING sum(v) < 0 ORDER BY sum(v) DESC, 1 LIMIT 3');
 
+-- Many groups need no sort to be in the order of their keys, even if PostgreSQL has to answer.
+EXPLAIN (COSTS OFF) SELECT price, id, count(*) FROM g GROUP BY 1, 2 ORDER BY 1, 2;
+SELECT same(format('SELECT md5(array(SELECT q FROM (%s) q)::text)', query),
+    offload => CASE WHEN query ~ 'wide' THEN 'force' ELSE 'require' END)
+FROM unnest(ARRAY[
+    'SELECT price, id, count(*) FROM g GROUP BY 1, 2 ORDER BY 1, 2',
+    'SELECT DISTINCT token, skewed, id FROM g ORDER BY 1, 2, 3',
+    'SELECT id, count(DISTINCT v) FROM g GROUP BY 1 HAVING count(*) < 9 OR min(v) > 0 ORDER BY 1',
+    'SELECT b.price, a.id, b.day, count(*) FROM g a JOIN g b ON a.v = b.id GROUP BY 1, 2, 3 ORDER BY 1, 2, 3',
+    'SELECT id, sum(wide * wide) FROM g GROUP BY 1 ORDER BY 1']) query;
+
 -- An error in a group that is left out is raised all the same.
 SELECT try_each('SELECT %s', $$
     dense, 1 / (count(v) - 49) FROM g GROUP BY 1 ORDER BY count(v) DESC, 1 LIMIT 1;
@@ -104,6 +115,17 @@ CREATE TABLE near (k int, x int8);
 INSERT INTO near SELECT k, 100000000000000000 + (j <= k)::int FROM generate_series(1, 9) k, generate_series(1, 20) j;
 CREATE INDEX ON near USING bwd (k, x);
 SELECT same('SELECT k, avg(x) FROM near GROUP BY k ORDER BY 2, 1 DESC LIMIT 2');
+
+-- A join can take a count past the rows of the table that drives it, even if that has none.
+CREATE TABLE pairs AS SELECT i % 4 AS k, i AS w FROM generate_series(1, 100) i;
+CREATE TABLE nothing (k int);
+CREATE INDEX ON pairs USING bwd (k, w);
+CREATE INDEX ON nothing USING bwd (k);
+SELECT same('SELECT k, count(*) FROM pairs a JOIN pairs b USING (k) GROUP BY 1 HAVING count(*) > min(a.w) + 500');
+SELECT same('SELECT k FROM pairs a JOIN pairs b USING (k) GROUP BY 1
+    ORDER BY least(sum(b.w), min(a.w) + 31000) DESC LIMIT 1');
+SELECT same('SELECT p.k, count(*) FROM nothing n FULL JOIN (SELECT * FROM pairs OFFSET 0) p ON n.k = p.k
+    GROUP BY 1 HAVING count(*) >= 2');
 
 -- A new limit or threshold needs a new run.
 SELECT same('SELECT n, q.* FROM generate_series(1, 3) n, LATERAL (
@@ -129,6 +151,6 @@ RESET work_mem;
 
 SELECT shown(query, 'Strategy'), shown(query, 'Device') <> 'Device=host', agrees(query)
 FROM (VALUES ('SELECT token, skewed, count(*), max(wide), sum(f) FROM g WHERE v < 500 GROUP BY 1, 2')) q(query);
-DROP TABLE g, near;
+DROP TABLE g, near, pairs, nothing;
 DROP FUNCTION shown, culled;
 DROP TYPE grade;

@@ -181,7 +181,7 @@ compute_narrow(const BwdBatch *batch, const BwdNode *node, int64_t *restrict res
 	for (uint32_t i = 0; i < count; i++)                                                           \
 	{                                                                                              \
 		BwdInt a = bwd_register_value(first, i);                                                   \
-		BwdInt b = bwd_register_value(second, i);                                                  \
+		BwdInt b __attribute__((unused)) = bwd_register_value(second, i);                          \
                                                                                                    \
 		store(result, i, (expression));                                                            \
 	}                                                                                              \
@@ -203,6 +203,10 @@ compute_wide(const BwdBatch *batch, const BwdNode *node, BwdRegister result)
 			EACH_WIDE_ROW(a - b);
 		case BWD_OP_MULTIPLY:
 			EACH_WIDE_ROW(a * b);
+		case BWD_OP_SHIFT:
+			EACH_WIDE_ROW(a >> node->detail);
+		case BWD_OP_LOW_BITS:
+			EACH_WIDE_ROW(a & (BwdInt) (((BwdUInt) 1 << node->detail) - 1));
 		case BWD_OP_LESS:
 			EACH_WIDE_ROW(a < b);
 		case BWD_OP_EQUAL:

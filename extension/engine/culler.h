@@ -20,7 +20,7 @@ typedef struct BwdCuller
 	size_t room;
 } BwdCuller;
 
-/* Takes the payload of CULL, which must outlive it.  Groups go on to "next", in no order. */
+/* Takes the payload of CULL, which must outlive it.  Groups go on to "next" in the order given. */
 extern void bwd_culler_init(BwdCuller *culler, BwdArena *arena, const char *payload, size_t length,
 							BwdSink next);
 extern void bwd_culler_destroy(BwdCuller *culler);

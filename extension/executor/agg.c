@@ -28,6 +28,8 @@ typedef struct Execution
 	uint64 ngroups;
 	bool row_error;
 	bool imprecise;
+	bool disordered;
+	BwdInt last_keys[BWD_MAX_KEYS];
 } Execution;
 
 static void
@@ -69,7 +71,7 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 	close_groups(state);
 	state->groups = bwd_groups_create(state->grouping->nslots);
 	execution->ngroups = 0;
-	execution->row_error = execution->imprecise = false;
+	execution->row_error = execution->imprecise = execution->disordered = false;
 	MemoryContextSwitchTo(caller);
 	return translator.refusal;
 }
@@ -96,6 +98,24 @@ evaluate_cull(BwdAggState *state)
 }
 
 static void
+check_order(Execution *execution, const BwdInt *groups, size_t count)
+{
+	const BwdGrouping *grouping = execution->state->grouping;
+	const BwdInt *last = execution->ngroups > 0 ? execution->last_keys : NULL;
+
+	for (size_t i = 0; i < count; i++, last = groups, groups += grouping->nslots)
+	{
+		int key = 0;
+
+		while (last != NULL && key < grouping->nkeys - 1 && groups[key] == last[key])
+			key++;
+		execution->disordered |= last != NULL && groups[key] <= last[key];
+	}
+	if (count > 0)
+		memcpy(execution->last_keys, last, grouping->nkeys * sizeof(BwdInt));
+}
+
+static void
 receive(const BwdInt *groups, size_t count, void *context)
 {
 	Execution *execution = context;
@@ -115,6 +135,8 @@ receive(const BwdInt *groups, size_t count, void *context)
 	MemoryContextSwitchTo(caller);
 	ResetExprContext(scratch);
 
+	if (intVal(bwd_agg_private(state, BWD_AGG_ORDERED)))
+		check_order(execution, groups, count);
 	execution->ngroups += count;
 	if (!execution->row_error && !execution->imprecise)
 		bwd_groups_add(state->groups, groups, count);
@@ -147,6 +169,8 @@ ask_engine(BwdAggState *state)
 		return reason;
 	if (execution.row_error || execution.imprecise)
 		return execution.row_error ? ROW_ERROR : IMPRECISE;
+	if (execution.disordered)
+		return "the engine sent its groups out of order";
 
 	if (execution.ngroups == 0 && state->keys == NIL)
 		bwd_groups_add(state->groups, state->grouping->empty, 1);

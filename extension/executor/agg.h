@@ -27,7 +27,8 @@ typedef enum BwdAggPrivate
 	BWD_AGG_AGGREGATES,
 	BWD_AGG_SETS,	   /* the two members of a BwdSets */
 	BWD_AGG_RELATIONS, /* as joins.h describes them */
-	BWD_AGG_CULL	   /* as translate/cull.h describes it, or NIL */
+	BWD_AGG_CULL,	   /* as translate/cull.h describes it, or NIL */
+	BWD_AGG_ORDERED	   /* an Integer: the plan relies on the groups' being in key order */
 } BwdAggPrivate;
 
 /* Over all executions of the node. */

@@ -7,14 +7,19 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/prep.h"
 #include "optimizer/tlist.h"
 
 #include "executor/agg.h"
 #include "planner/cull.h"
 #include "planner/joins.h"
+#include "planner/top.h"
 #include "planner/verdict.h"
 #include "settings.h"
+
+/* Fewer groups take no time to sort. */
+#define MIN_ORDERED_GROUPS 10000
 
 /*
  * The size of each kind of path that may be the child.  A MinMaxAggPath may not: planning it makes
@@ -75,12 +80,13 @@ stock_path(const BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 
 /* In the order of BwdAggPrivate. */
 static List *
-make_private(const BwdFragment *fragment)
+make_private(const BwdFragment *fragment, const Path *path)
 {
-	return list_make5(bwd_plan_expression(fragment, (Node *) fragment->keys),
-					  bwd_plan_expression(fragment, (Node *) fragment->aggregates),
-					  list_make2(fragment->key_refs, fragment->sets), bwd_joins_describe(fragment),
-					  fragment->cull);
+	return lappend(list_make5(bwd_plan_expression(fragment, (Node *) fragment->keys),
+							  bwd_plan_expression(fragment, (Node *) fragment->aggregates),
+							  list_make2(fragment->key_refs, fragment->sets),
+							  bwd_joins_describe(fragment), fragment->cull),
+				   makeInteger(path->pathkeys != NIL));
 }
 
 /* EXPLAIN has names only for the relations of a path's parent, and a join needs them. */
@@ -107,7 +113,7 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = fragment->having;
 	plan->custom_plans = custom_plans;
-	plan->custom_private = make_private(fragment);
+	plan->custom_private = make_private(fragment, &path->path);
 
 	/* The limit may have parameters that no child has, and a change in those needs a new run. */
 	if (fragment->cull != NIL)
@@ -115,6 +121,22 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 	plan->methods = &bwd_agg_methods;
 	bwd_verdict_note_agg(fragment);
 	return &plan->scan.plan;
+}
+
+/* The engine sends its groups in the order of their keys, which PostgreSQL's plan must match. */
+static void
+promise_order(const BwdFragment *fragment, CustomPath *path)
+{
+	PlannerInfo *root = fragment->root;
+	Path *stock = linitial(path->custom_paths);
+
+	if (path->path.rows < MIN_ORDERED_GROUPS || fragment->sets != NIL ||
+		!bwd_top_follows_keys(root, fragment->keys))
+		return;
+	path->path.pathkeys = root->sort_pathkeys;
+	if (!pathkeys_contained_in(root->sort_pathkeys, stock->pathkeys))
+		linitial(path->custom_paths) =
+			create_sort_path(root, stock->parent, stock, root->sort_pathkeys, -1);
 }
 
 Path *
@@ -139,6 +161,7 @@ bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	path->methods = &methods;
 	fragment->cull = bwd_cull_plan(fragment, target);
 	bwd_fragment_cost(fragment, &path->path, stock);
+	promise_order(fragment, path);
 
 	/* JIT follows the plan's cost, and has next to nothing to compile here. */
 	if (bwd_offload >= BWD_OFFLOAD_FORCE && path->path.total_cost > stock->total_cost)

@@ -1,6 +1,6 @@
 /*
  * top.c
- *	  Recognizes a query level that keeps only the first rows of an order.
+ *	  Recognizes what the engine can do of the ORDER BY and LIMIT above a grouping.
  */
 #include "postgres.h"
 
@@ -60,5 +60,27 @@ bwd_top_recognize(PlannerInfo *root, BwdTopClause *top)
 			break;
 	top->any_tie = query->limitOption != LIMIT_OPTION_WITH_TIES &&
 				   list_length(top->exprs) == list_length(query->sortClause);
+	return true;
+}
+
+bool
+bwd_top_follows_keys(PlannerInfo *root, List *keys)
+{
+	List *clauses = root->parse->sortClause;
+	BwdTopClause order = {0};
+	ListCell *cell;
+
+	if (root->sort_pathkeys == NIL || list_length(clauses) > list_length(keys))
+		return false;
+	foreach(cell, clauses)
+	{
+		const Node *key = list_nth(keys, foreach_current_index(cell));
+		const BwdCodec *codec = bwd_codec_find(exprType(key));
+
+		if (!take_clause(root, lfirst(cell), &order) || llast_int(order.flags) != 0 ||
+			!equal(llast(order.exprs), key) || !IsA(key, Var) || codec == NULL ||
+			(codec->kind != BWD_CODEC_INTEGER && codec->kind != BWD_CODEC_NUMERIC))
+			return false;
+	}
 	return true;
 }

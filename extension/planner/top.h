@@ -1,6 +1,6 @@
 /*
  * top.h
- *	  Recognizes a query level that keeps only the first rows of an order.
+ *	  Recognizes what the engine can do of the ORDER BY and LIMIT above a grouping.
  */
 #ifndef BWD_PLANNER_TOP_H
 #define BWD_PLANNER_TOP_H
@@ -22,5 +22,8 @@ typedef struct BwdTopClause
  * as well, as long as the groups that tie with the last one wanted are kept.
  */
 extern bool bwd_top_recognize(PlannerInfo *root, BwdTopClause *top);
+
+/* Is ORDER BY the ascending order of the first keys, and are those grouped by codes that sort? */
+extern bool bwd_top_follows_keys(PlannerInfo *root, List *keys);
 
 #endif

@@ -10,7 +10,8 @@
  * with the last of those.  It may send any others too, so the backend still tests and sorts them.
  *
  * The payload of CULL is a BwdCullHeader, a BwdRange for each input, and the Program.  BWD_INT_MIN
- * and BWD_INT_MAX count as the ends of a range.  Any other number outside it puts a group in doubt.
+ * and BWD_INT_MAX count as the ends of a range.  Any other number outside it puts a group in doubt,
+ * provided that the Program reads it.
  */
 #ifndef BWD_PROGRAM_CULL_H
 #define BWD_PROGRAM_CULL_H

@@ -29,17 +29,18 @@ typedef struct Culling
 	BwdCull *cull;
 } Culling;
 
+/* Beyond any sum of the driver's rows, unless it is 0 or the limit of a BwdInt. */
 static BwdInt
-times_rows(BwdInt value, uint64 rows)
+sum_bound(BwdInt value, uint64 rows)
 {
 	__int128 total;
 
-	if (__builtin_mul_overflow((__int128) value, (__int128) rows, &total))
+	if (__builtin_mul_overflow((__int128) value, (__int128) rows + 1, &total))
 		return value < 0 ? BWD_INT_MIN : BWD_INT_MAX;
 	return total;
 }
 
-/* An extreme's has one more value, for no rows.  A join may take a sum beyond its range. */
+/* An extreme's has one more value, for no rows. */
 static BwdRange
 accumulator_range(const BwdTranslator *rows, const BwdAccumulator *accumulator)
 {
@@ -51,8 +52,24 @@ accumulator_range(const BwdTranslator *rows, const BwdAccumulator *accumulator)
 		return (BwdRange){range.min - (range.min > BWD_INT_MIN), range.max};
 	if (accumulator->fold != BWD_FOLD_SUM)
 		return (BwdRange){PG_INT64_MIN, PG_INT64_MAX};
-	return (BwdRange){times_rows(bwd_least(range.min, 0), rows->summary->rows),
-					  times_rows(bwd_greatest(range.max, 0), rows->summary->rows)};
+	return (BwdRange){sum_bound(bwd_least(range.min, 0), rows->summary->rows),
+					  sum_bound(bwd_greatest(range.max, 0), rows->summary->rows)};
+}
+
+/*
+ * A join may take a sum past its range, and whatever was folded on that range is then wrong.  So
+ * the doubt reads every sum, whether or not anything else does.
+ */
+static void
+doubt_sum(Culling *culling, BwdRef sum)
+{
+	BwdTranslator *t = &culling->t;
+	BwdRange range = bwd_bounds(t, sum);
+
+	if (range.min < 0)
+		culling->doubt = bwd_or(t, culling->doubt, bwd_is(t, sum, range.min));
+	if (range.max > 0)
+		culling->doubt = bwd_or(t, culling->doubt, bwd_is(t, sum, range.max));
 }
 
 static void
@@ -73,6 +90,10 @@ declare_inputs(Culling *culling, const BwdTranslator *rows)
 	culling->group = (BwdGroupNodes){inputs, inputs + program->nkeys};
 	culling->cull->header.inputs = count;
 	culling->cull->ranges = ranges;
+
+	for (int i = 0; program->njoins > 0 && i < program->naccumulators; i++)
+		if (program->accumulators[i].fold == BWD_FOLD_SUM)
+			doubt_sum(culling, culling->group.accumulators[i]);
 }
 
 static const BwdOutput *
@@ -241,7 +262,7 @@ bwd_cull_translate(const BwdTranslator *rows, const BwdGrouping *grouping, List 
 
 	bwd_program_init(program);
 	declare_inputs(&culling, rows);
-	culling.doubt = lower_failures(&culling);
+	culling.doubt = bwd_or(&culling.t, culling.doubt, lower_failures(&culling));
 	if (add_having(&culling, list_nth(parts, BWD_CULL_HAVING)) && limit > 0 &&
 		add_targets(&culling, list_nth(parts, BWD_CULL_TARGETS)))
 		add_limit(&culling, parts, limit);
