@@ -9,7 +9,11 @@
 #include "engine/failure.h"
 
 #define HEAP_PAGE_BYTES 8192
-#define MAX_SLAB_PAGES (1 << 18)
+
+/* Each slab costs a launch, but is loaded anew when it changes, as a table's end most often does.
+ */
+#define MAX_SLAB_PAGES (1 << 20)
+#define TAIL_PAGE_BITS 18
 
 /* A SOURCE message, or all of a relation's TRANSIENT ones. */
 typedef struct BwdSourceMessage
@@ -192,7 +196,11 @@ slab_end(const BwdSourceMessage *message, uint32_t first, int page_bits)
 	uint32_t blocks = bwd_blocks(segments[first].rows);
 	uint32_t most = most_slab_blocks();
 	uint32_t end = first + 1;
+	uint32_t last_page = segments[message->source->segments - 1].first_page;
 
+	if (page_bits > TAIL_PAGE_BITS &&
+		segments[first].first_page >> page_bits == last_page >> page_bits)
+		page_bits = TAIL_PAGE_BITS;
 	while (end < message->source->segments && end - first < BWD_MAX_SLAB_SEGMENTS &&
 		   segments[end].first_page >> page_bits == segments[first].first_page >> page_bits &&
 		   (blocks += bwd_blocks(segments[end].rows)) <= most)

@@ -54,7 +54,7 @@ end_query(Connection *connection)
 
 	*request = (BwdRequest){.channel = &connection->channel};
 	TAILQ_INIT(&request->jobs);
-	connection->in_query = connection->channel.polls = false;
+	connection->in_query = false;
 	connection->program = NULL;
 	connection->objects = NULL;
 }

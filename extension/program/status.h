@@ -23,7 +23,7 @@
 
 /*
  * A core that sleeps wakes slowly and with cold caches, which costs a short query on a GPU a third
- * of its time.  So during a query, while cores are to spare, each side polls this long first.
+ * of its time.  So while cores are to spare, each side polls for the other this long first.
  */
 #define BWD_POLL_MS 2
 
