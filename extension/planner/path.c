@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "jit/jit.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -139,6 +140,16 @@ promise_order(const BwdFragment *fragment, CustomPath *path)
 			create_sort_path(root, stock->parent, stock, root->sort_pathkeys, -1);
 }
 
+/* A forced path may cost anything.  JIT follows that cost, with next to nothing to compile here. */
+static void
+avoid_jit(Path *path, const Path *stock)
+{
+	Cost most = Max(stock->total_cost, jit_above_cost / 2);
+
+	path->startup_cost = Min(path->startup_cost, most);
+	path->total_cost = Min(path->total_cost, most);
+}
+
 Path *
 bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 {
@@ -162,9 +173,7 @@ bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	fragment->cull = bwd_cull_plan(fragment, target);
 	bwd_fragment_cost(fragment, &path->path, stock);
 	promise_order(fragment, path);
-
-	/* JIT follows the plan's cost, and has next to nothing to compile here. */
-	if (bwd_offload >= BWD_OFFLOAD_FORCE && path->path.total_cost > stock->total_cost)
-		path->path.startup_cost = path->path.total_cost = stock->total_cost;
+	if (bwd_offload >= BWD_OFFLOAD_FORCE)
+		avoid_jit(&path->path, stock);
 	return &path->path;
 }
