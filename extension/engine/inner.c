@@ -167,6 +167,7 @@ plan_keys(const BwdJoining *joining, int relation)
 		ranges[i].min = bwd_greatest(ranges[i].min, outer.min);
 		ranges[i].max = bwd_greatest(bwd_least(ranges[i].max, outer.max), ranges[i].min);
 	}
+	inner->keys.thinned = inner->demand != NULL;
 	inner->keys.probes = joining->request->relations[join->parent].rows;
 	plan_set(&inner->keys, joining, relation, ranges, join->nkeys);
 	for (BwdBundle *each = inner->bundles; each < inner->bundles + inner->nbundles; each++)

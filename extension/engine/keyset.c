@@ -18,6 +18,9 @@
 #define SMALL_SPAN (1 << 18)
 #define CODES_PER_ROW 2
 
+/* How much smaller the directory of a thinned set is, so that it stays in the cache. */
+#define THINNING 8
+
 static BwdUInt
 span_of(BwdRange range, int shift)
 {
@@ -76,7 +79,8 @@ choose_form(const BwdKeySet *set, const BwdLevel *level)
 	if (level->span > bwd_least(worth + SMALL_SPAN, MAX_BITMAP_BITS))
 		return BWD_LEVEL_SORTED;
 	if (set->decodable || level != bwd_keyset_last(set) ||
-		level->span > bwd_greatest(SMALL_SPAN, (BwdInt) set->rows * CODES_PER_ROW))
+		level->span >
+			bwd_greatest(SMALL_SPAN, set->thinned ? 0 : (BwdInt) set->rows * CODES_PER_ROW))
 		return BWD_LEVEL_RANKED;
 	return BWD_LEVEL_DIRECT;
 }
@@ -84,7 +88,7 @@ choose_form(const BwdKeySet *set, const BwdLevel *level)
 bool
 bwd_keyset_plan(BwdKeySet *set, const BwdRange *ranges, int nkeys)
 {
-	BwdInt rows = bwd_least(set->rows, BWD_MAX_HARVEST_ROWS);
+	BwdInt rows = bwd_least(set->rows, BWD_MAX_HARVEST_ROWS) / (set->thinned ? THINNING : 1);
 
 	set->nkeys = set->ndigits = 0;
 	set->nlevels = 1;

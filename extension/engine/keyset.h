@@ -57,6 +57,7 @@ typedef struct BwdKeySet
 	/* The caller sets these, and the rest starts as zeros. */
 	uint64_t rows;	 /* that there can be, at most */
 	uint64_t probes; /* that are expected */
+	bool thinned;	 /* few of the rows are expected */
 	bool decodable;	 /* its positions leave no gaps, and can be turned back into keys */
 
 	int nkeys;
