@@ -102,6 +102,10 @@ SELECT same($$
     SELECT a.src, b.src, count(*) FROM edges a JOIN edges b ON a.dst = b.dst AND a.src < b.src
     GROUP BY 1, 2 HAVING count(*) > 20 ORDER BY 3 DESC, 1, 2 LIMIT 3 $$);
 
+SELECT agrees($$
+    SELECT a.source, b.source, count(*) FROM edges a JOIN edges b USING (dst)
+    WHERE a.source < b.source AND a.weight + length(b.source) > 3 GROUP BY 1, 2 $$);
+
 -- Nodes that have all of several tags, among candidates from a table without a bwd index.
 SELECT same($$
     SELECT kind, count(*), count(DISTINCT id)

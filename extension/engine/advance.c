@@ -17,7 +17,7 @@ typedef struct Gathering
 static void
 add_hole(uint32_t *holes, uint32_t position)
 {
-	for (; position != BWD_ABSENT && *holes != position; holes++)
+	for (; position != BWD_NOT_FOUND && *holes != position; holes++)
 		if (*holes > position)
 		{
 			uint32_t later = *holes;
@@ -36,7 +36,7 @@ apply_limits(const BwdAdvance *advance, size_t match, BwdListTuple *tuple)
 	uint32_t *holes = advance->holes + match * step->nholes;
 
 	for (int i = 0; i < step->nholes; i++)
-		holes[i] = BWD_ABSENT;
+		holes[i] = BWD_NOT_FOUND;
 	for (const BwdLimit *limit = step->limits; limit < step->limits + step->nlimits; limit++)
 	{
 		const int64_t *others = advance->forest->levels[limit->level].values;
@@ -45,7 +45,7 @@ apply_limits(const BwdAdvance *advance, size_t match, BwdListTuple *tuple)
 		bool equal = at < lead->end && values[at] == value;
 
 		if (limit->ordering == BWD_ORDERING_APART)
-			add_hole(holes, equal ? at : BWD_ABSENT);
+			add_hole(holes, equal ? at : BWD_NOT_FOUND);
 		else if (limit->is_floor)
 			lead->first = at + (equal && limit->ordering == BWD_ORDERING_BELOW);
 		else
@@ -132,29 +132,27 @@ bwd_advance_count(BwdAdvance *advance, uint32_t match)
 			   step->kind == BWD_STEP_SUM ? rows : (rows > 0) == (step->kind == BWD_STEP_SOME));
 }
 
-/* Looks for a new match's value in the anti-joins' levels.  False if one has the whole match. */
-static bool
-probe(const BwdAdvance *advance, uint32_t origin, uint32_t place, int64_t value)
+/* Looks for new matches' values in an anti-join's level.  Those that reach a leaf lose their
+ * weight. */
+static void
+probe(const BwdAdvance *advance, int level, uint32_t origin, const uint32_t *found,
+	  BwdSortedList places)
 {
-	const BwdForest *forest = advance->forest;
+	const BwdLevel *probed = &advance->forest->levels[level];
+	const BwdLists *lists = &advance->step->lists;
+	BwdSortedList list = bwd_match_list(advance->forest, level, advance->from, origin);
 
-	for (int i = 0; i < advance->step->nprobes; i++)
+	for (uint32_t place = places.first; place < places.end; place++, found += lists->width)
 	{
-		int level = advance->step->probes[i];
-		const int64_t *values = forest->levels[level].values;
-		BwdSortedList list = bwd_match_list(forest, level, advance->from, origin);
-		uint32_t at = bwd_list_seek(values, list, value);
-		bool found = at < list.end && values[at] == value;
+		uint32_t at = bwd_list_find(probed->values, probed->sieve, list, lists->values[0][*found]);
 
-		if (bwd_trie_of(forest, level)->leaves != level)
-			advance->to.positions[level][place] = found ? at : BWD_ABSENT;
-		else if (found)
-			return false;
+		if (advance->to.positions[level] != NULL)
+			advance->to.positions[level][place] = at;
+		else if (at != BWD_NOT_FOUND)
+			advance->to.weights[place] = 0;
 	}
-	return true;
 }
 
-/* Fills in a tuple's matches.  Those that an anti-join rules out get no weight. */
 static void
 list_matches(const BwdAdvance *advance, const BwdLaunched *launched, size_t number)
 {
@@ -187,9 +185,8 @@ list_matches(const BwdAdvance *advance, const BwdLaunched *launched, size_t numb
 		for (uint32_t i = 0; i < count; i++)
 			positions[i] = position;
 	}
-	for (uint32_t i = 0; step->nprobes > 0 && i < count; i++)
-		if (!probe(advance, origin, place + i, lists->values[0][found[i * width]]))
-			weights[i] = 0;
+	for (int i = 0; i < step->nprobes; i++)
+		probe(advance, step->probes[i], origin, found, (BwdSortedList){place, place + count});
 }
 
 static void

@@ -16,7 +16,7 @@ typedef struct BwdAdvance
 
 	/* For each of "from": a tuple whose lead is narrowed to the limits, and may be empty. */
 	void *aims;
-	uint32_t *holes; /* positions that the lead must leave out, ascending, then BWD_ABSENT */
+	uint32_t *holes; /* positions that the lead must leave out, ascending, then BWD_NOT_FOUND */
 } BwdAdvance;
 
 /* The intersected tuples, each with the match that it extends. */

@@ -15,8 +15,6 @@
 #define TUPLES_AHEAD 6
 #define LINES_AHEAD 3
 
-#define NOT_FOUND UINT32_MAX
-
 extern const char bwd_kernel_intersect[];
 
 typedef struct Work
@@ -47,7 +45,7 @@ search(const int64_t *values, BwdSortedList list, int64_t value)
 
 	for (size_t left = end > at ? end - at : 0; left > 1; left -= left / 2)
 		at += left / 2 & -(size_t) (values[at + left / 2] <= value);
-	return values[at] == value ? (uint32_t) at : NOT_FOUND;
+	return values[at] == value ? (uint32_t) at : BWD_NOT_FOUND;
 }
 
 static inline bool
@@ -57,6 +55,14 @@ passes_sieve(const uint32_t *sieve, BwdSortedList list, int64_t value)
 	uint32_t bits = sieve_bits(list, value, &word);
 
 	return sieve == NULL || (bits & ~sieve[word]) == 0;
+}
+
+uint32_t
+bwd_list_find(const int64_t *values, const uint32_t *sieve, BwdSortedList list, int64_t value)
+{
+	if (list.first == list.end || !passes_sieve(sieve, list, value))
+		return BWD_NOT_FOUND;
+	return search(values, list, value);
 }
 
 void
@@ -84,7 +90,8 @@ try_value(const BwdLists *lists, const BwdListTuple *tuple, uint32_t at, uint32_
 		uint32_t list = other == tuple->lead ? 0 : other;
 
 		if ((other > 1 && !passes_sieve(lists->sieves[list], tuple->lists[list], value)) ||
-			(positions[list] = search(lists->values[list], tuple->lists[list], value)) == NOT_FOUND)
+			(positions[list] = search(lists->values[list], tuple->lists[list], value)) ==
+				BWD_NOT_FOUND)
 			return 0;
 	}
 	for (int list = 0; lists->sums && list < lists->width; list++)

@@ -77,6 +77,12 @@ bwd_list_seek(const int64_t *values, BwdSortedList list, int64_t value)
 	return at + (at < list.end && values[at] < value);
 }
 
+#define BWD_NOT_FOUND UINT32_MAX
+
+/* Returns the value's position.  The list may be empty, and the sieve NULL. */
+extern uint32_t bwd_list_find(const int64_t *values, const uint32_t *sieve, BwdSortedList list,
+							  int64_t value);
+
 /* The list's words start as zeros. */
 extern void bwd_list_fill_sieve(const int64_t *values, BwdSortedList list, uint32_t *sieve);
 

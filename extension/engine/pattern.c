@@ -41,7 +41,10 @@ add_equality(BwdPattern *pattern, BwdConjunct conjunct)
 	bwd_variables_equate(&pattern->variables, sides[swap], sides[!swap], conjunct.anti);
 }
 
-/* Comes after all equalities, which renumber variables. */
+/*
+ * Comes after all equalities, which renumber variables.  Two rankings of strings that the results
+ * show are cheaper to compare in the last filter than to find in steps of their own.
+ */
 static bool
 add_comparison(BwdPattern *pattern, BwdRef ref)
 {
@@ -52,7 +55,9 @@ add_comparison(BwdPattern *pattern, BwdRef ref)
 	int a;
 	int b;
 
-	if (!compares_relations(pattern, test) || bwd_needs_halving(program, node->operands[0]) ||
+	if (!compares_relations(pattern, test) ||
+		(pattern->follows[node->operands[0]] && pattern->follows[node->operands[1]]) ||
+		bwd_needs_halving(program, node->operands[0]) ||
 		bwd_needs_halving(program, node->operands[1]))
 		return false;
 	a = bwd_variables_find(&pattern->variables, node->operands[0]);
@@ -106,20 +111,6 @@ add_anti_condition(BwdPattern *pattern, BwdConjunct conjunct)
 }
 
 static bool
-read_conjuncts(BwdPattern *pattern, const BwdFlat *flat)
-{
-	const BwdConjunct *end = flat->conjuncts + flat->count;
-
-	for (const BwdConjunct *at = flat->conjuncts; at < end; at++)
-		if (at->anti == BWD_NO_RELATION && is_equality(pattern, at->node))
-			add_equality(pattern, *at);
-	for (const BwdConjunct *at = flat->conjuncts; at < end; at++)
-		if (!(at->anti == BWD_NO_RELATION ? add_condition : add_anti_condition)(pattern, *at))
-			return false;
-	return true;
-}
-
-static bool
 is_known(BwdPattern *pattern, BwdRef ref)
 {
 	return reads(pattern, ref) == 0 || pattern->variables.of_term[ref] != BWD_NO_VARIABLE;
@@ -158,20 +149,17 @@ bwd_pattern_mark_shown(const BwdPattern *pattern, bool *marked)
 			marked[program->accumulators[i].value] = marked[program->accumulators[i].condition] =
 				true;
 	for (BwdRef ref = program->nnodes - 1; ref >= 0; ref--)
-		if (marked[ref] && !bwd_is_single(pattern->variables.reads[ref]))
+		if (marked[ref] && !bwd_pattern_supplies(pattern, ref))
 			for (int i = 0; i < bwd_op_arity(program->nodes[ref].op); i++)
 				marked[program->nodes[ref].operands[i]] = true;
 }
 
 static void
-read_results(BwdPattern *pattern, const uint64_t *rows)
+show_results(BwdPattern *pattern)
 {
 	BwdProgram *program = &pattern->program;
 	BwdVariables *variables = &pattern->variables;
 	bool marked[BWD_MAX_NODES];
-
-	for (int i = 0; i < program->naccumulators; i++)
-		pattern->folded_by[i] = choose_folder(pattern, program->accumulators[i], rows);
 
 	reads(pattern, BWD_FALSE);
 	bwd_pattern_mark_shown(pattern, marked);
@@ -179,7 +167,7 @@ read_results(BwdPattern *pattern, const uint64_t *rows)
 	{
 		BwdRef *halves = pattern->halves[ref];
 
-		if (!marked[ref] || !bwd_is_single(reads(pattern, ref)))
+		if (!marked[ref] || !bwd_pattern_supplies(pattern, ref))
 			continue;
 		halves[0] = halves[1] = ref;
 		if (bwd_needs_halving(program, ref))
@@ -188,6 +176,49 @@ read_results(BwdPattern *pattern, const uint64_t *rows)
 			if (reads(pattern, halves[i]) != 0)
 				variables->items[bwd_variables_find(variables, halves[i])].shown = true;
 	}
+}
+
+static void
+find_followers(BwdPattern *pattern)
+{
+	const BwdVariables *variables = &pattern->variables;
+	bool is_had[BWD_MAX_NODES];
+
+	reads(pattern, BWD_FALSE);
+	for (BwdRef ref = 0; ref < pattern->program.nnodes; ref++)
+	{
+		const BwdNode *node = &pattern->program.nodes[ref];
+		int variable = variables->of_term[ref];
+
+		is_had[ref] = node->op != BWD_OP_INPUT;
+		for (int i = 0; i < bwd_op_arity(node->op); i++)
+			is_had[ref] &= is_had[node->operands[i]];
+		if (variable == BWD_NO_VARIABLE)
+			pattern->follows[ref] = is_had[ref] && bwd_is_single(variables->reads[ref]);
+		else
+			is_had[ref] = variables->items[variable].shown &&
+						  bwd_is_single(variables->items[variable].relations);
+	}
+}
+
+static bool
+read_conjuncts(BwdPattern *pattern, const BwdFlat *flat, const uint64_t *rows)
+{
+	const BwdConjunct *end = flat->conjuncts + flat->count;
+
+	for (const BwdConjunct *at = flat->conjuncts; at < end; at++)
+		if (at->anti == BWD_NO_RELATION && is_equality(pattern, at->node))
+			add_equality(pattern, *at);
+	for (int i = 0; i < pattern->program.naccumulators; i++)
+		pattern->folded_by[i] = choose_folder(pattern, pattern->program.accumulators[i], rows);
+	show_results(pattern);
+	find_followers(pattern);
+
+	for (const BwdConjunct *at = flat->conjuncts; at < end; at++)
+		if (!(at->anti == BWD_NO_RELATION ? add_condition : add_anti_condition)(pattern, *at))
+			return false;
+	show_results(pattern);
+	return true;
 }
 
 /* Gives a constant to each relation that has no variable, and checks those that are tested. */
@@ -232,9 +263,9 @@ bwd_pattern_read(BwdPattern *pattern, const BwdProgram *query, const uint8_t *re
 	pattern->anti = flat.anti;
 	pattern->ncomparisons = 0;
 	bwd_variables_init(&pattern->variables, &pattern->program, relation_of);
-	if (!read_conjuncts(pattern, &flat))
+	memset(pattern->follows, 0, sizeof(pattern->follows));
+	if (!read_conjuncts(pattern, &flat, rows))
 		return false;
-	read_results(pattern, rows);
 	reads(pattern, BWD_FALSE);
 	return complete_variables(pattern) && pattern->program.problem == BWD_PROBLEM_NONE;
 }

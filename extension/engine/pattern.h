@@ -39,6 +39,7 @@ typedef struct BwdPattern
 	/* The relation that folds each accumulator over its own equal rows before the join, if any. */
 	int folded_by[BWD_MAX_ACCUMULATORS];
 
+	bool follows[BWD_MAX_NODES];	 /* from a relation's own shown variables, and so needs none */
 	BwdRef halves[BWD_MAX_NODES][2]; /* of each shown expression; itself twice if it is a term */
 	BwdProgram program;				 /* has no joins; its filter is the last filter */
 } BwdPattern;
@@ -50,7 +51,14 @@ typedef struct BwdPattern
 extern bool bwd_pattern_read(BwdPattern *pattern, const BwdProgram *query,
 							 const uint8_t *relation_of, const uint64_t *rows);
 
-/* Marks what the results are computed from, down to the expressions over one relation. */
+/* Do the results take the node's value from variables, rather than from its operands? */
+static inline bool
+bwd_pattern_supplies(const BwdPattern *pattern, BwdRef ref)
+{
+	return bwd_is_single(pattern->variables.reads[ref]) && !pattern->follows[ref];
+}
+
+/* Marks what the results are computed from, down to such nodes. */
 extern void bwd_pattern_mark_shown(const BwdPattern *pattern, bool *marked);
 
 /* Is it only asked whether the variable has some value? */

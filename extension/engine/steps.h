@@ -18,12 +18,10 @@
 /* No tuple's lead is longer. */
 #define BWD_MAX_LEAD 256
 
-/* The position, in an anti-join's level, of a value that it lacks. */
-#define BWD_ABSENT UINT32_MAX
-
 /*
  * Values for the variables so far.  A match has a position in each level that is still needed, and
- * a weight: the number of joined rows that it stands for.
+ * a weight: the number of joined rows that it stands for.  In an anti-join's level the position may
+ * be BWD_NOT_FOUND.
  */
 typedef struct BwdMatches
 {
@@ -83,7 +81,7 @@ bwd_match_list(const BwdForest *forest, int level, const BwdMatches *matches, si
 
 	if (bwd_trie_of(forest, level)->root == level)
 		return (BwdSortedList){0, forest->levels[level].length};
-	if ((parent = matches->positions[level - 1][match]) == BWD_ABSENT)
+	if ((parent = matches->positions[level - 1][match]) == BWD_NOT_FOUND)
 		return (BwdSortedList){0, 0};
 	return (BwdSortedList){forest->levels[level - 1].children[parent],
 						   forest->levels[level - 1].children[parent + 1]};

@@ -113,7 +113,7 @@ rewrite(BwdProgram *program, const BwdPattern *pattern, const BwdForest *forest,
 	bwd_pattern_mark_shown(pattern, marked);
 	for (BwdRef ref = 0; ref < results->nnodes; ref++)
 		if (marked[ref])
-			rewriter.copies[ref] = bwd_is_single(pattern->variables.reads[ref])
+			rewriter.copies[ref] = bwd_pattern_supplies(pattern, ref)
 									   ? rewrite_shown(&rewriter, ref)
 									   : bwd_node_copy(program, results, ref, rewriter.copies);
 	program->filter = rewriter.copies[results->filter];
