@@ -66,7 +66,7 @@ class Contest:
     def run_file(self, path: Path) -> list[Result]:
         """Runs the chosen ones of a file's queries, each of which follows a line with its name."""
         chosen = self.bench.options.queries
-        queries = re.findall(r"^-- (Q\S+)\n(.*?);", path.read_text(), re.MULTILINE | re.DOTALL)
+        queries = re.findall(r"(?ms)^-- ([A-Z\d._]+)\n(.*?);", path.read_text())
         return [self.run(name, query) for name, query in queries if name in chosen or not chosen]
 
     def rerun(self, name: str, earlier: Result) -> Result:

@@ -35,7 +35,7 @@ def run(bench: Bench) -> None:
 
     offloaded = sum(result.offload.ran_as("BwdAgg", joins=True) for result in results)
     report.figure("Offloaded on cost", offloaded, "", Target("at least", len(results)))
-    triangles = [result for result in results if result.name == "QTRIANGLES"]
+    triangles = [result for result in results if result.name == "TRIANGLES"]
     for peer, label, target in (("stock", "stock", 10), ("duckdb", "DuckDB", 1)):
         speed_up = mean_speed_up(triangles, peer)
         report.figure(f"Triangles against {label}", speed_up, "times", Target("at least", target))

@@ -62,24 +62,15 @@ next_scratch(BwdChain *chain, size_t bytes)
 }
 
 BwdBuffer *
-bwd_chain_output(BwdChain *chain, void *host, size_t bytes)
+bwd_chain_input(BwdChain *chain, const void *host, size_t bytes)
 {
 	BwdScratch *scratch = next_scratch(chain, bytes);
 
 	if (scratch == NULL)
 		return NULL;
-	chain->failed = !bwd_scratch_loan(scratch, chain->device, host, bytes);
+	chain->failed = !bwd_scratch_loan(scratch, chain->device, (void *) host, bytes) ||
+					!bwd_buffer_write(scratch->buffer, 0, bytes, true);
 	return scratch->buffer;
-}
-
-BwdBuffer *
-bwd_chain_input(BwdChain *chain, const void *host, size_t bytes)
-{
-	BwdBuffer *buffer = bwd_chain_output(chain, (void *) host, bytes);
-
-	if (buffer != NULL)
-		chain->failed = !bwd_buffer_write(buffer, 0, bytes, true);
-	return buffer;
 }
 
 BwdBuffer *

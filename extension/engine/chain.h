@@ -54,9 +54,6 @@ extern BwdKernel *bwd_chain_kernel(BwdChain *chain, const char *file, const char
 extern BwdBuffer *bwd_chain_input(BwdChain *chain, const void *host, size_t bytes);
 extern BwdBuffer *bwd_chain_scratch(BwdChain *chain, size_t bytes); /* uninitialised */
 
-/* Uninitialised too.  A device that shares memory writes to these bytes, so reading is free. */
-extern BwdBuffer *bwd_chain_output(BwdChain *chain, void *host, size_t bytes);
-
 #define BWD_LIST_OF(type, ...)                                                                     \
 	sizeof((type[]){__VA_ARGS__}) / sizeof(type), (type[])                                         \
 	{                                                                                              \

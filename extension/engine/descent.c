@@ -14,11 +14,10 @@
 #define BUDGET_SHARE 8
 
 /* A longer lead is cut up, so that no work-item is left alone with a hub. */
-#define GPU_LEAD 32
+#define GPU_LEAD 64
 
-/* Some tens of milliseconds of searching, and what is worth a launch at all. */
+/* Some tens of milliseconds of searching. */
 #define MAX_SEARCHES (1U << 23)
-#define MIN_DEVICE_CANDIDATES (1 << 15)
 
 static void extend(BwdDescent *descent, BwdAdvance *advance);
 
@@ -38,13 +37,13 @@ pass_on(BwdDescent *descent, BwdAdvance *advance)
 static bool
 intersect_on_device(BwdDescent *descent, BwdLists *lists)
 {
-	const BwdListBatch *batch = &descent->launched.batch;
+	BwdListBatch *batch = &descent->launched.batch;
 	BwdRequest *request = descent->request;
 	bool wait = request->begin.wait_for_device;
 	double started = bwd_now_ms();
 
 	if (descent->device == NULL || lists->width == 1 ||
-		(!wait && batch->candidates < MIN_DEVICE_CANDIDATES) ||
+		(!wait && !bwd_lists_suit(descent->device, lists, batch)) ||
 		!bwd_lists_intersect_on(descent->device, wait ? request->channel : NULL, lists, batch))
 		return false;
 	request->outcome.device_ms += bwd_now_ms() - started;
@@ -162,6 +161,8 @@ allocate_batches(BwdDescent *descent, BwdForest *forest, const BwdMatches *start
 	for (int i = 0; i < descent->nsteps; i++)
 		width = (int) bwd_greatest(width, descent->steps[i].lists.width);
 	room = descent->room = choose_room(descent, width);
+	launched->batch.room = descent->room;
+	launched->batch.width = width;
 	launched->origins = bwd_arena_allocate(arena, room * sizeof(uint32_t));
 	launched->places = bwd_arena_allocate(arena, room * sizeof(uint32_t));
 	launched->batch.tuples = bwd_arena_allocate(arena, room * bwd_list_tuple_bytes(width));
@@ -221,5 +222,6 @@ bwd_descent_destroy(BwdDescent *descent)
 {
 	for (int i = 0; i < descent->nsteps; i++)
 		bwd_lists_release(&descent->steps[i].lists);
+	bwd_list_batch_release(&descent->launched.batch);
 	bwd_tally_destroy(&descent->tally);
 }

@@ -1,21 +1,15 @@
 /*
  * lists.c
- *	  The host's loop over tuples of lists, and the launch of kernels/intersect.cl.
+ *	  The host's loop over tuples of lists.
  */
 #include "engine/lists.h"
 
-#include <stdio.h>
-
-#include "engine/chain.h"
 #include "engine/pool.h"
 
 #define CANDIDATES_PER_TASK 8192
-#define TUPLES_PER_CPU_ITEM 256
 
 #define TUPLES_AHEAD 6
 #define LINES_AHEAD 3
-
-extern const char bwd_kernel_intersect[];
 
 typedef struct Work
 {
@@ -171,76 +165,4 @@ bwd_lists_intersect(const BwdLists *lists, const BwdListBatch *batch)
 {
 	bwd_pool_split(intersect_some, &(Work){lists, batch}, batch->count,
 				   batch->candidates / CANDIDATES_PER_TASK);
-}
-
-static bool
-upload(BwdDevice *device, BwdScratch *copy, const void *array, size_t bytes)
-{
-	return array == NULL || copy->buffer != NULL ||
-		   (bytes <= device->max_buffer && bwd_scratch_loan(copy, device, (void *) array, bytes) &&
-			bwd_buffer_write(copy->buffer, 0, bytes, true));
-}
-
-static bool
-upload_all(BwdDevice *device, BwdLists *lists)
-{
-	for (int i = 0; i < lists->width; i++)
-	{
-		BwdScratch *copies = lists->copies + (size_t) 3 * i;
-		size_t length = lists->lengths[i];
-
-		if (!upload(device, &copies[0], lists->values[i], length * sizeof(int64_t)) ||
-			(lists->sums &&
-			 !upload(device, &copies[1], lists->weights[i], length * sizeof(int64_t))) ||
-			!upload(device, &copies[2], lists->sieves[i], length * sizeof(uint32_t)))
-		{
-			bwd_lists_release(lists);
-			return false;
-		}
-	}
-	return true;
-}
-
-static BwdKernel *
-find_kernel(BwdChain *chain, const BwdLists *lists, int run)
-{
-	char each[8 * BWD_MAX_RELATIONS];
-
-	for (int i = 0, at = 0; i < lists->width; i++)
-		at += snprintf(each + at, sizeof(each) - at, "X(%d)", i);
-	return bwd_chain_kernel(chain, bwd_kernel_intersect, "LISTS=%d EACH_ARRAY(X)=%s SUMS=%d RUN=%d",
-							lists->width, each, lists->sums, run);
-}
-
-bool
-bwd_lists_intersect_on(BwdDevice *device, BwdChannel *wait, BwdLists *lists,
-					   const BwdListBatch *batch)
-{
-	BwdChain chain = {.device = device, .wait = wait};
-	int run = device->gpu_shape ? 1 : TUPLES_PER_CPU_ITEM;
-	BwdKernel *kernel = find_kernel(&chain, lists, run);
-	size_t per_group = (size_t) run * device->group_size;
-	size_t result_bytes = batch->count * sizeof(uint64_t);
-	size_t match_bytes = lists->sums ? 0 : batch->candidates * sizeof(uint32_t) * lists->width;
-	BwdBuffer *buffers[3 + 3 * BWD_MAX_RELATIONS];
-
-	chain.failed = chain.failed || !upload_all(device, lists);
-	for (int i = 0; i < 3 * lists->width; i++)
-		buffers[3 + i] = lists->copies[i].buffer;
-	buffers[0] =
-		bwd_chain_input(&chain, batch->tuples, batch->count * bwd_list_tuple_bytes(lists->width));
-	buffers[1] = bwd_chain_output(&chain, batch->results, result_bytes);
-	buffers[2] = bwd_chain_output(&chain, batch->matches, match_bytes);
-	bwd_chain_launch(&chain, kernel, "intersect", (batch->count + per_group - 1) / per_group,
-					 3 + 3 * lists->width, buffers, BWD_NUMBERS(batch->count));
-	bwd_chain_read(&chain, buffers[1], 0, batch->results, result_bytes);
-	bwd_chain_read(&chain, buffers[2], 0, batch->matches, match_bytes);
-	return bwd_chain_end(&chain);
-}
-
-void
-bwd_lists_release(BwdLists *lists)
-{
-	for (int i = 0; i < 3 * lists->width; i++)
-		bwd_scratch_destroy(&lists->copies[i]);
 }

@@ -52,6 +52,11 @@ typedef struct BwdListBatch
 	 */
 	uint64_t *results;
 	uint32_t *matches;
+
+	/* The arrays have room for so many tuples and matches of this width. */
+	uint32_t room;
+	int width;
+	BwdScratch copies[3]; /* on a device, from the first launch */
 } BwdListBatch;
 
 static inline size_t
@@ -88,11 +93,16 @@ extern void bwd_list_fill_sieve(const int64_t *values, BwdSortedList list, uint3
 
 extern void bwd_lists_intersect(const BwdLists *lists, const BwdListBatch *batch);
 
+/* Would the device be done sooner than the host's cores? */
+extern bool bwd_lists_suit(const BwdDevice *device, const BwdLists *lists,
+						   const BwdListBatch *batch);
+
 /* False if the host must do it.  With a channel it waits for the compiler. */
 extern bool bwd_lists_intersect_on(BwdDevice *device, BwdChannel *wait, BwdLists *lists,
-								   const BwdListBatch *batch);
+								   BwdListBatch *batch);
 
-/* Gives back the copies, which must go before the arrays do. */
+/* These give back the copies, which must go before the arrays do. */
 extern void bwd_lists_release(BwdLists *lists);
+extern void bwd_list_batch_release(BwdListBatch *batch);
 
 #endif

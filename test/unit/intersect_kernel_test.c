@@ -13,14 +13,15 @@
 #define MAX_LENGTH 300
 #define MAX_TUPLES 150
 #define MAX_WIDTH 5
+#define ROOM (MAX_TUPLES * MAX_LENGTH)
 #define ALIGNED __attribute__((aligned(128)))
 
 static int64_t values[MAX_WIDTH][4096] ALIGNED;
 static int64_t weights[MAX_WIDTH][4096] ALIGNED;
 static uint32_t sieves[MAX_WIDTH][4096] ALIGNED;
-static uint32_t tuples[MAX_TUPLES * (2 + 2 * MAX_WIDTH)] ALIGNED;
-static uint64_t results[MAX_TUPLES] ALIGNED;
-static uint32_t matches[MAX_TUPLES * MAX_LENGTH * MAX_WIDTH] ALIGNED;
+static uint32_t tuples[ROOM * (2 + 2 * MAX_WIDTH)] ALIGNED;
+static uint64_t results[ROOM] ALIGNED;
+static uint32_t matches[ROOM * MAX_WIDTH] ALIGNED;
 
 /* Lists of one value and of many, sparse and dense, of which some reach the limits of 64 bits. */
 static void
@@ -55,7 +56,7 @@ make_array(BwdLists *lists, int array, BwdSortedList made[LISTS])
 static BwdListBatch
 make_batch(BwdLists *lists, uint32_t count)
 {
-	BwdListBatch batch = {count, 0, tuples, results, matches};
+	BwdListBatch batch = {count, 0, tuples, results, matches, .room = ROOM, .width = MAX_WIDTH};
 	BwdSortedList made[MAX_WIDTH][LISTS];
 
 	for (int array = 0; array < lists->width; array++)
@@ -117,6 +118,7 @@ agrees(BwdDevice *device, int width, bool sums, uint32_t count)
 	else
 		right = bwd_lists_intersect_on(device, &(BwdChannel){.socket = -1}, &lists, &batch);
 	bwd_lists_release(&lists);
+	bwd_list_batch_release(&batch);
 	for (uint32_t i = 0; i < count && right; i++)
 		right = tuple_agrees(&lists, bwd_list_tuple(&lists, tuples, i), results[i]);
 	return right;
