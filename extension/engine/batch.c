@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "program/operation.h"
+#include "segment/ordinal.h"
 
 #define REGISTER_BYTES (BWD_BLOCK_ROWS * sizeof(int64_t))
 #define CACHE_LINE 64
@@ -172,6 +173,16 @@ compute_narrow(const BwdBatch *batch, const BwdNode *node, int64_t *restrict res
 			EACH_ROW(bwd_table_rank(&tables[node->detail], a[i]));
 		case BWD_OP_SEEK:
 			return seek(tables[node->detail].entries, a, b, c[0], count, result);
+		case BWD_OP_FLOAT_ADD:
+			EACH_ROW(bwd_double_ordinal(bwd_ordinal_double(a[i]) + bwd_ordinal_double(b[i])));
+		case BWD_OP_FLOAT_SUBTRACT:
+			EACH_ROW(bwd_double_ordinal(bwd_ordinal_double(a[i]) - bwd_ordinal_double(b[i])));
+		case BWD_OP_FLOAT_MULTIPLY:
+			EACH_ROW(bwd_double_ordinal(bwd_ordinal_double(a[i]) * bwd_ordinal_double(b[i])));
+		case BWD_OP_FLOAT_DIVIDE:
+			EACH_ROW(bwd_double_ordinal(bwd_ordinal_double(a[i]) / bwd_ordinal_double(b[i])));
+		case BWD_OP_FLOAT_FROM_INT:
+			EACH_ROW(bwd_double_ordinal((double) a[i]));
 		default:
 			return false;
 	}

@@ -47,14 +47,17 @@ typedef struct Prefix
 
 #define INLINED static inline __attribute__((always_inline))
 
+/* A call of memcpy() would take longer than the copy, so up to 8 words go as two that overlap. */
 INLINED void
 copy_record(size_t width, uint64_t *restrict to, const uint64_t *restrict from)
 {
-	if (__builtin_constant_p(width))
+	if (__builtin_constant_p(width) || width < 4 || width > 8)
 		memcpy(to, from, width * sizeof(uint64_t));
 	else
-		for (size_t i = 0; i < width; i++)
-			to[i] = from[i];
+	{
+		memcpy(to, from, 4 * sizeof(uint64_t));
+		memcpy(to + width - 4, from + width - 4, 4 * sizeof(uint64_t));
+	}
 }
 
 bool
