@@ -203,6 +203,18 @@ test_run(BwdTranslator *t, const BwdList *list, uint32 from, uint32 to)
 					   bwd_less(t, tested, bwd_given(t, low)));
 }
 
+/* The first flag from "from" on that has this value, or else "end". */
+static inline uint32
+next_flag(const bool *flags, uint32 from, uint32 end, bool value)
+{
+	const bool *found;
+
+	if (from == end || flags[from] == value)
+		return from;
+	found = memchr(flags + from, value, end - from);
+	return found != NULL ? (uint32) (found - flags) : end;
+}
+
 /* A long table is packed into bits, so that it stays in a cache. */
 static BwdRef
 test_table(BwdTranslator *t, const BwdList *list, const bool *flags)
@@ -212,8 +224,9 @@ test_table(BwdTranslator *t, const BwdList *list, const bool *flags)
 	int64 *words = bwd_zeroed_array(int64, length);
 	BwdRef word;
 
-	for (uint32 i = 0; i < list->length; i++)
-		words[i >> shift] |= (int64) flags[i] << (i & ((1 << shift) - 1));
+	for (uint32 i = next_flag(flags, 0, list->length, true); i < list->length;
+		 i = next_flag(flags, i + 1, list->length, true))
+		words[i >> shift] |= INT64CONST(1) << (i & ((1 << shift) - 1));
 	word = bwd_element(t, words, length, bwd_shift(t->program, list->index, shift));
 	if (shift == 0)
 		return word;
@@ -224,9 +237,8 @@ test_table(BwdTranslator *t, const BwdList *list, const bool *flags)
 BwdRef
 bwd_list_test(BwdTranslator *t, const BwdList *list, const bool *flags)
 {
-	uint32 from = 0;
+	uint32 from;
 	uint32 to;
-	uint32 next;
 
 	if (list->length <= MASK_BITS && list->starts == NULL)
 	{
@@ -238,13 +250,11 @@ bwd_list_test(BwdTranslator *t, const BwdList *list, const bool *flags)
 		return bwd_binary(t->program, BWD_OP_BIT_TEST, bwd_given(t, mask), list->index);
 	}
 
-	while (from < list->length && !flags[from])
-		from++;
-	for (to = from; to < list->length && flags[to];)
-		to++;
-	for (next = to; next < list->length && !flags[next];)
-		next++;
-	return next == list->length ? test_run(t, list, from, to) : test_table(t, list, flags);
+	from = next_flag(flags, 0, list->length, true);
+	to = next_flag(flags, from, list->length, false);
+	if (next_flag(flags, to, list->length, true) == list->length)
+		return test_run(t, list, from, to);
+	return test_table(t, list, flags);
 }
 
 static BwdRef
@@ -407,12 +417,18 @@ bwd_list_map_test(BwdTranslator *t, const BwdList *list, const bool *candidates,
 	truths->length = list->length;
 	truths->states = bwd_zeroed_array(uint8, list->length);
 	flags = bwd_zeroed_array(bool, list->length);
+	memset(truths->states, BWD_ENTRY_UNUSED, list->length);
 	for (uint32 i = 0; i < list->length; i++)
 	{
-		BwdEntryState state = is_wanted(&mapper, i) ? BWD_ENTRY_VALUE : BWD_ENTRY_UNUSED;
 		Datum truth = BoolGetDatum(otherwise);
+		BwdEntryState state = BWD_ENTRY_VALUE;
 
-		if (state == BWD_ENTRY_VALUE && (candidates == NULL || candidates[i]))
+		if (candidates != NULL && !otherwise &&
+			(i = next_flag(candidates, i, list->length, true)) == list->length)
+			break;
+		if (!is_wanted(&mapper, i))
+			continue;
+		if (candidates == NULL || candidates[i])
 			state = map_entry(&mapper, i, &truth);
 		flags[i] = state == BWD_ENTRY_VALUE && DatumGetBool(truth);
 		truths->states[i] = state == BWD_ENTRY_VALUE && !flags[i] ? BWD_ENTRY_UNUSED : state;

@@ -15,15 +15,16 @@
 #include "translate/pattern.h"
 
 #define MIN_LITERAL_BYTES 2
-#define STRETCH_BYTES 65536
-
-#define EACH_BYTE(byte) (UINT64CONST(0x0101010101010101) * (byte))
+#define ENTRIES_AT_ONCE 256
 
 /* Setting this bit in every byte makes the two cases of a letter equal, among other things. */
 #define CASE_BIT 0x20
 
+typedef char Bytes __attribute__((vector_size(16)));
+
 typedef struct Literals
 {
+	char fold; /* set in every byte of the parts, and of what they are compared with */
 	int count;
 	BwdString longest;
 	BwdString parts[FLEXIBLE_ARRAY_MEMBER];
@@ -37,6 +38,7 @@ find_literals(const text *pattern, bool any_case)
 	Literals *literals = palloc0(sizeof(Literals) + (end - from) * sizeof(BwdString));
 	char *to = palloc(end - from);
 
+	literals->fold = any_case ? CASE_BIT : 0;
 	for (; from < end; from++)
 	{
 		BwdString part = {to, 0};
@@ -44,7 +46,7 @@ find_literals(const text *pattern, bool any_case)
 		for (; from < end && *from != '%' && *from != '_'; from++, part.length++)
 		{
 			from += *from == '\\' && from + 1 < end;
-			*to++ = (char) (*from | (any_case ? CASE_BIT : 0));
+			*to++ = (char) (*from | literals->fold);
 		}
 		if (part.length > 0)
 			literals->parts[literals->count++] = part;
@@ -62,81 +64,113 @@ bwd_pattern_is_searchable(const text *pattern)
 	return find_literals(pattern, false)->longest.length >= MIN_LITERAL_BYTES;
 }
 
-static bool
-has_literals(const Literals *literals, const char *from, const char *end)
+static inline Bytes
+load(const char *bytes)
 {
+	Bytes loaded;
+
+	memcpy(&loaded, bytes, sizeof(loaded));
+	return loaded;
+}
+
+static inline bool
+any_set(Bytes bytes)
+{
+	uint64 halves[2];
+
+	memcpy(halves, &bytes, sizeof(halves));
+	return (halves[0] | halves[1]) != 0;
+}
+
+static inline bool
+starts_with(const char *bytes, BwdString literal, char fold)
+{
+	for (uint32 i = 0; i < literal.length; i++)
+		if ((char) (bytes[i] | fold) != literal.bytes[i])
+			return false;
+	return true;
+}
+
+/*
+ * As memmem(), but several times faster on short literals: it tests three of their bytes at many
+ * places at once.  It reads up to a vector past the end.
+ */
+static const char *
+find(const char *from, const char *end, BwdString literal, char fold)
+{
+	uint32 last = literal.length - 1;
+	uint32 middle = literal.length / 2;
+
+	for (; end - from > last; from += sizeof(Bytes))
+	{
+		Bytes hits = (Bytes) (((load(from) | fold) == literal.bytes[0]) &
+							  ((load(from + middle) | fold) == literal.bytes[middle]) &
+							  ((load(from + last) | fold) == literal.bytes[last]));
+
+		if (likely(!any_set(hits)))
+			continue;
+		for (int i = 0; i < sizeof(Bytes) && end - (from + i) > last; i++)
+			if (hits[i] && starts_with(from + i, literal, fold))
+				return from + i;
+	}
+	return NULL;
+}
+
+static bool
+has_literals(const Literals *literals, BwdString entry)
+{
+	const char *from = entry.bytes;
+
 	for (const BwdString *part = literals->parts; part < literals->parts + literals->count; part++)
 	{
-		if ((from = memmem(from, end - from, part->bytes, part->length)) == NULL)
+		if ((from = find(from, entry.bytes + entry.length, *part, literals->fold)) == NULL)
 			return false;
 		from += part->length;
 	}
 	return true;
 }
 
-/* Returns whether the bytes are all ASCII. */
-static bool
-fold_case(const char *from, size_t length, char *to)
+/* The bytes of the entries from "first" up to, and not including, "end". */
+static BwdString
+bytes_of(const BwdDictionary *dictionary, uint32 first, uint32 end)
 {
-	uint64 seen = 0;
-	size_t at = 0;
+	const char *start = bwd_dictionary_entry(dictionary, first).bytes;
 
-	for (uint64 word; at + sizeof(word) <= length; at += sizeof(word))
-	{
-		memcpy(&word, from + at, sizeof(word));
-		seen |= word;
-		word |= EACH_BYTE(CASE_BIT);
-		memcpy(to + at, &word, sizeof(word));
-	}
-	for (; at < length; at++)
-		seen |= (uint8) (to[at] = (char) (from[at] | CASE_BIT));
-	return (seen & EACH_BYTE(HIGHBIT)) == 0;
+	return (BwdString){start, (uint32) (dictionary->bytes + dictionary->ends[end - 1] - start)};
 }
 
-/* Some entries that follow one another. */
-typedef struct Stretch
+/* It may take in some bytes past the end. */
+static bool
+is_ascii(BwdString string)
 {
-	const uint32 *ends; /* of those, as in the dictionary */
-	uint32 entries;
-	uint32 start;
-	const char *bytes;
-	bool *candidates;
-} Stretch;
+	Bytes seen = {0};
+
+	for (uint32 at = 0; at < string.length; at += sizeof(Bytes))
+		seen |= load(string.bytes + at);
+	return !any_set(seen & (char) HIGHBIT);
+}
 
 static void
-search_stretch(const Literals *literals, Stretch stretch)
+search_entries(const BwdDictionary *dictionary, uint32 first, uint32 end, const Literals *literals,
+			   bool *candidates)
 {
-	const char *end = stretch.bytes + (stretch.ends[stretch.entries - 1] - stretch.start);
-	const char *from = stretch.bytes;
-	const char *found;
-	uint32 entry = 0;
+	BwdString all = bytes_of(dictionary, first, end);
+	const char *from = all.bytes;
+	uint32 entry = first;
 
-	while ((found = memmem(from, end - from, literals->longest.bytes, literals->longest.length)))
+	while ((from = find(from, all.bytes + all.length, literals->longest, literals->fold)) != NULL)
 	{
-		const char *next = stretch.bytes + (stretch.ends[entry] - stretch.start);
-
-		for (; next <= found; next = stretch.bytes + (stretch.ends[++entry] - stretch.start))
-			from = next;
-		stretch.candidates[entry] |= literals->count == 1 || has_literals(literals, from, next);
-		from = next;
+		while (dictionary->bytes + dictionary->ends[entry] <= from)
+			entry++;
+		candidates[entry] =
+			literals->count == 1 || has_literals(literals, bwd_dictionary_entry(dictionary, entry));
+		from = dictionary->bytes + dictionary->ends[entry];
 	}
-}
 
-/* Returns the stretch as it is searched.  Only PostgreSQL knows the cases of other letters. */
-static Stretch
-fold_stretch(Stretch stretch, char *folded)
-{
-	uint32 length = stretch.ends[stretch.entries - 1] - stretch.start;
-	bool all_ascii = fold_case(stretch.bytes, length, folded);
-
-	for (uint32 entry = 0, at = 0; !all_ascii && entry < stretch.entries; entry++)
-	{
-		length = stretch.ends[entry] - stretch.start - at;
-		stretch.candidates[entry] = !fold_case(stretch.bytes + at, length, folded + at);
-		at += length;
-	}
-	stretch.bytes = folded;
-	return stretch;
+	/* Only PostgreSQL knows the cases of other letters. */
+	if (literals->fold != 0 && !is_ascii(all))
+		for (entry = first; entry < end; entry++)
+			candidates[entry] |= !is_ascii(bwd_dictionary_entry(dictionary, entry));
 }
 
 bool *
@@ -144,24 +178,18 @@ bwd_pattern_candidates(const BwdDictionary *dictionary, const text *pattern, boo
 {
 	const Literals *literals = find_literals(pattern, any_case);
 	bool *candidates = bwd_zeroed_array(bool, dictionary->entries);
-	char *folded = palloc(STRETCH_BYTES);
+	uint32 searched = dictionary->entries;
 
-	for (uint32 first = 0, end; first < dictionary->entries; first = end)
+	/* The last few are not searched, so that no vector is read from past the dictionary. */
+	while (searched > 0 &&
+		   dictionary->ends[dictionary->entries - 1] - dictionary->ends[searched - 1] <
+			   sizeof(Bytes))
+		candidates[--searched] = true;
+	for (uint32 first = 0; first < searched; first += ENTRIES_AT_ONCE)
 	{
-		uint32 start = first > 0 ? dictionary->ends[first - 1] : 0;
-		Stretch stretch = {dictionary->ends + first, 0, start, dictionary->bytes + start,
-						   candidates + first};
-
 		CHECK_FOR_INTERRUPTS();
-		for (end = first;
-			 end < dictionary->entries && dictionary->ends[end] - start <= STRETCH_BYTES;)
-			end++;
-		stretch.entries = end - first;
-		if (stretch.entries == 0)
-			candidates[end++] = true;
-		else
-			search_stretch(literals, any_case ? fold_stretch(stretch, folded) : stretch);
+		search_entries(dictionary, first, Min(first + ENTRIES_AT_ONCE, searched), literals,
+					   candidates);
 	}
-	pfree(folded);
 	return candidates;
 }
