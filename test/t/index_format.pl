@@ -14,7 +14,7 @@ plan skip_all => 'the stored index is little-endian' if $Config{byteorder} !~ /^
 
 my @COLUMNS = qw(id part b i2 i8 o m d tm ts tz u f4 f8 n e s vc c p);
 
-my $server = IndexServer->create('format', [], no_data_checksums => 1);
+my $server = IndexServer->create('format', []);
 
 sub path_of
 {
@@ -43,12 +43,14 @@ is($server->sql("SELECT md5(string_agg(ctid::text || id, '' ORDER BY ctid)) FROM
 	'8c3d0e5c86f1f8a3a56429148e3e78bf', 'the rows lie where the stored index has them');
 is(stored_version('t_bwd'), 2, 'an index with runs has version 2');
 
-# The pages' LSNs are another cluster's.
+# The pages' LSNs are another cluster's, which had no data checksums.
 gunzip('t/format1/t_bwd.gz', \my $stored) or die 'cannot read the stored index';
 substr($stored, $_ * PAGE, 8) = "\0" x 8 for 0 .. length($stored) / PAGE - 1;
 
 my $path = path_of('t_bwd');
+my $checksums = $server->sql('SHOW data_checksums') eq 'on';
 $server->stop;
+system_or_bail('pg_checksums', '--disable', '--no-sync', $server->data_dir) if $checksums;
 unlink $path or die "$path: $!";
 append_to_file($path, $stored);
 $server->start;
