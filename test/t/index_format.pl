@@ -32,9 +32,12 @@ sub is_right
 	my ($name) = @_;
 	my $queries = join '',
 	  map { "SELECT $_, count(*), sum(id) FROM t GROUP BY 1 ORDER BY 1;" } @COLUMNS;
+	my $expected = $server->answer('off', $queries);
 
 	$server->sql("SELECT bwd.check('t_bwd')");
-	$server->offloads_ok("$name, at $_ bits", "SET bwd.max_device_bits = $_; $queries") for 64, 3;
+	is($server->answer('require', "SET bwd.max_device_bits = $_; $queries"),
+		$expected, "$name, at $_ bits")
+	  for 64, 3;
 	return;
 }
 
