@@ -401,6 +401,7 @@ send_rows(BwdSelection *selection, uint32_t segment)
 	}
 	bwd_channel_send(selection->request->channel, BWD_MESSAGE_ROWS, message, length);
 	selection->request->outcome.groups += count;
+	selection->request->outcome.row_bytes += length;
 	selection->count = 0;
 }
 
@@ -423,14 +424,27 @@ send_segment(BwdSelection *selection, uint32_t segment)
 	send_rows(selection, segment);
 }
 
+static bool
+is_full(const BwdRequest *request)
+{
+	return request->outcome.row_bytes > request->begin.scan_room;
+}
+
 void
 bwd_selection_send(BwdSelection *selection)
 {
+	BwdRequest *request = selection->request;
+	const BwdShare *share = selection->share;
+
 	if ((selection->batch = bwd_batch_create(selection->binding)) == NULL)
 		bwd_fail_memory();
 	if (selection->contenders != NULL)
 		find_top(selection);
-	for (uint32_t segment = 0; segment < selection->share->slab->nsegments; segment++)
-		if (!selection->share->skipped[segment])
+	for (uint32_t segment = 0; segment < share->slab->nsegments && !is_full(request); segment++)
+		if (!share->skipped[segment])
 			send_segment(selection, segment);
+
+	/* The slabs that have no job yet need none. */
+	for (size_t i = 0; is_full(request) && i < request->nshares; i++)
+		request->shares[i].blocks = 0;
 }

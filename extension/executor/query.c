@@ -165,6 +165,7 @@ send_rows(Exchange *exchange)
 		.inner_relations = query->inner_relations,
 		.scan = query->scan != NULL,
 		.scan_limit = query->scan != NULL ? query->scan->limit : 0,
+		.scan_room = query->scan != NULL ? query->scan->room : 0,
 	};
 	BwdEnding ending = BWD_ENDING_DONE;
 	instr_time start;

@@ -41,6 +41,7 @@ typedef struct BwdQueryData
 typedef struct BwdQueryScan
 {
 	uint32 limit; /* or 0 */
+	uint32 room;  /* as in BwdBegin */
 
 	/* Each try starts with this, in place of the check of the table's visibility. */
 	const struct BwdVisibleRows *(*list_segments)(void *context);

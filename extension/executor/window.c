@@ -11,6 +11,7 @@
 #include "settings.h"
 
 #define LEAST_ROOM ((size_t) 1 << 20)
+#define MOST_ROOM ((size_t) 1 << 26) /* more would save no time worth having */
 
 typedef struct Question
 {
@@ -20,13 +21,12 @@ typedef struct Question
 	uint32 end_range;	  /* that was asked for */
 	uint32 *ranges;		  /* of each segment, from the window's first; or PG_UINT32_MAX */
 	uint32 latest_range;
-	bool overflowed;
 } Question;
 
 size_t
 bwd_window_room(void)
 {
-	return Max(get_hash_memory_limit(), LEAST_ROOM);
+	return Min(Max(get_hash_memory_limit(), LEAST_ROOM), MOST_ROOM);
 }
 
 static const BwdVisibleRows *
@@ -41,7 +41,6 @@ list_segments(void *context)
 
 	MemoryContextReset(question->memory);
 	question->latest_range = 0;
-	question->overflowed = false;
 	window->end_range = question->end_range;
 	window->bytes = 0;
 	window->views = palloc0(count * sizeof(BwdRangeView));
@@ -112,19 +111,16 @@ receive(const BwdRowsHeader *rows, size_t length, void *context)
 		!rows_follow(window, range, rows) || (window->limit == 0 && range < question->latest_range))
 		return false;
 	question->latest_range = range;
-	if (question->overflowed || window->first_range + range >= window->end_range)
-		return true;
+	if (window->first_range + range >= window->end_range)
+		return false;
 
 	caller = MemoryContextSwitchTo(question->memory);
 	window->messages[range] =
 		lappend(window->messages[range], memcpy(palloc(length), rows, length));
 	MemoryContextSwitchTo(caller);
 
-	/* Under a limit the segments come in any order, so no range is known to be complete. */
 	window->bytes += length;
-	if (window->bytes > bwd_window_room() && window->limit > 0)
-		question->overflowed = true;
-	else if (window->bytes > bwd_window_room())
+	if (window->bytes > bwd_window_room() && window->limit == 0)
 		window->end_range = window->first_range + range + 1;
 	return true;
 }
@@ -154,7 +150,7 @@ bwd_window_ask(const BwdWindowSource *source, BwdWindow *window)
 		source, window,
 		AllocSetContextCreate(CurrentMemoryContext, "bwd window", ALLOCSET_DEFAULT_SIZES),
 		window->end_range};
-	BwdQueryScan scan = {window->limit, list_segments, receive};
+	BwdQueryScan scan = {window->limit, (uint32) bwd_window_room(), list_segments, receive};
 	BwdQuery query = {.ncolumns = list_length(source->columns),
 					  .ntables = 1,
 					  .tables = &source->table,
@@ -166,7 +162,8 @@ bwd_window_ask(const BwdWindowSource *source, BwdWindow *window)
 					  .context = &question};
 	const char *reason = bwd_query_run(&query, &window->report);
 
-	if (reason == NULL && question.overflowed)
+	/* Under a limit the segments come in any order, so no range is known to be complete. */
+	if (reason == NULL && window->limit > 0 && window->bytes > bwd_window_room())
 	{
 		scan.limit = window->limit = 0;
 		reason = bwd_query_run(&query, &window->report);

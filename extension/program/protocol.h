@@ -72,6 +72,7 @@ typedef struct BwdBegin
 	uint8_t relation_of[BWD_MAX_COLUMNS];
 	uint32_t scan;		 /* answer with the rows that pass, as program/rows.h describes */
 	uint32_t scan_limit; /* if not 0, with no more than those that an order puts first */
+	uint32_t scan_room;	 /* bytes of ROWS, past which it ends with the segment at hand */
 } BwdBegin;
 
 #define BWD_BITS_AUTOMATIC 255
@@ -153,6 +154,7 @@ typedef struct BwdOutcome
 	uint32_t cut_off; /* a scan reached its limit, and the next two name the last row within it */
 	uint32_t last_segment;
 	uint64_t last_row;
+	uint64_t row_bytes; /* in all its ROWS */
 	double load_ms;
 	double compile_ms; /* spent waiting for the compiler */
 	double device_ms;
