@@ -138,6 +138,7 @@ typedef RangeTblEntry BwdTableAccess;
 #include "utils/pg_locale.h"
 
 #define bwd_row_comparison(expr) ((expr)->cmptype)
+#define bwd_path_is_disabled(path) ((path)->disabled_nodes > 0)
 #define bwd_pathkey_descends(pathkey) ((pathkey)->pk_cmptype == COMPARE_GT)
 #define bwd_collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define bwd_fork_path(relation, fork)                                                              \
@@ -194,6 +195,7 @@ typedef RowCompareType CompareType;
 #define vacuum_delay_point(is_analyze) vacuum_delay_point()
 
 #define bwd_row_comparison(expr) ((expr)->rctype)
+#define bwd_path_is_disabled(path) ((path)->total_cost >= disable_cost)
 #define bwd_pathkey_descends(pathkey) ((pathkey)->pk_strategy == BTGreaterStrategyNumber)
 #define bwd_fork_path(relation, fork)                                                              \
 	relpathbackend((relation)->rd_locator, (relation)->rd_backend, fork)

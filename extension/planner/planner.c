@@ -104,7 +104,7 @@ set_rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index number, RangeTblEntry
 	forced = bwd_offload >= BWD_OFFLOAD_FORCE &&
 			 (int) table->relid != root->parse->resultRelation && !InNoForceRLSOperation();
 	if (!forced && !bwd_verdict_is_wanted() &&
-		(bwd_offload == BWD_OFFLOAD_OFF || bwd_scan_is_hopeless(rel)))
+		(bwd_offload == BWD_OFFLOAD_OFF || bwd_scan_is_hopeless(root, rel)))
 		return;
 	if (!bwd_members_have_index(root, rel, bwd_index_am()) || is_minmax_probe(root))
 		return;

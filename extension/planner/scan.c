@@ -101,7 +101,7 @@ add_index_paths(List **paths, BwdScanChoice choice, List *conditions, List *orde
 	List *prefix = NIL;
 	ListCell *cell;
 
-	choice.entries = palloc0(sizeof(double *));
+	choice.facts = palloc0(sizeof(BwdIndexFacts));
 	foreach(cell, conditions)
 	{
 		BwdScanTerm *term = lfirst(cell);
@@ -121,7 +121,6 @@ add_index_paths(List **paths, BwdScanChoice choice, List *conditions, List *orde
 	if (keep_secure(choice.rel, variants[0]) == NIL && prefix == NIL)
 		return false;
 
-	choice.estimate = bwd_estimate_index(choice.root, choice.index);
 	for (int i = 0; i < (list_length(variants[1]) < list_length(variants[0]) ? 2 : 1); i++)
 	{
 		set_filter(&choice, variants[i]);

@@ -19,14 +19,21 @@ typedef struct BwdScanTerm
 	List *mapped; /* as in a fragment */
 } BwdScanTerm;
 
+/* What an index's choices have had to find out about it. */
+typedef struct BwdIndexFacts
+{
+	bool surveyed;
+	BwdIndexEstimate estimate; /* until then that of a table with nothing to check */
+	double *entries;		   /* for each column, or NULL */
+} BwdIndexFacts;
+
 typedef struct BwdScanChoice
 {
 	PlannerInfo *root;
 	RelOptInfo *rel;
 	IndexOptInfo *index;
-	BwdIndexEstimate estimate;
-	double **entries; /* for each of the index's columns; shared by its choices */
-	List *filter;	  /* of BwdScanTerms, as is the next */
+	BwdIndexFacts *facts;
+	List *filter; /* of BwdScanTerms, as is the next */
 	List *order;
 	List *remaining; /* the RestrictInfos that are not in the filter */
 	List *needed;	 /* Vars that those and the plan above read */
@@ -34,6 +41,7 @@ typedef struct BwdScanChoice
 
 	/* Set along with the cost. */
 	bool projects;
+	Cost finding;	  /* the rows that are first asked for, without fetching them */
 	double first_ask; /* as in executor/scan.h */
 } BwdScanChoice;
 
@@ -63,8 +71,8 @@ extern List *bwd_scan_order(PlannerInfo *root, RelOptInfo *rel);
 /* scancost.c: false if the choice is not worth a path. */
 extern bool bwd_scan_cost(BwdScanChoice *choice, Path *path, bool forced);
 
-/* scancost.c: has the table a path that no BwdScan could beat? */
-extern bool bwd_scan_is_hopeless(const RelOptInfo *rel);
+/* scancost.c: is it plain, from a quick look, that no BwdScan could win? */
+extern bool bwd_scan_is_hopeless(const PlannerInfo *root, const RelOptInfo *rel);
 
 /* scancost.c: does the term bring a dictionary so long that the heap may be the better place? */
 extern bool bwd_scan_term_is_heavy(const BwdScanChoice *choice, const BwdScanTerm *term);

@@ -13,15 +13,20 @@
 #include "access/xact.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "utils/selfuncs.h"
 #include "utils/spccache.h"
 
+#include "compat.h"
 #include "executor/window.h"
 #include "planner/scan.h"
+#include "translate/order.h"
 
 #define HANDOVER_TUPLES 4	 /* that PostgreSQL scans in the time that one row takes to arrive */
 #define DECODING_OPERATORS 3 /* for one column of one row */
 #define ENTRY_OPERATORS 10	 /* to receive one entry of a dictionary */
 #define CALL_OPERATORS 12	 /* to call a function on it */
+#define SORTING_OPERATORS 3	 /* for each comparison, in the engine and here */
 #define RANKING_CALLS 8		 /* that sorting a dictionary is worth, for each entry */
 #define CACHED_ROW_PAGES 0.3 /* what a row costs another index when the table is in memory */
 #define SENT_COLUMN_BYTES 4
@@ -46,17 +51,17 @@ count_entries(const BwdScanChoice *choice, const Var *column)
 
 	if (bwd_codec_find(column->vartype)->kind != BWD_CODEC_STRING)
 		return 0;
-	if (*choice->entries == NULL)
+	if (choice->facts->entries == NULL)
 	{
 		Relation index = index_open(info->indexoid, NoLock);
 
-		*choice->entries = palloc(info->ncolumns * sizeof(double));
-		bwd_index_estimate_entries(index, *choice->entries);
+		choice->facts->entries = palloc(info->ncolumns * sizeof(double));
+		bwd_index_estimate_entries(index, choice->facts->entries);
 		index_close(index, NoLock);
 	}
 	for (int i = 0; i < info->ncolumns; i++)
 		if (info->indexkeys[i] == column->varattno)
-			return (*choice->entries)[i];
+			return choice->facts->entries[i];
 	return 0;
 }
 
@@ -80,16 +85,30 @@ bwd_scan_term_is_heavy(const BwdScanChoice *choice, const BwdScanTerm *term)
 	return cost_strings(choice, term->columns, term->mapped) > bwd_round_trip_cost();
 }
 
-bool
-bwd_scan_is_hopeless(const RelOptInfo *rel)
+static bool
+competes(const Path *path)
 {
+	return path->param_info == NULL && !bwd_path_is_disabled(path);
+}
+
+/* The least that one of the table's paths costs in all, or for the rows that LIMIT takes. */
+static Cost
+cost_to_beat(const PlannerInfo *root, const RelOptInfo *rel, bool limited)
+{
+	Cost best = INFINITY;
 	ListCell *cell;
 
-	/* The list is in order of cost. */
 	foreach(cell, rel->pathlist)
-		if (((const Path *) lfirst(cell))->param_info == NULL)
-			return ((const Path *) lfirst(cell))->total_cost < bwd_round_trip_cost();
-	return false;
+	{
+		const Path *path = lfirst(cell);
+		double share = 1;
+
+		if (limited && pathkeys_contained_in(root->query_pathkeys, path->pathkeys))
+			share = Min(root->limit_tuples / rel->rows, 1);
+		if (competes(path))
+			best = Min(best, path->startup_cost + share * (path->total_cost - path->startup_cost));
+	}
+	return best;
 }
 
 /* PostgreSQL prices an index's rows as if each came from disk, and the engine's rows never do. */
@@ -104,15 +123,31 @@ other_index_is_faster(const RelOptInfo *rel, Cost cost)
 		Selectivity selectivity = 1;
 		Cost unused;
 
-		if (path->param_info != NULL || (!IsA(path, IndexPath) && !IsA(path, BitmapHeapPath)))
+		if (!competes(path) || (!IsA(path, IndexPath) && !IsA(path, BitmapHeapPath)))
 			continue;
 		cost_bitmap_tree_node(IsA(path, IndexPath) ? path : ((BitmapHeapPath *) path)->bitmapqual,
 							  &unused, &selectivity);
-		if (path->total_cost < disable_cost &&
-			selectivity * rel->tuples * CACHED_ROW_PAGES * seq_page_cost < cost)
+		if (selectivity * rel->tuples * CACHED_ROW_PAGES * seq_page_cost < cost)
 			return true;
 	}
 	return false;
+}
+
+bool
+bwd_scan_is_hopeless(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	bool limited = root->limit_tuples > 0 && bms_membership(root->all_baserels) == BMS_SINGLETON;
+	Cost least = bwd_round_trip_cost();
+
+	if (root->query_pathkeys == NIL || !rel->consider_startup)
+	{
+		if (rel->baserestrictinfo == NIL)
+			return true;
+		if (!rel->consider_startup)
+			least += rel->rows * HANDOVER_TUPLES * cpu_tuple_cost;
+	}
+	return cost_to_beat(root, rel, limited) < least ||
+		   other_index_is_faster(rel, least + bwd_operations_cost(2 * rel->tuples));
 }
 
 /* Of the filter, the order and these columns. */
@@ -144,7 +179,8 @@ cost_operations(const Pricing *pricing)
 
 	foreach(cell, list_concat_copy(choice->filter, choice->order))
 		operations += ((const BwdScanTerm *) lfirst(cell))->operations;
-	return bwd_operations_cost(Max(pricing->tuples, choice->estimate.packed_rows) * operations);
+	return bwd_operations_cost(Max(pricing->tuples, choice->facts->estimate.packed_rows) *
+							   operations);
 }
 
 /* The pages on which so many scattered rows lie. */
@@ -159,7 +195,7 @@ static Cost
 cost_checks(const Pricing *pricing, double rows)
 {
 	const BwdScanChoice *choice = pricing->choice;
-	const BwdIndexEstimate *estimate = &choice->estimate;
+	const BwdIndexEstimate *estimate = &choice->facts->estimate;
 	double length = Max(estimate->heap_pages, 1);
 	double mixed = estimate->mixed_pages / length;
 	double changed = Min(mixed + (estimate->unpacked_pages + estimate->uncoded_pages) / length, 1);
@@ -188,17 +224,41 @@ cost_fetches(const Pricing *pricing)
 	return pages * (random - (random - sequential) * sqrt(pages / pricing->pages));
 }
 
+/* WITH TIES, or a sort by further keys, reads all that tie with the last row wanted. */
+static double
+count_ties(const BwdScanChoice *choice)
+{
+	PlannerInfo *root = choice->root;
+	List *exprs = NIL;
+	ListCell *cell;
+	double nulls;
+
+	if (root->parse->limitOption != LIMIT_OPTION_WITH_TIES &&
+		list_length(choice->order) == list_length(root->query_pathkeys) &&
+		root->parse->groupClause == NIL && root->parse->distinctClause == NIL)
+		return 0;
+	foreach(cell, choice->order)
+		exprs = lappend(exprs, ((const BwdScanTerm *) lfirst(cell))->expr);
+	nulls = list_length(exprs) == 1 && IsA(linitial(exprs), Var) &&
+					(((const BwdScanTerm *) linitial(choice->order))->flags & BWD_ORDER_NULLS_FIRST)
+				? nulltestsel(root, IS_NULL, linitial(exprs), 0, JOIN_INNER, NULL)
+				: 0;
+	return choice->rel->rows *
+		   Max(nulls, 1 / estimate_num_groups(root, exprs, choice->rel->rows, NULL, NULL));
+}
+
 /* The rows that the plan is likely to take of this table's, or 0 if all. */
 static double
 rows_wanted(const BwdScanChoice *choice)
 {
 	const PlannerInfo *root = choice->root;
+	double fraction = root->tuple_fraction;
 
-	if (choice->order == NIL && (root->query_pathkeys != NIL || root->parse->hasAggs))
+	if (choice->order != NIL)
+		return (fraction >= 1 ? fraction : DEFAULT_WANTED) + count_ties(choice);
+	if (root->query_pathkeys != NIL || root->parse->hasAggs)
 		return 0;
-	if (root->tuple_fraction >= 1)
-		return root->tuple_fraction;
-	return choice->order != NIL ? DEFAULT_WANTED : root->tuple_fraction * choice->rel->rows;
+	return fraction >= 1 ? fraction : fraction * choice->rel->rows;
 }
 
 /* Asks for a few rows more than are wanted, and for many more if something else drops some. */
@@ -242,25 +302,19 @@ begin_pricing(const BwdScanChoice *choice)
 	return pricing;
 }
 
-bool
-bwd_scan_cost(BwdScanChoice *choice, Path *path, bool forced)
+static void
+price(BwdScanChoice *choice, const Pricing *pricing, double wanted, Path *path)
 {
-	Pricing pricing = begin_pricing(choice);
 	bool ordered = choice->order != NIL;
-	double wanted = rows_wanted(choice);
-	double first = ordered ? Min(first_round(&pricing, wanted), pricing.sent) : pricing.sent;
+	double first = ordered ? Min(first_round(pricing, wanted), pricing->sent) : pricing->sent;
 	Cost strings = cost_dictionaries(choice, NIL);
 	Cost more = choice->could_project ? cost_dictionaries(choice, choice->needed) - strings : 0;
 	Cost row = HANDOVER_TUPLES * cpu_tuple_cost;
 	Cost pass;
-	Cost all;
-
-	if (ordered && wanted > BWD_MAX_LIMIT)
-		return false;
 
 	/* All that can speak against projecting is a long dictionary. */
 	choice->projects = choice->could_project &&
-					   more <= pages_of(&pricing, first) * CACHED_ROW_PAGES * seq_page_cost +
+					   more <= pages_of(pricing, first) * CACHED_ROW_PAGES * seq_page_cost +
 								   bwd_round_trip_cost() / 10;
 	if (choice->projects)
 	{
@@ -268,23 +322,53 @@ bwd_scan_cost(BwdScanChoice *choice, Path *path, bool forced)
 		row += list_length(choice->needed) * DECODING_OPERATORS * cpu_operator_cost;
 	}
 	if (ordered)
-		row += 2 * cpu_operator_cost * log2(first + 1);
-	pass = strings + cost_operations(&pricing) + cost_checks(&pricing, first);
-	all = pricing.sent * (row + pricing.remaining.per_tuple) +
-		  (choice->projects ? 0 : cost_fetches(&pricing)) +
-		  path->rows * path->pathtarget->cost.per_tuple;
+		row += SORTING_OPERATORS * cpu_operator_cost * log2(first + 1);
+	pass = strings + cost_operations(pricing) + cost_checks(pricing, first);
 
-	choice->first_ask = ordered ? first_round(&pricing, wanted) : first_share(&pricing, wanted);
+	choice->first_ask = ordered ? first_round(pricing, wanted) : first_share(pricing, wanted);
+	choice->finding = bwd_round_trip_cost() + pass + first * row;
 	path->startup_cost =
-		bwd_round_trip_cost() + pricing.remaining.startup + path->pathtarget->cost.startup;
-	path->total_cost = path->startup_cost + pass + all;
+		bwd_round_trip_cost() + pricing->remaining.startup + path->pathtarget->cost.startup;
+	path->total_cost = path->startup_cost + pass +
+					   pricing->sent * (row + pricing->remaining.per_tuple) +
+					   (choice->projects ? 0 : cost_fetches(pricing)) +
+					   path->rows * path->pathtarget->cost.per_tuple;
 	if (ordered)
 	{
 		path->startup_cost += pass + first * row;
-		path->total_cost += first * row + (first < pricing.sent ? LATER_ROUNDS * pass : 0);
+		path->total_cost += first * row + (first < pricing->sent ? LATER_ROUNDS * pass : 0);
 	}
 	else
 		path->startup_cost += strings + choice->first_ask * (pass - strings);
-	return forced ||
-		   !other_index_is_faster(choice->rel, bwd_round_trip_cost() + pass + first * row);
+}
+
+static bool
+could_win(const BwdScanChoice *choice, const Path *path)
+{
+	Cost cost = choice->order != NIL ? path->startup_cost : path->total_cost;
+
+	return cost < cost_to_beat(choice->root, choice->rel, false) &&
+		   !other_index_is_faster(choice->rel, choice->finding);
+}
+
+/* The index is surveyed only for a path that could win if the table were wholly packed. */
+bool
+bwd_scan_cost(BwdScanChoice *choice, Path *path, bool forced)
+{
+	Pricing pricing = begin_pricing(choice);
+	BwdIndexFacts *facts = choice->facts;
+	double wanted = rows_wanted(choice);
+
+	if (choice->order != NIL && wanted > BWD_MAX_LIMIT)
+		return false;
+	if (!facts->surveyed)
+	{
+		price(choice, &pricing, wanted, path);
+		if (!forced && !could_win(choice, path))
+			return false;
+		facts->estimate = bwd_estimate_index(choice->root, choice->index);
+		facts->surveyed = true;
+	}
+	price(choice, &pricing, wanted, path);
+	return forced || could_win(choice, path);
 }

@@ -81,7 +81,8 @@ bwd_scan_order(PlannerInfo *root, RelOptInfo *rel)
 	ListCell *cell;
 
 	/* An order pays only if the end is not wanted.  It may test a row more than once. */
-	if (root->parse->limitCount == NULL && root->tuple_fraction < 1)
+	if (root->query_pathkeys == NIL ||
+		(root->parse->limitCount == NULL && root->tuple_fraction < 1))
 		return NIL;
 	if (!rel->consider_startup || contain_volatile_functions((Node *) rel->baserestrictinfo))
 		return NIL;
