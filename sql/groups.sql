@@ -142,6 +142,7 @@ FROM unnest(ARRAY[
     'SELECT token, v, min(day) FROM g GROUP BY 1, 2',
     'SELECT id, sum(v), max(v) FROM g GROUP BY 1 HAVING count(*) > 1 ORDER BY 2, 1 LIMIT 10']) query;
 ALTER SYSTEM RESET bwd.host_memory;
+SELECT FROM pg_reload_conf(), pg_sleep(0.2) \gset
 
 -- The backend keeps what passes work_mem in a file.
 SET work_mem = '64kB';

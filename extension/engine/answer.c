@@ -4,7 +4,6 @@
  */
 #include "engine/answer.h"
 
-#include "engine/drain.h"
 #include "engine/failure.h"
 #include "engine/pool.h"
 
@@ -20,6 +19,9 @@
 /* Every part has a slice of every run, so a large query makes longer runs rather than more. */
 #define RUNS_WANTED 512
 #define MAX_RUN_BYTES (16 << 20)
+
+/* Where the budget has no room for such parts on all workers, fewer of those merge. */
+#define MIN_PART_RECORDS 256
 
 #define MAX_BLOCK_BYTES (16 << 20)
 #define DECODED_BYTES (32 << 10)
@@ -49,17 +51,21 @@ bwd_answer_init(BwdAnswer *answer, BwdChannel *channel, const BwdProgram *progra
 				bool bounds)
 {
 	BwdInt share = bwd_budget_limit(BWD_HOST) / BUDGET_SHARE / bwd_greatest(bwd_active_queries, 1);
-	BwdInt each = share / 16 / bwd_pool_workers;
+	BwdInt scratch = share / 16; /* for one run or part of every worker */
 	BwdInt size;
 
 	answer->channel = channel;
 	bwd_layout_init(&answer->layout, &answer->arena, program, rows, bounds);
 	size = bwd_layout_bytes(&answer->layout, 1);
 	answer->max_records = (size_t) bwd_greatest(share / size, BWD_BLOCK_ROWS);
-	answer->part_records = (size_t) (bwd_least(each, SORTED_BYTES) / size);
-	answer->run_records =
-		(size_t) bwd_greatest(bwd_greatest(answer->part_records, BWD_BLOCK_ROWS),
-							  bwd_least(rows / RUNS_WANTED, bwd_least(each, MAX_RUN_BYTES) / size));
+	answer->drain.workers =
+		(int) bwd_greatest(bwd_least(scratch / (MIN_PART_RECORDS * size), bwd_pool_workers), 1);
+	answer->drain.part_records =
+		(size_t) (bwd_least(scratch / answer->drain.workers, SORTED_BYTES) / size);
+	answer->run_records = (size_t) bwd_greatest(
+		bwd_least(bwd_greatest(rows / RUNS_WANTED, SORTED_BYTES / size),
+				  bwd_least(scratch / bwd_pool_workers, MAX_RUN_BYTES) / size),
+		BWD_BLOCK_ROWS);
 	answer->feeds = bwd_arena_allocate(&answer->arena, bwd_pool_workers * sizeof(BwdFeed));
 	answer->pile.layout = answer->retired.layout = &answer->layout;
 	answer->pile.block_bytes = (size_t) bwd_least(share / 8, MAX_BLOCK_BYTES);
@@ -211,7 +217,7 @@ bwd_answer_make_room(BwdAnswer *answer)
 	{
 		flush_feeds(answer);
 		bwd_pile_move(&answer->retired, &answer->pile);
-		bwd_pile_drain(&answer->retired, answer->part_records, answer->channel, NULL, keep_records,
+		bwd_pile_drain(&answer->retired, answer->drain, answer->channel, NULL, keep_records,
 					   answer);
 	}
 	return (size_t) bwd_greatest(answer->max_records - answer->pile.records, BWD_BLOCK_ROWS);
@@ -278,7 +284,7 @@ bwd_answer_end_pass(BwdAnswer *answer, BwdSink sink)
 	flush_feeds(answer);
 	delivery.capacity = (size_t) bwd_least(DECODED_BYTES / (size + 1) + 1, answer->pile.records);
 	delivery.groups = bwd_arena_allocate(&answer->arena, delivery.capacity * size);
-	bwd_pile_drain(&answer->pile, answer->part_records, answer->channel, culler, deliver_records,
+	bwd_pile_drain(&answer->pile, answer->drain, answer->channel, culler, deliver_records,
 				   &delivery);
 	bwd_arena_free(&answer->arena, delivery.groups);
 	if (!answer->is_cut)

@@ -9,8 +9,7 @@
 #ifndef BWD_ENGINE_ANSWER_H
 #define BWD_ENGINE_ANSWER_H
 
-#include "engine/channel.h"
-#include "engine/pile.h"
+#include "engine/drain.h"
 #include "engine/sink.h"
 
 /* Where one worker collects records until there are enough for a run. */
@@ -33,9 +32,9 @@ typedef struct BwdAnswer
 
 	BwdChannel *channel;
 	BwdArena arena;
-	size_t max_records;	 /* in the pile, give or take */
-	size_t run_records;	 /* that a feed collects */
-	size_t part_records; /* that are merged at a time */
+	size_t max_records; /* in the pile, give or take */
+	size_t run_records; /* that a feed collects */
+	BwdDrainSize drain;
 	BwdFeed *feeds;
 	BwdPile pile;
 	BwdPile retired; /* being merged into the other */

@@ -67,6 +67,14 @@ extern bool bwd_buffer_write(BwdBuffer *buffer, size_t offset, size_t bytes, boo
 /* Waits for the launches so far, and copies part of the device's bytes to anywhere on the host. */
 extern bool bwd_buffer_read(BwdBuffer *buffer, size_t offset, void *to, size_t bytes);
 
+/*
+ * The device's one area of pinned host memory, which it reads into several times as fast as into
+ * any other.  NULL if it is in use or can't be had.
+ */
+#define BWD_STAGING_BYTES ((size_t) 32 << 20)
+extern void *bwd_staging_take(BwdDevice *device);
+extern void bwd_staging_return(BwdDevice *device);
+
 /* Makes the device's bytes zeros before the next launch.  The host's must be zeros already. */
 extern bool bwd_buffer_clear(BwdBuffer *buffer);
 

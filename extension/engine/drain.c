@@ -44,6 +44,7 @@ typedef struct Drain
 	const uint64_t *samples; /* sorted keys, of which every so many starts a part */
 	size_t first_part;		 /* of those being reduced */
 	Buffer *parts;
+	int nworkers; /* if fewer than the pool's, each task has one */
 	Worker *workers;
 } Drain;
 
@@ -198,7 +199,7 @@ reduce_part(void *context, size_t task, int number)
 	Drain *drain = context;
 	BwdPile *pile = drain->pile;
 	const BwdLayout *layout = pile->layout;
-	Worker *worker = &drain->workers[number];
+	Worker *worker = &drain->workers[drain->nworkers < bwd_pool_workers ? task : (size_t) number];
 	Buffer *part = &drain->parts[task];
 
 	if (worker->slices == NULL &&
@@ -219,11 +220,12 @@ static void
 merge_runs(Drain *drain, BwdChannel *channel, BwdTakeRecords take, void *context)
 {
 	BwdPile *pile = drain->pile;
-	size_t at_once = (size_t) bwd_least(drain->nparts, PARTS_PER_WORKER * bwd_pool_workers);
+	int each = drain->nworkers < bwd_pool_workers ? 1 : PARTS_PER_WORKER;
+	size_t at_once = (size_t) bwd_least(drain->nparts, each * drain->nworkers);
 	int key_words = pile->layout->key_words;
 
 	drain->parts = bwd_arena_allocate(&pile->arena, at_once * sizeof(Buffer));
-	drain->workers = bwd_arena_allocate(&pile->arena, bwd_pool_workers * sizeof(Worker));
+	drain->workers = bwd_arena_allocate(&pile->arena, drain->nworkers * sizeof(Worker));
 	qsort_r(pile->runs, pile->nruns, sizeof(BwdSortedRun), compare_runs, &key_words);
 	if (drain->nparts > 1)
 		sample_keys(drain);
@@ -242,13 +244,15 @@ merge_runs(Drain *drain, BwdChannel *channel, BwdTakeRecords take, void *context
 }
 
 void
-bwd_pile_drain(BwdPile *pile, size_t part_records, BwdChannel *channel, BwdCuller *culler,
+bwd_pile_drain(BwdPile *pile, BwdDrainSize size, BwdChannel *channel, BwdCuller *culler,
 			   BwdTakeRecords take, void *context)
 {
 	Drain drain = {
 		.pile = pile,
 		.culler = culler,
-		.nparts = pile->records / (size_t) bwd_greatest(part_records, 2 * SAMPLES_PER_PART) + 1};
+		.nworkers = size.workers,
+		.nparts =
+			pile->records / (size_t) bwd_greatest(size.part_records, 2 * SAMPLES_PER_PART) + 1};
 
 	if (pile->nruns == 1 && drain.nparts == 1 && culler == NULL)
 		take(context, pile->runs->records, pile->runs->count);

@@ -107,6 +107,43 @@ bwd_buffer_read(BwdBuffer *buffer, size_t offset, void *to, size_t bytes)
 												offset, bytes, to, 0, NULL, NULL));
 }
 
+static void *
+map_staging(const BwdDriver *driver)
+{
+	cl_mem memory =
+		clCreateBuffer(driver->context, CL_MEM_ALLOC_HOST_PTR, BWD_STAGING_BYTES, NULL, NULL);
+	void *bytes;
+
+	if (memory == NULL)
+		return NULL;
+	bytes = clEnqueueMapBuffer(driver->queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+							   BWD_STAGING_BYTES, 0, NULL, NULL, NULL);
+	if (bytes == NULL)
+		clReleaseMemObject(memory);
+	return bytes;
+}
+
+void *
+bwd_staging_take(BwdDevice *device)
+{
+	BwdDriver *driver = device->driver;
+
+	if (atomic_exchange(&driver->staging_taken, true))
+		return NULL;
+	if (driver->staging == NULL && (driver->staging = map_staging(driver)) == NULL)
+	{
+		bwd_staging_return(device);
+		return NULL;
+	}
+	return driver->staging;
+}
+
+void
+bwd_staging_return(BwdDevice *device)
+{
+	device->driver->staging_taken = false;
+}
+
 bool
 bwd_buffer_clear(BwdBuffer *buffer)
 {

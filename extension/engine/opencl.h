@@ -38,6 +38,9 @@ typedef struct BwdDriver
 	double progress_at; /* when a launch last finished */
 	int nspares;
 	cl_mem spares[BWD_SPARE_BUFFERS];
+
+	_Atomic bool staging_taken; /* guards the next */
+	void *staging;				/* mapped for as long as the engine runs */
 } BwdDriver;
 
 /* Returns whether a call succeeded, and deals with it if not.  Don't hold the driver's lock. */

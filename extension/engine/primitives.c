@@ -6,8 +6,11 @@
 
 #include "engine/layout.h"
 
-/* Each work-item has a counter for each digit, and a GPU has thousands of work-items. */
-#define DIGIT_BITS(device) ((device)->gpu_shape ? 6 : 11)
+/* A GPU's work-group keeps a bit for each digit and work-item in its local memory. */
+#define DIGIT_BITS(device) ((device)->gpu_shape ? 8 : 11)
+
+/* A GPU hides the wait for a tile behind other work-groups. */
+#define SORTING_GROUPS_PER_UNIT(device) ((device)->gpu_shape ? 8 : 1)
 
 /* Values to a work-item below which it isn't worth having more. */
 #define MIN_SHARE(device) ((device)->gpu_shape ? 16 : 4096)
@@ -100,11 +103,17 @@ bwd_compact_gather(const BwdCompactor *compactor, BwdBuffer *sparse, uint32_t sk
 					 BWD_NUMBERS(skipped, count, width));
 }
 
-/* A share has about as many records as counters, or more. */
 static uint32_t
 sorting_groups(const BwdDevice *device, uint32_t count)
 {
-	return groups_for(device, count, 1 << DIGIT_BITS(device));
+	return (uint32_t) bwd_least(count / MIN_SHARE(device) / device->group_size + 1,
+								device->compute_units * SORTING_GROUPS_PER_UNIT(device));
+}
+
+static uint32_t
+reducing_groups(const BwdDevice *device, uint32_t count)
+{
+	return groups_for(device, count, MIN_SHARE(device));
 }
 
 BwdSorter
@@ -113,7 +122,8 @@ bwd_sorter_create(BwdPrefix prefix, BwdRecordShape shape, BwdBuffer *records, Bw
 {
 	BwdChain *chain = prefix.chain;
 	const BwdDevice *device = chain->device;
-	size_t shares = (size_t) sorting_groups(device, max_records) * device->group_size;
+	size_t shares = (size_t) reducing_groups(device, max_records) * device->group_size;
+	size_t digits = (size_t) sorting_groups(device, max_records) << DIGIT_BITS(device);
 	BwdSorter sorter = {.prefix = prefix, .shape = shape, .records = records, .spare = spare};
 
 	sorter.sort = bwd_chain_kernel(chain, bwd_kernel_sort, "DIGIT_BITS=%d", DIGIT_BITS(device));
@@ -122,7 +132,7 @@ bwd_sorter_create(BwdPrefix prefix, BwdRecordShape shape, BwdBuffer *records, Bw
 		"FOLD_SUM=%d FOLD_MAX=%d FOLD_FLOAT_SUM=%d FOLD_OR=%d FOLD_WIDE_MAX=%d FAN=%d",
 		BWD_FOLD_SUM, BWD_FOLD_MAX, BWD_FOLD_FLOAT_SUM, BWD_FOLD_OR, BWD_FOLD_WIDE_MAX, CARRY_FAN);
 	sorter.counts =
-		bwd_chain_scratch(chain, ((shares << DIGIT_BITS(device)) + 1) * sizeof(uint32_t));
+		bwd_chain_scratch(chain, ((size_t) bwd_greatest(shares, digits) + 1) * sizeof(uint32_t));
 	sorter.carries = bwd_chain_scratch(chain, shares * shape.width * sizeof(uint64_t));
 	sorter.folds =
 		bwd_chain_input(chain, shape.folds, (shape.width - shape.key_words) * sizeof(uint32_t));
@@ -156,7 +166,7 @@ bwd_sorter_sort(BwdSorter *sorter, uint32_t count, int word)
 		bwd_chain_launch(chain, sorter->sort, "count_digits", groups,
 						 BWD_BUFFERS(sorter->records, sorter->counts),
 						 BWD_NUMBERS(count, width, word, shift, bits));
-		bwd_prefix_sum(&sorter->prefix, sorter->counts, groups * device->group_size << bits);
+		bwd_prefix_sum(&sorter->prefix, sorter->counts, groups << bits);
 		bwd_chain_launch(chain, sorter->sort, "scatter_digits", groups,
 						 BWD_BUFFERS(sorter->records, sorter->counts, sorter->spare),
 						 BWD_NUMBERS(count, width, word, shift, bits));
@@ -168,7 +178,7 @@ uint32_t
 bwd_sorter_reduce(BwdSorter *sorter, uint32_t count)
 {
 	BwdChain *chain = sorter->prefix.chain;
-	uint32_t groups = sorting_groups(chain->device, count);
+	uint32_t groups = reducing_groups(chain->device, count);
 	uint32_t shares = groups * chain->device->group_size;
 	int key_words = sorter->shape.key_words;
 	int width = sorter->shape.width;

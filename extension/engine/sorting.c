@@ -1,7 +1,6 @@
 /*
  * sorting.c
- *	  Compacts a slice's records, sorts them by radix and reduces the runs; or feeds them to the
- *pool.
+ *	  Compacts a slice's records, sorts them by radix and reduces them; or feeds them to the pool.
  */
 #include "engine/sorting.h"
 
@@ -17,8 +16,11 @@
 #define BLOCKS_PER_TASK 64
 
 #define MASK_WORDS (BWD_LANES / 2)
-#define FAULTED_BYTES (2 << 20) /* by one task */
-#define PAGE_BYTES 4096
+
+/* The staging area is the driver's, and so outside the budget: it must be small beside that. */
+#define STAGING_SHARE 16
+#define MIN_STAGED_BYTES (1 << 20)
+#define COPIED_BYTES (2 << 20) /* by one task */
 
 struct BwdSorting
 {
@@ -169,36 +171,60 @@ needs_sort(const Stretch *stretch)
 	return false;
 }
 
-typedef struct Region
+typedef struct Copy
 {
-	char *start;
+	char *to;
+	const char *from;
 	size_t bytes;
-} Region;
+} Copy;
 
 static bool
-fault_task(void *context, size_t task, int worker)
+copy_task(void *context, size_t task, int worker)
 {
-	const Region *region = context;
+	const Copy *copy = context;
+	size_t at = task * COPIED_BYTES;
 
 	(void) worker;
-	for (size_t at = task * FAULTED_BYTES;
-		 at < bwd_least((task + 1) * FAULTED_BYTES, region->bytes); at += PAGE_BYTES)
-		region->start[at] = 0;
+	memcpy(copy->to + at, copy->from + at, (size_t) bwd_least(COPIED_BYTES, copy->bytes - at));
 	return true;
 }
 
-/* The driver would take the faults of fresh memory one by one, which is slower than its copy. */
+/* Left to itself, a driver takes the faults of fresh memory and copies to it on a single thread. */
+static bool
+read_records(BwdSorting *sorting, char *to, size_t bytes)
+{
+	BwdChain *chain = &sorting->chain;
+	BwdBuffer *records = sorting->sorter.records;
+	char *staging = NULL;
+
+	if (!chain->device->shares_memory && bytes >= MIN_STAGED_BYTES &&
+		bwd_budget_limit(BWD_HOST) / STAGING_SHARE >= BWD_STAGING_BYTES)
+		staging = bwd_staging_take(chain->device);
+	if (staging == NULL)
+		return bwd_chain_read(chain, records, 0, to, bytes);
+
+	for (size_t at = 0; at < bytes; at += BWD_STAGING_BYTES)
+	{
+		Copy copy = {to + at, staging, (size_t) bwd_least(BWD_STAGING_BYTES, bytes - at)};
+
+		if (bwd_chain_read(chain, records, at, staging, copy.bytes))
+			bwd_pool_run(copy_task, &copy, (copy.bytes - 1) / COPIED_BYTES + 1);
+	}
+	bwd_staging_return(chain->device);
+	return !chain->failed;
+}
+
 static bool
 fetch_run(BwdSorting *sorting, uint32_t count)
 {
-	Region run = {.bytes = bwd_layout_bytes(&sorting->answer->layout, count)};
+	size_t bytes = bwd_layout_bytes(&sorting->answer->layout, count);
+	uint64_t *run;
 
 	bwd_answer_make_room(sorting->answer);
-	run.start = bwd_arena_allocate(&sorting->arena, run.bytes);
-	bwd_pool_run(fault_task, &run, run.bytes / FAULTED_BYTES);
-	if (!bwd_chain_read(&sorting->chain, sorting->sorter.records, 0, run.start, run.bytes))
+	run = bwd_arena_allocate(&sorting->arena, bytes);
+	if (!read_records(sorting, (char *) run, bytes))
 		return false;
-	bwd_answer_add_run(sorting->answer, &sorting->arena, (const uint64_t *) run.start, count);
+	bwd_answer_add_run(sorting->answer, &sorting->arena, run, count);
 	return true;
 }
 

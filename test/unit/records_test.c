@@ -7,6 +7,7 @@
 
 #include "backend.h"
 #include "engine/drain.h"
+#include "engine/pool.h"
 #include "tap.h"
 
 #define SUMS 3
@@ -132,6 +133,7 @@ reduce_by_runs(uint64_t *records, uint64_t *spare, size_t count)
 {
 	BwdPile pile = {.layout = &layout, .block_bytes = 1 << 16};
 	uint32_t longest = 1 + random_below(5000);
+	BwdDrainSize size;
 
 	for (size_t first = 0, length; first < count; first += length)
 	{
@@ -144,7 +146,9 @@ reduce_by_runs(uint64_t *records, uint64_t *spare, size_t count)
 	}
 	drained = records;
 	ndrained = 0;
-	bwd_pile_drain(&pile, 1 + random_below(3000), &nobody, NULL, take_records, NULL);
+	size.part_records = 1 + random_below(3000);
+	size.workers = 1 + (int) random_below(bwd_pool_workers);
+	bwd_pile_drain(&pile, size, &nobody, NULL, take_records, NULL);
 	return ndrained;
 }
 

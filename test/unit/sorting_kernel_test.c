@@ -5,9 +5,12 @@
 #include <string.h>
 
 #include "engine/cache.h"
+#include "engine/pool.h"
 #include "random_program.h"
 #include "reference.h"
 #include "tap.h"
+
+#define MANY_WORKERS 64
 
 static Table table;
 static Query query = {.table = &table, .bits = 64};
@@ -112,11 +115,15 @@ test_orders(uint32_t rows)
 static void
 test_budgets(void)
 {
-	make_table((Column){.width = 20, .step = 1}, 40000);
+	make_table((Column){.width = 20, .step = 1}, 50000);
 	threshold = 1024;
 	bwd_status->settings.host_memory = 2 << 20;
 	ok(sorts_on_device() && query.outcome.passes > 1, "groups past the host's budget take passes");
+	bwd_pool_start(MANY_WORKERS);
+	bwd_status->settings.host_memory = 1 << 20;
+	ok(sorts_on_device(), "and need no more of it where there are many cores");
 	bwd_status->settings.host_memory = 0;
+	ok(sorts_on_device() && query.outcome.passes == 1, "within it they take one");
 	bwd_status->settings.device_memory = 4 << 20;
 	ok(sorts_on_device() && query.outcome.passes == 1, "a small device takes short slices");
 	bwd_status->settings.device_memory = 0;
