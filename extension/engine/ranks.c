@@ -20,10 +20,12 @@
 #define MAX_COUNTERS (1 << 18)
 #define BUDGET_PER_COUNTER 256
 #define MIN_DIGIT_BITS 4
+#define LONG_DIGIT_BITS 10
 #define MAX_DIGITS 4
 
 /* Up to so many cells, comparing with each is quicker than a look-up. */
 #define MAX_COMPARED 24
+#define LOOKUP_EFFORT 3 /* in plain passes: every later one repeats a digit's look-up */
 
 /* Stays in the place of a rank where a group has no rows to rank. */
 #define NO_ROWS BWD_INT_MAX
@@ -50,6 +52,7 @@ typedef struct Ranking
 	BwdRef cell;				 /* of each row that passes the filter */
 	uint32_t cells;				 /* that hold a rank */
 	uint64_t rows;				 /* in those */
+	uint64_t all_rows;			 /* to rank */
 	Target *targets;			 /* "count" for each group; NULL until a digit is counted */
 	int64_t *tables[MAX_DIGITS]; /* for each counter, one more than its new cell, or 0 */
 
@@ -261,9 +264,15 @@ digit_bits(const Ranking *ranking)
 	BwdInt counters = bwd_least(bwd_least(table_rows / ROWS_PER_SORTED, MAX_COUNTERS - 1),
 								bwd_budget_limit(BWD_HOST) / BUDGET_PER_COUNTER);
 	int bits = bwd_bit_width(counters) - bwd_bit_width(most_cells(ranking) - 1);
+	int effort = 1 + (most_cells(ranking) > MAX_COMPARED ? ranking->digits * LOOKUP_EFFORT : 0);
 
 	if (ranking->digits == MAX_DIGITS || bits < MIN_DIGIT_BITS ||
-		ranking->rows < table_rows / ROWS_PER_SORTED + ALWAYS_SORTED)
+		ranking->rows < table_rows * effort / ROWS_PER_SORTED + ALWAYS_SORTED)
+		return 0;
+
+	/* Outliers hide the other values in one cell, and short digits take too long to get there. */
+	if (ranking->digits > 0 && bits < LONG_DIGIT_BITS && bits < ranking->unknown &&
+		ranking->rows > ranking->all_rows / 2)
 		return 0;
 	return (int) bwd_least(bits, ranking->unknown);
 }
@@ -328,6 +337,7 @@ bwd_ranks_fill(BwdRequest *request, const BwdProgram *program, const int *positi
 	ranking->value = pick->operands[0];
 	ranking->unknown = bwd_bit_width(span_of(program, ranking->value));
 	find_ranks(ranking, program);
+	ranking->all_rows = ranking->rows;
 
 	bwd_program_copy(&ranking->program, program);
 	bwd_restrict(&ranking->program, pick->operands[1]);
