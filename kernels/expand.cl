@@ -4,7 +4,7 @@
  *
  * The inputs are the parts of a BwdRunList that blocks "first" to "end" need, so they start at the
  * run firsts[0].  Each lane walks the runs of its block, and writes a word whenever it has filled
- *one.
+ * one.
  */
 INLINE uint
 bits_of(__global const uint *code, uint shift, uint width)

@@ -3,7 +3,7 @@
  *	  A slab in small, with one row for each stretch over which some streams of runs do not change.
  *
  * Its streams are ordinary residents in the slab's frames, so a Program is bound to them and run,
- *on a device or on the host, as if they were the slab's.
+ * on a device or on the host, as if they were the slab's.
  */
 #ifndef BWD_ENGINE_CONDENSE_H
 #define BWD_ENGINE_CONDENSE_H

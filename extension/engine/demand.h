@@ -1,7 +1,6 @@
 /*
  * demand.h
- *	  The keys that the driver is going to look up, so that a large inner side can leave out the
- *rest.
+ *	  The keys that the driver is going to look up, so that a large inner side can omit the rest.
  *
  * They come from a further pass over the driver, under as much of its filter as the inner sides
  * built so far can tell.  A row outside that is dropped whatever it matches.

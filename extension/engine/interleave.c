@@ -1,7 +1,6 @@
 /*
  * interleave.c
- *	  Keeps the runs in a heap, and moves at once all that the first has before any other's next
- *key.
+ *	  Keeps the runs in a heap, and moves at once all that the first has before any other's next.
  */
 #include "engine/interleave.h"
 

@@ -4,7 +4,7 @@
  *
  * A block with many rows left is unpacked whole.  The rows of the others wait in a list for their
  * stage of the sieve, and are read one by one, so a doubtful row costs its own bits and not its
- *neighbours'.
+ * neighbours'.
  */
 #include "engine/interpreter.h"
 

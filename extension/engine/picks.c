@@ -5,7 +5,8 @@
  * A family picks by one value, and either never by rank, or by rank under one condition.  The lead
  * pass finds the groups, their plain accumulators, how many rows each has to rank, and one family
  * without ranks.  If that is all, its groups go straight on.  Otherwise they wait on a shelf for
- *the other families.  If the shelf can't hold them all, each round takes a range of keys that fits.
+ * the other families.  If the shelf can't hold them all, each round takes a range of keys that
+ * fits.
  */
 #include "engine/picks.h"
 

@@ -6,8 +6,8 @@
  * keys are.  Records that they leave tied are then sorted by their next bits in the same way.
  *
  * A table that was loaded in key order is seldom quite in it: rows fill gaps in earlier pages,
- *arrive late, or come from several writers.  Its records still ascend for long stretches, and those
- *are merged instead, for as long as that moves many at a time.
+ * arrive late, or come from several writers.  Its records still ascend for long stretches, and
+ * those are merged instead, for as long as that moves many at a time.
  */
 #include "engine/records.h"
 

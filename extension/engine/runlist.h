@@ -3,8 +3,8 @@
  *	  One stream of a slab in memory, as runs of equal codes.
  *
  * A stream is held this way if its runs are long enough that a query gains from taking them one at
- *a time.  The list covers the whole slab, lasts as long as that, and never changes.  Rows are
- *numbered as in the slab, and a segment's last run includes the rows that pad its last block.
+ * a time.  The list covers the whole slab, lasts as long as that, and never changes.  Rows are
+ * numbered as in the slab, and a segment's last run includes the rows that pad its last block.
  */
 #ifndef BWD_ENGINE_RUNLIST_H
 #define BWD_ENGINE_RUNLIST_H

@@ -3,8 +3,8 @@
  *	  What a job can settle a run at a time, before any row is read.
  *
  * If every stream that a Program groups is held as runs, it runs over a condensed slab, with its
- *sums weighted.  Otherwise the conditions that read only such streams are sifted: decided for each
- *run, and taken out of the filter.  What is left is a Program, and the stretches to run it over.
+ * sums weighted.  Otherwise the conditions that read only such streams are sifted: decided for each
+ * run, and taken out of the filter.  What is left is a Program, and the stretches to run it over.
  */
 #ifndef BWD_ENGINE_SHORTCUT_H
 #define BWD_ENGINE_SHORTCUT_H

@@ -1,7 +1,6 @@
 /*
  * sorting.h
- *	  Sorts and reduces the records that a kernel leaves, slice by slice, and adds them to the
- *answer.
+ *	  Sorts and reduces a kernel's records, slice by slice, and adds them to the answer.
  *
  * A GPU does so itself.  A CPU's records are the host's already, and the pool sorts them faster
  * than the same cores do through OpenCL.  So a CPU sorts only for a query that insists on the

@@ -1,7 +1,6 @@
 /*
  * work.c
- *	  Turns stretches of rows into spans of blocks, with masks for the blocks that they cover in
- *part.
+ *	  Turns stretches of rows into spans of blocks, with masks for blocks that are partly covered.
  */
 #include "engine/work.h"
 

@@ -3,8 +3,8 @@
  *	  Bisects each stretch until the ranges of its zones decide the filter one way or the other.
  *
  * A sorted column so costs a few evaluations for each end of a range.  An evaluation can take
- *longer than scanning a block, so a stretch gets a small credit of them, and earns more only by the
- *rows that it skips.
+ * longer than scanning a block, so a stretch gets a small credit of them, and earns more only by
+ * the rows that it skips.
  */
 #include "engine/zones.h"
 

@@ -3,7 +3,7 @@
  *	  The cost of a BwdScan, and the choices that follow from it.
  *
  * Finding rows costs next to nothing.  What counts is the round trip, the heap pages that have to
- *be read, and handing each row from the engine to a plan that can have no workers.
+ * be read, and handing each row from the engine to a plan that can have no workers.
  */
 #include "postgres.h"
 

@@ -4,12 +4,12 @@
  *
  * A scan has one source and no transient segments.  Its Program folds nothing, since each row
  * stands alone: the values of its accumulators are what is sent of a row.  Rows come in the order
- *of the heap.
+ * of the heap.
  *
  * If the scan has a limit, its keys after the first are an order, in which ties go by the heap's.
  * Only the rows that come first in it need be sent, and the outcome names the last of those.  A row
  * whose first key is not 0 is sent regardless, and does not count.  Segments then come in any
- *order.
+ * order.
  *
  * A ROWS message is a BwdRowsHeader and then columns: the rows' numbers within their segment, and
  * one for each accumulator.

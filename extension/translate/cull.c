@@ -16,8 +16,7 @@
 #include "translate/order.h"
 #include "translate/output.h"
 
-/* In ordinals of doubles: for rounding twice the sum, the count and the quotient, with room over.
- */
+/* In ordinals of doubles: for rounding twice the sum, the count and the quotient, and more. */
 #define AVERAGE_SLACK 32
 
 typedef struct Culling

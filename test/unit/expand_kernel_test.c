@@ -1,7 +1,6 @@
 /*
  * expand_kernel_test.c
- *	  Expansion of runs against a plain loop, on the device and on the host, and queries that need
- *it.
+ *	  Expansion of runs against a plain loop, on a device and the host, and queries that need it.
  */
 #include <stdlib.h>
 #include <string.h>

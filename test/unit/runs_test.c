@@ -1,7 +1,6 @@
 /*
  * runs_test.c
- *	  Tables of long runs and of clustered columns against a plain loop, and the work that they
- *save.
+ *	  Tables of long runs and clustered columns against a plain loop, and the work they save.
  *
  * With no device bits every row that the host looks at counts as refined, which shows that work.
  */
