@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench import answers, engine
 from bench.answers import Rows
+from bench.clickhouse import ClickHouse
 from bench.context import Bench
 from bench.duck import Duck
 from bench.postgres import Session
@@ -15,7 +16,11 @@ from bench.report import progress, ratio
 from bench.timing import Timing, median, timed
 
 # How closely each peer's answer must match bwd's.
-EQUALITIES = {"stock": answers.same_as_postgres, "duckdb": answers.same_as_peer}
+EQUALITIES = {
+    "stock": answers.same_as_postgres,
+    "duckdb": answers.same_as_peer,
+    "clickhouse": answers.same_as_peer,
+}
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,17 @@ def time_peer(query: Callable[[], Rows], repeats: int) -> Timing:
 
 
 class Contest:
-    def __init__(self, bench: Bench, session: Session, duck: Duck | None = None) -> None:
+    def __init__(
+        self,
+        bench: Bench,
+        session: Session,
+        duck: Duck | None = None,
+        clickhouse: ClickHouse | None = None,
+    ) -> None:
         self.bench = bench
         self.session = session
         self.duck = duck
+        self.clickhouse = clickhouse
         self.stock_repeats = bench.options.stock_repeats
 
     def run(self, name: str, query: str, duck_query: str | None = None) -> Result:
@@ -59,6 +71,9 @@ class Contest:
         if self.duck is not None:
             run = self.duck.prepare(duck_query or query)
             peers["duckdb"] = time_peer(run, self.bench.options.repeats)
+        if self.clickhouse is not None:
+            run = self.clickhouse.prepare(query)
+            peers["clickhouse"] = time_peer(run, self.bench.options.repeats)
         if "stock" in self.bench.options.peers:
             peers["stock"] = self.time_stock(query)
         return self.checked(self.time_bwd(name, query, peers))

@@ -1,11 +1,11 @@
-"""Makes a data set ready in both systems: loaded, or kept from an earlier run, and indexed."""
+"""Makes a data set ready in every system: loaded, or kept from an earlier run, and indexed."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from bench import duck, engine, postgres
+from bench import clickhouse, duck, engine, postgres
 from bench.contest import Contest
 from bench.context import Bench
 from bench.postgres import Session
@@ -19,6 +19,7 @@ class Dataset:
     load: Callable[[Session], None]
     load_duck: Callable[[Session, duck.Connection], None] | None
     index: str  # the statement that builds its bwd indexes
+    load_clickhouse: Callable[[clickhouse.Connection], None] | None = None
 
 
 def decomposing(tables: Iterable[str]) -> str:
@@ -57,7 +58,15 @@ def opened(bench: Bench, dataset: Dataset) -> Iterator[Contest]:
         if "duckdb" in bench.options.peers and dataset.load_duck is not None:
             peer = duck.Duck(bench.options, dataset.name, partial(dataset.load_duck, session))
             stack.callback(peer.connection.close)
+        other = None
+        if (
+            "clickhouse" in bench.options.peers
+            and dataset.load_clickhouse
+            and clickhouse.is_installed()
+        ):
+            other = clickhouse.ClickHouse(bench.options, dataset.name, dataset.load_clickhouse)
+            stack.callback(other.connection.close)
         build_indexes(bench, dataset, session)
         session.run("SELECT bwd.version()")
         engine.restart(session)
-        yield Contest(bench, session, peer)
+        yield Contest(bench, session, peer, other)

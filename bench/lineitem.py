@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
-from bench import duck
+from bench import clickhouse, duck
 from bench.datasets import Dataset
 from bench.options import Options
 from bench.postgres import Session, open_database
@@ -89,12 +89,23 @@ def load(options: Options, session: Session) -> None:
     session.run("VACUUM (FREEZE, ANALYZE) lineitem")
 
 
-def load_duck(options: Options, _: Session, connection: duck.Connection) -> None:
+@contextmanager
+def parquet_files(options: Options) -> Iterator[str]:
     with tempfile.TemporaryDirectory(dir=options.data_folder) as folder:
         source = generator("lineitem", options.scale, "parquet", f"--output-dir={folder}")
         subprocess.run(source, check=True)
+        yield f"{folder}/*.parquet"
+
+
+def load_duck(options: Options, _: Session, connection: duck.Connection) -> None:
+    with parquet_files(options) as files:
         connection.execute(f"CREATE TABLE lineitem ({COLUMNS})")
-        connection.execute("INSERT INTO lineitem FROM read_parquet(?)", [f"{folder}/*.parquet"])
+        connection.execute("INSERT INTO lineitem FROM read_parquet(?)", [files])
+
+
+def load_clickhouse(options: Options, connection: clickhouse.Connection) -> None:
+    with parquet_files(options) as files:
+        clickhouse.load_parquet(connection, "lineitem", COLUMNS, files)
 
 
 def dataset(options: Options) -> Dataset:
@@ -103,6 +114,7 @@ def dataset(options: Options) -> Dataset:
         load=partial(load, options),
         load_duck=partial(load_duck, options),
         index=f"CREATE INDEX ON lineitem USING bwd ({Q1_COLUMNS})",
+        load_clickhouse=partial(load_clickhouse, options),
     )
 
 

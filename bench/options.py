@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-PEERS = ["stock", "duckdb"]
+PEERS = ["stock", "duckdb", "clickhouse"]
 
 
 @dataclass(frozen=True)

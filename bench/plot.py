@@ -1,7 +1,7 @@
-"""Draws line charts side by side as SVG. They share their x values and their series."""
+"""Draws charts as SVG: lines side by side, which share their x values and series, or dots."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 
 # For each series, a y for each x. None leaves the point out.
@@ -47,16 +47,43 @@ def chart(title: str, x_title: str, xs: Sequence[int], series: Series) -> Iterat
             yield f'<circle cx="{across:.1f}" cy="{down:.1f}" r="3" fill="{colour}"/>'
 
 
-def draw(title: str, x_title: str, xs: Sequence[int], charts: Mapping[str, Series]) -> str:
+def picture(title: str, width: int, names: Iterable[str], shapes: Iterable[str]) -> str:
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH * len(charts)}" height="{HEIGHT}"'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{HEIGHT}"'
         ' font-family="sans-serif" font-size="12">',
         '<rect width="100%" height="100%" fill="white"/>',
         text(LEFT, 20, title, "start"),
+        *(text(LEFT + 70 * i, 40, f"● {n}", "start", COLOURS[i]) for i, n in enumerate(names)),
     ]
-    for i, name in enumerate(next(iter(charts.values()))):
-        parts.append(text(LEFT + 70 * i, 40, f"● {name}", "start", COLOURS[i]))
+    return "\n".join([*parts, *shapes, "</svg>\n"])
+
+
+def dots(title: str, labels: Sequence[str], series: Mapping[str, Sequence[float]]) -> str:
+    """One wide chart on a scale of powers of ten. A label is written where it changes."""
+    right = 2 * WIDTH + RIGHT
+    values = [y for ys in series.values() for y in ys]
+    low, high = math.floor(math.log10(min(values))), math.floor(math.log10(max(values))) + 1
+    places = [LEFT + (right - LEFT) * (i + 0.5) / len(labels) for i in range(len(labels))]
+
+    def height(y: float) -> float:
+        return BOTTOM - (BOTTOM - TOP + 25) * (math.log10(y) - low) / (high - low)
+
+    shapes = []
+    for mark in (10.0**power for power in range(low, high + 1)):
+        shapes.append(f'<path d="M{LEFT} {height(mark):.1f}H{right}" stroke="#ddd"/>')
+        shapes.append(text(LEFT - 6, height(mark) + 4, f"{mark:g}", "end"))
+    for place, before, label in zip(places, ["", *labels], labels, strict=False):
+        if label != before:
+            shapes.append(text(place - 4, BOTTOM + 16, f"| {label}", "start"))
+    for colour, ys in zip(COLOURS, series.values(), strict=False):
+        for x, y in zip(places, ys, strict=True):
+            shapes.append(f'<circle cx="{x:.1f}" cy="{height(y):.1f}" r="3" fill="{colour}"/>')
+    return picture(title, 3 * WIDTH, series, shapes)
+
+
+def draw(title: str, x_title: str, xs: Sequence[int], charts: Mapping[str, Series]) -> str:
+    parts = []
     for i, (name, series) in enumerate(charts.items()):
         shapes = chart(name, x_title, xs, series)
         parts += [f'<g transform="translate({WIDTH * i})">', *shapes, "</g>"]
-    return "\n".join([*parts, "</svg>\n"])
+    return picture(title, WIDTH * len(charts), next(iter(charts.values())), parts)

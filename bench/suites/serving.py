@@ -1,12 +1,16 @@
-"""What a server's users wait for apart from the scan: a query's fixed cost, each other, a start."""
+"""What users wait for besides the scan: a query's fixed cost, each other, a build and a start."""
 
 import os
 import re
 import shutil
+import statistics
 import subprocess
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bench import answers, datasets, engine, lineitem
+from bench.contest import Contest
 from bench.context import Bench
 from bench.postgres import Session
 from bench.report import Target, progress, ratio
@@ -14,6 +18,7 @@ from bench.timing import median, timed
 
 SMALL_QUERY = "SELECT sum(n) FROM small WHERE n < 500"
 SMALL_REPEATS = 1000
+BUILDS = 3
 CLIENTS = 16
 CLIENT_SECONDS = 4
 UNPRIVILEGED = Path(__file__).parents[2] / "scripts" / "unprivileged.sh"
@@ -55,6 +60,38 @@ def many_clients(bench: Bench, session: Session) -> None:
         bench.report.figure("  against one", many / one, "times", target)
 
 
+def build_times(bench: Bench, session: Session) -> None:
+    """Taking turns spreads any change in the machine's pace over both."""
+    progress("building indexes")
+    times: dict[str, list[float]] = {f"bwd ({lineitem.Q1_COLUMNS})": [], "btree (l_shipdate)": []}
+    for _ in range(BUILDS):
+        for index, seconds in times.items():
+            build = partial(session.run, f"CREATE INDEX timed ON lineitem USING {index}")
+            seconds.append(timed(build)[0] / 1000)
+            session.run("DROP INDEX timed")
+    bwd, btree = map(statistics.median, times.values())
+    bench.report.figure("CREATE INDEX on Q1's seven columns", bwd, "s")
+    bench.report.figure("  a btree on one", btree, "s")
+    bench.report.figure("  against the btree's time", bwd / btree, "times", Target("at most", 1))
+
+
+def footprint(contest: Contest) -> dict[str, float]:
+    session, repeats = contest.session, contest.bench.options.repeats
+    with session.setting("bwd.offload", "require"):
+        queries = lineitem.QUERIES.items()
+        times = {f"{n}'s time": median(partial(session.rows, q), repeats)[0] for n, q in queries}
+    memory = engine.memory(session)
+    return {**times, "The engine's buffers": memory.device + memory.host}
+
+
+def growth(bench: Bench, whole: dict[str, float]) -> None:
+    dataset = lineitem.dataset(replace(bench.options, scale=bench.options.scale / 10))
+    with datasets.opened(bench, dataset) as contest:
+        for name, tenth in footprint(contest).items():
+            label = f"{name}, against a tenth of the data"
+            bench.report.figure(label, whole[name] / tenth, "times", Target("at most", 11))
+
+
 def control_server(action: str) -> None:
     script = '. "$0"; unprivileged "$PGHOST" pg_ctl "$1" --silent --log="$BWD_SERVER_LOG"'
     subprocess.run(["bash", "-c", script, UNPRIVILEGED, action], check=True)
@@ -84,9 +121,12 @@ def cold_start(bench: Bench, database: str) -> None:
 
 
 def run(bench: Bench) -> None:
-    bench.report.heading("serving: fixed cost, many clients and a cold start")
+    bench.report.heading("serving: fixed cost, many clients, a build, growth and a cold start")
     dataset = lineitem.dataset(bench.options)
     with datasets.opened(bench, dataset) as contest:
+        whole = footprint(contest)
         fixed_cost(bench, contest.session)
         many_clients(bench, contest.session)
+        build_times(bench, contest.session)
+    growth(bench, whole)
     cold_start(bench, dataset.name)

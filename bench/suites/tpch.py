@@ -1,16 +1,20 @@
 """TPC-H Q1 and Q6 on a table at rest: speed, index size and the engine's memory."""
 
+import multiprocessing
 from decimal import Decimal
 
 from bench import datasets, engine, lineitem
-from bench.contest import Contest
+from bench.contest import Contest, Result
 from bench.context import Bench
 from bench.report import Target
+from bench.timing import median
 
 # Times DuckDB's speed.
-CPU_TARGETS = {"Q1": 4, "Q6": 3}
+CPU_TARGETS = {"Q1": 10, "Q6": 7}
 GPU_TARGET = 10
 HOST_TARGET = 1
+
+GPU_MILLISECONDS = {"Q1": 2, "Q6": 1.5}
 
 Q6_AT_SCALE_ONE = Decimal("123141078.2283")
 
@@ -29,6 +33,24 @@ def report_sizes(contest: Contest) -> None:
     report.note("")
 
 
+def read_memory(_: int) -> float:
+    """GB/s, of one core's search for a byte that is not there."""
+    block = b"\0" * (256 << 20)
+    return len(block) / median(lambda: [(block.find(b"\1"),)], 15)[0] / 1e6
+
+
+def report_bandwidth(contest: Contest, results: dict[str, Result]) -> None:
+    """Over the whole time of a query, not only its kernel's."""
+    report, cores = contest.bench.report, contest.bench.options.cores
+    held = contest.session.rows('SELECT "column", device_bytes FROM bwd.memory_objects')
+    for name, result in results.items():
+        read = sum(size for column, size in held if column in result.query)
+        report.figure(f"{name} reads its columns at", read / result.bwd.warm / 1e6, "GB/s")
+    with multiprocessing.get_context("fork").Pool(cores) as pool:
+        report.figure("All cores read memory at", sum(pool.map(read_memory, range(cores))), "GB/s")
+    report.note("")
+
+
 def run(bench: Bench) -> None:
     report = bench.report
     report.heading("tpch: Q1 and Q6")
@@ -39,6 +61,7 @@ def run(bench: Bench) -> None:
             report.fault(f"Q6 is {revenue}, and TPC-H's answer is {Q6_AT_SCALE_ONE}")
         on_gpu = engine.on_gpu(contest.session)
         report_sizes(contest)
+        report_bandwidth(contest, results)
         with engine.configured(contest.session, "bwd.device", "none"):
             hosted = [contest.rerun(f"{name}, no device", r) for name, r in results.items()]
         contest.tabulate([*results.values(), *hosted])
@@ -48,3 +71,6 @@ def run(bench: Bench) -> None:
         target = Target("at least", bound)
         report.figure(f"{result.name} against stock", result.speed_up("stock"), "times")
         report.figure(f"{result.name} against DuckDB", result.speed_up("duckdb"), "times", target)
+        report.figure(f"{result.name} against ClickHouse", result.speed_up("clickhouse"), "times")
+    for name, result in results.items() if on_gpu else []:
+        report.figure(name, result.bwd.warm, "ms", Target("at most", GPU_MILLISECONDS[name]))

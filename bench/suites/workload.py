@@ -5,7 +5,7 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from bench import datasets, duck, engine
+from bench import datasets, duck, engine, plot
 from bench.contest import Result, mean_speed_up, worst_slowdown
 from bench.context import Bench
 from bench.postgres import Session
@@ -91,6 +91,15 @@ def summarize(bench: Bench, by_tag: dict[str, list[Result]]) -> None:
     report.figure("Worst time against stock's", worst, "times", Target("at most", 1.2))
 
 
+def draw(bench: Bench, by_tag: dict[str, list[Result]]) -> None:
+    results = [result for results in by_tag.values() for result in results]
+    series = {"bwd": [result.bwd.warm for result in results]}
+    series |= {peer: [r.peers[peer].warm for r in results] for peer in results[0].peers}
+    tags = [tag for tag, results in by_tag.items() for _ in results]
+    picture = plot.dots("Warm milliseconds for each query", tags, series)
+    (bench.options.output_folder / "workload.svg").write_text(picture)
+
+
 def run(bench: Bench) -> None:
     rows = bench.options.rows(ROWS)
     bench.report.heading(f"workload: dashboard queries on {rows:,} sales")
@@ -110,3 +119,4 @@ def run(bench: Bench) -> None:
         contest.tabulate([result for results in by_tag.values() for result in results])
     if not bench.options.queries:
         summarize(bench, by_tag)
+        draw(bench, by_tag)
