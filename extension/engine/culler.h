@@ -37,6 +37,6 @@ extern void bwd_culler_finish(BwdCuller *culler);
 extern BwdCuller *bwd_culler_of(BwdSink sink);
 extern size_t bwd_culler_screen(BwdCuller *culler, int worker, const BwdLayout *layout,
 								uint64_t *records, size_t count);
-extern void bwd_culler_keep(void *culler, const BwdInt *groups, size_t count);
+extern void bwd_culler_keep(void *context, const BwdInt *groups, size_t count);
 
 #endif

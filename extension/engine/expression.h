@@ -70,6 +70,6 @@ extern bool bwd_node_takes_doubles(const BwdProgram *program, BwdRef ref, const 
 
 /* The declarations that come before the loops, and one for a step or for a round of a Walk. */
 extern void bwd_write_arguments(BwdWriter *writer);
-extern void bwd_write_node(BwdWriter *writer, BwdRef node, bool in_walk);
+extern void bwd_write_node(BwdWriter *writer, BwdRef ref, bool in_walk);
 
 #endif

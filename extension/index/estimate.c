@@ -80,6 +80,6 @@ bwd_index_estimate_entries(Relation index, double *entries)
 		double seen =
 			header ? header->streams[bwd_stream_number(column, BWD_PART_VALUE)].entries : 0;
 
-		entries[column] = seen > 0 ? seen * (1 + (ranges - 1) * seen / header->rows) : 0;
+		entries[column] = header ? seen * (1 + (ranges - 1) * seen / header->rows) : 0;
 	}
 }

@@ -30,9 +30,9 @@ static bool simulated; /* and so a thousand times slower */
  * write to it.  So in this test no buffer is released, and under oclgrind none is reused.
  */
 cl_int
-clReleaseMemObject(cl_mem buffer)
+clReleaseMemObject(cl_mem memobj)
 {
-	(void) buffer;
+	(void) memobj;
 	return CL_SUCCESS;
 }
 
