@@ -25,13 +25,13 @@
 
 #include "program/program.h"
 
-#define BWD_PROTOCOL_VERSION 1
+#define BWD_PROTOCOL_VERSION 2
 #define BWD_MAX_MESSAGE_BYTES 0x3fffff00
 #define BWD_NAME_BYTES 128
 #define BWD_REASON_BYTES 256
-#define BWD_MAX_LIMIT                                                                              \
-	(1 << 18) /* rows or groups that the engine picks from the top of an order                     \
-			   */
+
+/* Rows or groups that the engine picks from the top of an order. */
+#define BWD_MAX_LIMIT (1 << 18)
 
 typedef enum BwdMessageType
 {
