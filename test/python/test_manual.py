@@ -11,7 +11,12 @@ ROOT = Path(__file__).parents[2]
 # Beside the README's table, what the other pages take for granted.
 TABLES = """
     CREATE TABLE orders (placed_at timestamptz, status text, total numeric);
-    CREATE TABLE trip (lon float8, lat float8, fare numeric);"""
+    CREATE TABLE trip (lon float8, lat float8, fare numeric);
+    CREATE TABLE lineitem (l_orderkey bigint, l_extendedprice numeric);
+    CREATE TABLE edges (src int, dst int);
+    CREATE TABLE items (id int, category text, price numeric);
+    CREATE TABLE tags (item int, tag text);
+    ALTER TABLE sales ADD status text, ADD details jsonb, ADD sold_at timestamptz;"""
 
 
 def examples(page):

@@ -20,7 +20,8 @@ local $SIG{PIPE} = 'IGNORE';
 srand($ENV{BWD_SEED} // 1);
 
 my $node = EngineServer->create('protocol', ['bwd.device = none']);
-$node->sql(q{DELETE FROM t WHERE a = 7; INSERT INTO t VALUES (1, 'new', 0.5), (NULL, NULL, NULL)});
+$node->answer('off',
+	q{DELETE FROM t WHERE a = 7; INSERT INTO t VALUES (1, 'new', 0.5), (NULL, NULL, NULL)});
 my $expected = $node->answer('off');
 my $engine = $node->engine;
 

@@ -55,7 +55,7 @@ is( $server->sql(
 		  CREATE INDEX t_bwd ON public.t USING bwd (a bwd_ops (bits = 4), k, v)}),
 	'tools',
 	'it installs in any schema, and leaves the search path alone');
-$server->sql('UPDATE t SET v = v + 1 WHERE a = 1; DELETE FROM t WHERE a = 2; VACUUM t');
+$server->answer('off', 'UPDATE t SET v = v + 1 WHERE a = 1; DELETE FROM t WHERE a = 2; VACUUM t');
 ok(eventually(sub { $server->sql($held) == 0 }, 10), 'what the dropped extension held is freed');
 $server->is_sound('the new one answers');
 $expected = $server->answer('off');
