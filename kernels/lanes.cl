@@ -136,19 +136,28 @@ set_step(u32 steps, int step, truth condition)
 	((plane) + (size_t) (block).number * ((width) *PARTS) + (part))
 
 /*
- * A CPU computes for long stretches between its loads, and so its own prefetcher falls behind.  The
- * parts of a block ask for the next one between them.  OpenCL's prefetch() does nothing in PoCL.
+ * A CPU's own prefetcher falls behind a kernel that computes between its loads, and a burst of
+ * requests stalls it until they are answered.  So the parts of a block ask for the one after next
+ * between them, each in 32 shares.  OpenCL's prefetch() does nothing in PoCL.
  */
+#define SHARE_BYTES(width) ((width) * (VECTOR / 8))
+
 INLINE void
-prefetch_next(__global const u32 *words, int width, uint part)
+prefetch_share(__global const u32 *words, int width, uint part, int share)
 {
 #if VECTOR > 1 && defined(__clang__)
-	__global const char *next = (__global const char *) (words - part + width * (PARTS + part));
+	const size_t first = (size_t) (words - part + width * (2 * PARTS + part));
 
-#pragma unroll
-	for (int at = 0; at < width * sizeof(u32); at += 64)
-		__builtin_prefetch((const void *) (size_t) (next + at));
+	__builtin_prefetch((const void *) (first + share * SHARE_BYTES(width)));
 #endif
+}
+
+/* For an unrolled loop, where only the shares that reach a new cache line leave any code. */
+INLINE void
+prefetch_line(__global const u32 *words, int width, uint part, int share)
+{
+	if (share * SHARE_BYTES(width) % 64 < SHARE_BYTES(width))
+		prefetch_share(words, width, part, share);
 }
 
 /* With the width and the step known, this is one to four instructions. */

@@ -97,10 +97,7 @@ unpack_walk(__global const u32 *words, int width, Walk walk, int step)
 #endif
 }
 
-/*
- * A CPU asks for the block after next in 32 shares, one in each round, since a burst would hold up
- * the reads of tables behind it.  It leaves out the planes that no row has got to lately.
- */
+/* A walk prefetches a share in each round, of the planes that some row has got to lately. */
 typedef struct Lookahead
 {
 	int shares;	 /* that this part has begun */
@@ -116,14 +113,10 @@ next_share(Lookahead *ahead)
 }
 
 INLINE void
-prefetch_share(Lookahead ahead, int plane, __global const u32 *words, int width, uint part)
+prefetch_wanted(Lookahead ahead, int plane, __global const u32 *words, int width, uint part)
 {
-#if VECTOR > 1 && defined(__clang__)
-	const size_t first = (size_t) (words - part + width * (2 * PARTS + part));
-
 	if (ahead.wanted >> plane & 1)
-		__builtin_prefetch((const void *) (first + (ahead.shares - 1) * width * sizeof(u32) / 32));
-#endif
+		prefetch_share(words, width, part, ahead.shares - 1);
 }
 
 INLINE void

@@ -119,6 +119,9 @@ write_steps(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *group
 	bwd_write(writer, "#pragma unroll %d", unroll ? 32 : 1);
 	bwd_write(writer, "for (step = 0; step < 32; step++)");
 	bwd_write(writer, "{");
+	for (int plane = 0; !device->gpu_shape && plane < binding->nplanes; plane++)
+		bwd_write(writer, "prefetch_%s(words%d, %d, part, step);", unroll ? "line" : "share", plane,
+				  binding->planes[plane]->width);
 	for (BwdRef ref = 0; ref < binding->program.nnodes; ref++)
 		if (binding->used[ref])
 			bwd_write_node(writer, ref, false);
@@ -169,9 +172,6 @@ write_blocks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grou
 	for (int plane = 0; plane < binding->nplanes; plane++)
 		bwd_write(writer, "__global const u32 *words%1$d = WORDS_OF(plane%1$d, %2$d, block, part);",
 				  plane, binding->planes[plane]->width);
-	for (int plane = 0; !walks && plane < binding->nplanes; plane++)
-		bwd_write(writer, "prefetch_next(words%d, %d, part);", plane,
-				  binding->planes[plane]->width);
 	if (bwd_kernel_marks(binding))
 		bwd_write(writer, "u32 doubtful = 0;");
 	if (grouping != NULL)

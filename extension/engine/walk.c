@@ -66,7 +66,7 @@ write_lookahead(BwdWriter *writer, const char *keyword)
 	bwd_write(writer, "%s (next_share(&ahead))", keyword);
 	bwd_write(writer, "{");
 	for (int plane = 0; plane < writer->binding->nplanes; plane++)
-		bwd_write(writer, "prefetch_share(ahead, %1$d, words%1$d, %2$d, part);", plane,
+		bwd_write(writer, "prefetch_wanted(ahead, %1$d, words%1$d, %2$d, part);", plane,
 				  writer->binding->planes[plane]->width);
 	bwd_write(writer, "}");
 }
