@@ -164,22 +164,20 @@ allocation_of(void *memory)
 void *
 bwd_memory_allocate(size_t bytes)
 {
+	size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : ALIGNMENT;
 	char *start;
 	char *memory;
 
-	while ((start = calloc(1, bytes + sizeof(BwdAllocation) + ALIGNMENT)) == NULL)
+	/* A large one is mapped afresh, so what its alignment skips is never touched. */
+	while ((start = calloc(1, bytes + sizeof(BwdAllocation) + alignment)) == NULL)
 		if (!evict(BWD_HOST))
 			return NULL;
 	memory = start + sizeof(BwdAllocation);
-	memory += -(uintptr_t) memory % ALIGNMENT;
+	memory += -(uintptr_t) memory % alignment;
 	*allocation_of(memory) = (BwdAllocation){.start = start, .bytes = bytes, .file = -1};
 
-	if (bytes >= 2 * HUGE_PAGE)
-	{
-		size_t lead = -(uintptr_t) memory % HUGE_PAGE;
-
-		madvise(memory + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-	}
+	if (bytes >= HUGE_PAGE)
+		madvise(memory, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 	return memory;
 }
 
