@@ -24,7 +24,7 @@
 
 #if PG_VERSION_NUM >= 160000
 
-#include "rewrite/rewriteManip.h"
+#include "nodes/nodeFuncs.h"
 #include "varatt.h"
 
 /* The members of a statement's list of these say whose privileges a table is read with. */
@@ -40,16 +40,28 @@ bwd_check_privileges(PlannedStmt *statement)
 /* Newer servers forget a table whose join they have removed. */
 #define bwd_rel_is_removed(rel) false
 
-/* Columns say which outer joins can make them NULL, which bwd works out for itself. */
-#define bwd_without_nulling(root, expr) remove_nulling_relids(expr, (root)->outer_join_rels, NULL)
+/*
+ * Columns say which outer joins and grouping sets can make them NULL, which bwd works out for
+ * itself.  remove_nulling_relids() would not take a column that belongs to no relation.
+ */
+static inline Node *
+bwd_strip_nulling(Node *expr, void *context)
+{
+	expr = expression_tree_mutator(expr, bwd_strip_nulling, context);
+	if (expr != NULL && IsA(expr, Var))
+		((Var *) expr)->varnullingrels = NULL;
+	else if (expr != NULL && IsA(expr, PlaceHolderVar))
+		((PlaceHolderVar *) expr)->phnullingrels = NULL;
+	return expr;
+}
+
+#define bwd_without_nulling(root, expr) bwd_strip_nulling(expr, root)
 #define bwd_clause_is_clone(info) ((info)->is_clone)
 
-/* The base relations that must be joined for a clause to be tested. */
+/* The base relations among these, and those that the outer joins among them need. */
 static inline Relids
-bwd_clause_requires(PlannerInfo *root, const RestrictInfo *info)
+bwd_base_relids(PlannerInfo *root, Relids relids)
 {
-	Relids relids = info->required_relids;
-
 	for (int i = list_length(root->join_info_list) - 1; i >= 0; i--)
 	{
 		const SpecialJoinInfo *join = list_nth(root->join_info_list, i);
@@ -77,8 +89,26 @@ bwd_join_relids(PlannerInfo *root, Relids relids)
 	return relids;
 }
 
+/*
+ * Where two outer joins could change places, a clause has a version for each order, and only one of
+ * them may have been simplified away.  Is this the one for joining these base relations?
+ */
+static inline bool
+bwd_clause_suits(PlannerInfo *root, const RestrictInfo *info, Relids outer, Relids inner)
+{
+	Relids inputs = bms_union(bwd_join_relids(root, outer), bwd_join_relids(root, inner));
+
+	return !(info->has_clone || info->is_clone) ||
+		   (bms_is_subset(info->required_relids, inputs) &&
+			!bms_overlap(info->incompatible_relids, inputs));
+}
+
+/*
+ * An equality that waits for an outer join may read only one of its sides.  PostgreSQL looks for
+ * such equalities only if it is told of an outer join, and any will do.
+ */
 #define bwd_implied_equalities(root, all, outer, inner)                                            \
-	generate_join_implied_equalities(root, all, outer, inner, NULL)
+	generate_join_implied_equalities(root, all, outer, inner, &(SpecialJoinInfo){.ojrelid = 1})
 
 static inline int
 bwd_decode_zone_abbreviation(char *lower_case, int *offset, pg_tz **zone)
@@ -101,13 +131,16 @@ typedef RangeTblEntry BwdTableAccess;
 #define bwd_rel_is_removed(rel) ((rel)->reloptkind == RELOPT_DEADREL)
 #define bwd_without_nulling(root, expr) (expr)
 #define bwd_clause_is_clone(info) false
-#define bwd_clause_requires(root, info) ((info)->required_relids)
+#define bwd_clause_suits(root, info, outer, inner) true
+#define bwd_base_relids(root, relids) bms_intersect(relids, (root)->all_baserels)
 #define bwd_join_relids(root, relids) (relids)
 #define bwd_implied_equalities generate_join_implied_equalities
 #define bwd_decode_zone_abbreviation(lower_case, offset, zone)                                     \
 	DecodeTimezoneAbbrev(0, lower_case, offset, zone)
 
 #endif
+
+#define bwd_clause_requires(root, info) bwd_base_relids(root, (info)->required_relids)
 
 /* Changes in 17 */
 
@@ -135,12 +168,10 @@ typedef RangeTblEntry BwdTableAccess;
 
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
-#include "utils/pg_locale.h"
 
 #define bwd_row_comparison(expr) ((expr)->cmptype)
 #define bwd_path_is_disabled(path) ((path)->disabled_nodes > 0)
 #define bwd_pathkey_descends(pathkey) ((pathkey)->pk_cmptype == COMPARE_GT)
-#define bwd_collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define bwd_fork_path(relation, fork)                                                              \
 	pstrdup(relpathbackend((relation)->rd_locator, (relation)->rd_backend, fork).str)
 
@@ -201,10 +232,6 @@ typedef RowCompareType CompareType;
 	relpathbackend((relation)->rd_locator, (relation)->rd_backend, fork)
 
 typedef int16 BwdOrderingType;
-
-/* Its header needs those of ICU, which the server's development package does not bring. */
-extern bool lc_collate_is_c(Oid collation);
-#define bwd_collation_is_c lc_collate_is_c
 
 #define bwd_plan_pruning make_partition_pruneinfo
 #define bwd_start_pruning ExecInitPartitionPruning

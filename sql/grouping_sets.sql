@@ -40,11 +40,14 @@ SELECT try_each('SELECT %s', $$
     DISTINCT a FROM t GROUP BY CUBE (a, b); a, b, sum(n) FROM t GROUP BY CUBE (a, b) ORDER BY 3 DESC, 1, 2 LIMIT 5;
     a, b, sum(n) FROM t GROUP BY CUBE (a, b) ORDER BY a NULLS FIRST, b DESC, 3 LIMIT 5;
     * FROM (SELECT a, b, count(*) FROM t GROUP BY ROLLUP (a, b)) q WHERE b IS NULL;
-    p, q, count(*) FROM (SELECT a p, a q FROM t) s GROUP BY CUBE (p, q);
     p, count(*) FROM (SELECT a + 1 AS p FROM t) s GROUP BY ROLLUP (p);
     p, a, count(*) FROM (SELECT 'k' AS p, a FROM t) s GROUP BY ROLLUP (p, a);
     v, q.* FROM generate_series(0, 2) v, LATERAL (SELECT b, count(*) FROM t WHERE a = v GROUP BY ROLLUP (b)) q;
     a, sum(100 / (id - 500)) FROM t GROUP BY ROLLUP (a) $$);
+
+-- Before PostgreSQL 18 these two keys cannot be told apart, so the query is not offloaded.
+SELECT count(*) FROM same('SELECT p, q, count(*) FROM (SELECT a p, a q FROM t) s GROUP BY CUBE (p, q)',
+                          offload => 'force');
 
 \i sql/include/on_device.sql
 SELECT same('SELECT a, c, sum(n), count(DISTINCT d) FROM t GROUP BY CUBE (a, c)', '{64, 5}');

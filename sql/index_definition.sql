@@ -48,7 +48,7 @@ SELECT bwd.check(index), segments FROM bwd.indexes WHERE relation = 'defined'::r
 -- PostgreSQL's own plans never use the index.
 SET bwd.offload = off;
 SET enable_seqscan = off;
-EXPLAIN (COSTS OFF) SELECT count(*) FROM defined WHERE a IS NULL;
+SELECT plan_of('SELECT count(*) FROM defined WHERE a IS NULL');
 RESET ALL;
 CLUSTER defined USING defined_bwd;
 SELECT amvalidate(oid), pg_indexam_has_property(opcmethod, 'can_unique') AS can_unique

@@ -11,7 +11,7 @@ VACUUM ANALYZE t, tiny, plain;
 -- A large clean table wins on cost. A selective btree and a tiny table do not.
 EXPLAIN (COSTS OFF) SELECT g, sum(v) FROM t WHERE v < 50 AND s <> 's1' GROUP BY g HAVING count(*) > 1;
 EXPLAIN (COSTS OFF) SELECT sum(v) FROM t WHERE id BETWEEN 70 AND 75;
-EXPLAIN (COSTS OFF) SELECT max(id) FROM t;
+SELECT line FROM plan_of('SELECT max(id) FROM t') line WHERE line !~ 'IS NOT NULL';
 EXPLAIN (COSTS OFF) SELECT sum(v) FROM tiny;
 
 -- A cached plan follows bwd.offload.
@@ -24,15 +24,9 @@ SET bwd.offload = force;
 EXPLAIN (COSTS OFF, VERBOSE) SELECT max(id) + 1 FROM t;
 
 -- Every format has every property.
-CREATE FUNCTION explained(options text, query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
-DECLARE
-    output text;
-BEGIN
-    FOR output IN EXECUTE format('EXPLAIN (ANALYZE, COSTS OFF, SUMMARY OFF, %s) %s', options, query) LOOP
-        RETURN QUERY SELECT regexp_replace(line, '(Device"?(: |>)).*', '\1...')
-        FROM string_to_table(output, E'\n') line;
-    END LOOP;
-END $$;
+CREATE FUNCTION explained(options text, query text) RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT regexp_replace(line, '(Device"?(: |>)).*', '\1...') FROM plan_of(query, 'ANALYZE, ' || options) line
+$$;
 \pset format unaligned
 \pset tuples_only on
 \set query 'SELECT g, sum(v) FROM t WHERE id > 40000 GROUP BY g'

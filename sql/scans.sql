@@ -32,7 +32,7 @@ CREATE FUNCTION shown(query text, VARIADIC names text[]) RETURNS text LANGUAGE p
 DECLARE
     node jsonb;
 BEGIN
-    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO node;
+    node := string_agg(line, '') FROM plan_of(query, 'ANALYZE, FORMAT JSON') line;
     node := jsonb_path_query_first(node, 'strict $.** ? (@."Custom Plan Provider" == "BwdScan")');
     IF node IS NULL THEN
         RAISE EXCEPTION 'no BwdScan: %', query;
@@ -89,8 +89,8 @@ SELECT shown('SELECT x FROM t WHERE a < 500 LIMIT 3', :counts);
 SELECT shown('SELECT x FROM t ORDER BY id DESC LIMIT 3', :counts);
 SELECT shown('SELECT x FROM t ORDER BY m LIMIT 3', :counts);
 SET bwd.offload = require;
-EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF)
-SELECT id FROM t WHERE a < 100 AND x = 1 ORDER BY n DESC, id NULLS FIRST LIMIT 5;
+SELECT plan_of('SELECT id FROM t WHERE a < 100 AND x = 1 ORDER BY n DESC, id NULLS FIRST LIMIT 5',
+               'ANALYZE, TIMING OFF');
 RESET bwd.offload;
 
 -- Deleted, updated, HOT-updated and new rows, and values without a code: before VACUUM and after.

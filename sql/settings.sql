@@ -27,7 +27,9 @@ ALTER SYSTEM SET bwd.device = 'gpu, 0';
 ALTER SYSTEM SET bwd.device = '0,,1';
 ALTER SYSTEM SET bwd.device = '';
 ALTER SYSTEM RESET bwd.device;
+\set VERBOSITY sqlstate
 ALTER SYSTEM SET bwd.host_memory = -1;
+\set VERBOSITY default
 
 -- A cached plan follows bwd.offload.
 CREATE TABLE cached AS SELECT i FROM generate_series(1, 100) i;

@@ -90,3 +90,18 @@ CREATE FUNCTION try_each(template text, items text) RETURNS SETOF text LANGUAGE 
         SELECT NULL, count(*) || ' offloaded' FROM tried WHERE outcome = 'offloaded') AS l(n, line)
     ORDER BY n
 $$;
+
+-- The lines of EXPLAIN, without what the versions of PostgreSQL print differently.
+CREATE FUNCTION plan_of(query text, options text DEFAULT 'FORMAT TEXT') RETURNS SETOF text
+LANGUAGE plpgsql AS $$
+DECLARE
+    output text;
+BEGIN
+    FOR output IN EXECUTE format('EXPLAIN (COSTS OFF, BUFFERS OFF, SUMMARY OFF, %s) %s', options, query) LOOP
+        output := regexp_replace(output, '(rows=\d+|Actual Rows"?: \d+)\.00', '\1', 'g');
+        output := regexp_replace(output, ' \(returns \$\d+\)', '', 'g');
+        output := regexp_replace(output, 'ANY \([\w.]+ = \((hashed SubPlan \d+)\)\.col1\)', '\1', 'g');
+        output := regexp_replace(output, ',\s*"Disabled": \w+', '', 'g');
+        RETURN QUERY SELECT line FROM string_to_table(output, E'\n') line WHERE line !~ '^ *Disabled: ';
+    END LOOP;
+END $$;

@@ -40,7 +40,7 @@ SELECT try_each(:'each', $$
 
 -- Arguments that make a function fail are PostgreSQL's to report, if a row gets that far.
 SELECT try_each(:'each', $$
-    s LIKE 'a\'; n LIKE 'a\'; s ~ '('; k LIKE 'O%'; substr(s, 1, -1); split_part(s, 'p', 0);
+    s LIKE 'a\'; n LIKE 'a\'; s ~ '('; k ILIKE 'O%'; substr(s, 1, -1); split_part(s, 'p', 0);
     s LIKE v; s::int; s::code $$);
 
 -- Enums sort as declared, and strings by their collation.

@@ -52,11 +52,15 @@ path_size(const Path *path)
 	}
 }
 
-/* A copy, since add_path() frees the paths that it beats.  NULL if there is none. */
+/*
+ * A copy, since add_path() frees the paths that it beats.  NULL if there is none.  They are listed
+ * best first, which where some nodes are disabled need not be the cheapest.
+ */
 static Path *
 stock_path(const BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 {
-	const Path *best = NULL;
+	PlannerInfo *root = fragment->root;
+	Path *rows = fragment->input->cheapest_total_path;
 	AggClauseCosts costs = {0};
 	ListCell *cell;
 
@@ -64,19 +68,18 @@ stock_path(const BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	{
 		const Path *path = lfirst(cell);
 
-		if (path_size(path) > 0 && equal(path->pathtarget->exprs, target->exprs) &&
-			(best == NULL || path->total_cost < best->total_cost))
-			best = path;
+		if (path_size(path) > 0 && equal(path->pathtarget->exprs, target->exprs))
+			return memcpy(palloc(path_size(path)), path, path_size(path));
 	}
-	if (best != NULL)
-		return memcpy(palloc(path_size(best)), best, path_size(best));
 	if (fragment->keys != NIL || fragment->sets != NIL)
 		return NULL;
 
-	get_agg_clause_costs(fragment->root, AGGSPLIT_SIMPLE, &costs);
-	return (Path *) create_agg_path(fragment->root, output, fragment->input->cheapest_total_path,
-									target, AGG_PLAIN, AGGSPLIT_SIMPLE, NIL, fragment->having,
-									&costs, 1);
+	/* An aggregate with DISTINCT may have been told that its input comes sorted. */
+	if (!pathkeys_contained_in(root->group_pathkeys, rows->pathkeys))
+		rows = (Path *) create_sort_path(root, output, rows, root->group_pathkeys, -1);
+	get_agg_clause_costs(root, AGGSPLIT_SIMPLE, &costs);
+	return (Path *) create_agg_path(root, output, rows, target, AGG_PLAIN, AGGSPLIT_SIMPLE, NIL,
+									fragment->having, &costs, 1);
 }
 
 /* In the order of BwdAggPrivate. */

@@ -4,21 +4,34 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "utils/varlena.h"
 
-#include "compat.h"
 #include "translate/compare.h"
 #include "translate/float.h"
 #include "translate/list.h"
 #include "translate/nodes.h"
 #include "translate/order.h"
 
+/* The header that would say so needs ICU's, which a server's development package does not bring. */
+static bool
+sorts_as_c(Oid collation)
+{
+	SortSupportData given = {.ssup_cxt = CurrentMemoryContext};
+	SortSupportData c = given;
+
+	varstr_sortsupport(&given, TEXTOID, collation);
+	varstr_sortsupport(&c, TEXTOID, C_COLLATION_OID);
+	return given.comparator == c.comparator;
+}
+
 /* A dictionary is in the order of its bytes. */
 bool
 bwd_order_is_stored(const BwdValue *value, Oid collation)
 {
 	return bwd_value_is_string(value) && value->list->dictionary != NULL &&
-		   value->type != BPCHAROID && OidIsValid(collation) && bwd_collation_is_c(collation);
+		   value->type != BPCHAROID && OidIsValid(collation) && sorts_as_c(collation);
 }
 
 static BwdRef
