@@ -136,6 +136,8 @@ INSERT INTO trial (template, items) VALUES (
     count(*), max(t.id) FROM sale s LEFT JOIN store t ON t.id = s.store WHERE t.id IS NULL;
     t.area, count(*) FROM store t WHERE EXISTS (SELECT FROM sale WHERE store = t.id AND id > 590) GROUP BY 1;
     t.area, count(*) FROM store t WHERE NOT EXISTS (SELECT FROM sale WHERE store = t.id) GROUP BY 1;
+    t.area, count(*) FROM store t WHERE t.id NOT IN (SELECT store FROM sale WHERE store > 9) GROUP BY 1;
+    count(*) FROM region r WHERE r.name > 'o' AND r.id NOT IN (SELECT store FROM sale);
     store IN (SELECT store FROM offer), count(*) FILTER (WHERE id IN (SELECT area FROM store))
         FROM sale GROUP BY 1;
     count(*) FROM sale s JOIN store t ON t.id = s.store WHERE t.region NOT IN (SELECT id FROM region) $$);

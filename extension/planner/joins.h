@@ -62,6 +62,12 @@ extern SubPlan *bwd_test_subplan(Node *test);
 /* sublinks.c: the relation for an allowed test, which is stored only with up to "spare" columns. */
 extern BwdJoined *bwd_test_relation(const BwdFragment *fragment, Node *test, int spare);
 
+/* sublinks.c: does a subquery in one of the level's expressions read a table with a bwd index? */
+extern bool bwd_subqueries_read_index(const PlannerInfo *root);
+
+/* sublinks.c: a scan of a table that leaves its conditions with subqueries in "tests", or NULL. */
+extern Path *bwd_scan_without_tests(PlannerInfo *root, const RelOptInfo *rel, List **tests);
+
 /* computed.c: may the expression be a column of the one joined relation that it reads? */
 extern bool bwd_is_computed_column(const BwdFragment *fragment, Node *expr);
 

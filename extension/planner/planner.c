@@ -18,6 +18,7 @@
 
 #include "executor/agg.h"
 #include "executor/scan.h"
+#include "planner/joins.h"
 #include "planner/planner.h"
 #include "planner/scan.h"
 #include "planner/verdict.h"
@@ -227,7 +228,8 @@ create_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input
 
 	if (stage != stage_to_judge(root) || IS_OTHER_REL(output) ||
 		(!bwd_verdict_is_wanted() && (bwd_offload == BWD_OFFLOAD_OFF || stage == UPPERREL_FINAL)) ||
-		(audience != BWD_AUDIENCE_FUNCTION && !bwd_level_reads_index(root)))
+		(audience != BWD_AUDIENCE_FUNCTION && !bwd_level_reads_index(root) &&
+		 (stage == UPPERREL_FINAL || !bwd_subqueries_read_index(root))))
 		return;
 
 	if (IS_DUMMY_REL(input))

@@ -115,7 +115,12 @@ bwd_joins_take_clauses(BwdFragment *fragment)
 	}
 	fragment->takes_tests = !preserves;
 	driver->table = bwd_table_fragment(fragment->root, driver->rel, !preserves);
-	if (driver->rel == fragment->input && driver->table->refusal != NULL)
+
+	/* A table without an index may yet be tested against one that has. */
+	if (driver->rel == fragment->input && !bwd_level_reads_index(fragment->root) &&
+		bwd_subqueries_read_index(fragment->root))
+		driver->path = bwd_scan_without_tests(fragment->root, driver->rel, &driver->clauses.after);
+	if (driver->rel == fragment->input && driver->table->refusal != NULL && driver->path == NULL)
 		return refuse_as(fragment, driver->table);
 	return allow_all(fragment, driver->clauses.after);
 }
@@ -226,6 +231,7 @@ static bool
 send(BwdFragment *fragment, BwdJoined *joined)
 {
 	PlannerInfo *root = fragment->root;
+	Path *rows = joined->path != NULL ? joined->path : joined->rel->cheapest_total_path;
 	PathTarget *target = create_empty_pathtarget();
 	ListCell *cell;
 
@@ -242,9 +248,8 @@ send(BwdFragment *fragment, BwdJoined *joined)
 	}
 	foreach(cell, joined->columns)
 		add_column_to_pathtarget(target, as_in_rows(root, lfirst(cell), joined->rel), 0);
-	joined->path =
-		(Path *) create_projection_path(root, joined->rel, joined->rel->cheapest_total_path,
-										set_pathtarget_cost_width(root, target));
+	joined->path = (Path *) create_projection_path(root, joined->rel, rows,
+												   set_pathtarget_cost_width(root, target));
 	return true;
 }
 
@@ -258,6 +263,8 @@ add_tests(BwdFragment *fragment, int spare)
 		BwdJoined *joined = bwd_test_relation(fragment, lfirst(cell), spare);
 
 		spare -= list_length(joined->columns);
+		if (joined->stored)
+			fragment->members = list_concat(fragment->members, joined->table->members);
 		fragment->joined = lappend(fragment->joined, joined);
 	}
 	if (list_length(fragment->joined) > BWD_MAX_RELATIONS)
@@ -301,10 +308,19 @@ bwd_joins_find_sources(BwdFragment *fragment)
 		joined->columns = columns_of(fragment, joined);
 		joined->stored = try_storing(fragment, joined, &spare);
 	}
-	if (fragment->members == NIL || (indexed == driver && !driver->stored))
+	if (indexed == driver && !driver->stored)
+		return refuse_as(fragment, driver->table);
+	if (!add_tests(fragment, spare))
+		return false;
+	if (fragment->members == NIL ||
+		(driver->rel == fragment->input && !driver->stored && driver->path == NULL))
 		return refuse_as(fragment, (indexed != NULL ? indexed : driver)->table);
 	foreach(cell, fragment->joined)
-		if (!((BwdJoined *) lfirst(cell))->stored && !send(fragment, lfirst(cell)))
+	{
+		BwdJoined *joined = lfirst(cell);
+
+		if (!joined->stored && joined->test == NULL && !send(fragment, joined))
 			return false;
-	return add_tests(fragment, spare);
+	}
+	return true;
 }

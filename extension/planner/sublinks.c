@@ -10,11 +10,14 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
+#include "parser/parsetree.h"
 
 #include "planner/joins.h"
+#include "planner/verdict.h"
 
 /* Below PostgreSQL's own special numbers, such as INDEX_VAR. */
 #define FIRST_TEST_VARNO (-100)
@@ -178,4 +181,43 @@ bwd_test_relation(const BwdFragment *fragment, Node *test, int spare)
 	joined->clauses.keys = make_keys(&outputs);
 	joined->columns = outputs.columns;
 	return joined;
+}
+
+bool
+bwd_subqueries_read_index(const PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach(cell, root->parse->hasSubLinks ? root->glob->subroots : NIL)
+		if (lfirst(cell) != NULL && lfirst_node(PlannerInfo, cell)->parent_root == root &&
+			bwd_level_reads_index(lfirst(cell)))
+			return true;
+	return false;
+}
+
+/* Row security fixes the order of conditions, so none may then be put off. */
+Path *
+bwd_scan_without_tests(PlannerInfo *root, const RelOptInfo *rel, List **tests)
+{
+	RelOptInfo *rest;
+	ListCell *cell;
+
+	if (rel->rtekind != RTE_RELATION || root->qual_security_level > 0 || rel->fdwroutine != NULL ||
+		planner_rt_fetch(rel->relid, root)->inh ||
+		planner_rt_fetch(rel->relid, root)->tablesample != NULL)
+		return NULL;
+
+	rest = memcpy(palloc(sizeof(RelOptInfo)), rel, sizeof(RelOptInfo));
+	rest->baserestrictinfo = NIL;
+	foreach(cell, rel->baserestrictinfo)
+	{
+		RestrictInfo *info = lfirst(cell);
+
+		if (contain_subplans((Node *) info->clause))
+			*tests = lappend(*tests, info->clause);
+		else
+			rest->baserestrictinfo = lappend(rest->baserestrictinfo, info);
+	}
+	set_baserel_size_estimates(root, rest);
+	return create_seqscan_path(root, rest, NULL, 0);
 }
