@@ -138,7 +138,7 @@ static void
 probe(const BwdAdvance *advance, int level, uint32_t origin, const uint32_t *found,
 	  BwdSortedList places)
 {
-	const BwdLevel *probed = &advance->forest->levels[level];
+	const BwdTrieLevel *probed = &advance->forest->levels[level];
 	const BwdLists *lists = &advance->step->lists;
 	BwdSortedList list = bwd_match_list(advance->forest, level, advance->from, origin);
 

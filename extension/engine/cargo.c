@@ -19,12 +19,6 @@
 #define LARGE_BUNDLE_BITS 12
 #define MAX_BUNDLE_LEVELS 4
 
-static BwdUInt
-span_of(BwdRange range, int shift)
-{
-	return (BwdUInt) (range.max >> shift) - (BwdUInt) (range.min >> shift);
-}
-
 static void
 add_part(BwdInner *inner, BwdCargo part)
 {
@@ -47,13 +41,13 @@ carry(const BwdProgram *query, BwdInner *inner, BwdRef node)
 	BwdRange range = bwd_range(query, node);
 	int shift = 0;
 
-	while (span_of(range, shift) >> PART_BITS != 0)
+	while (bwd_shifted_span(range, shift) >> PART_BITS != 0)
 		shift += PART_BITS;
 	add_part(inner, (BwdCargo){.node = node,
 							   .shift = shift,
 							   .top = true,
 							   .origin = range.min >> shift,
-							   .span = (uint64_t) span_of(range, shift)});
+							   .span = (uint64_t) bwd_shifted_span(range, shift)});
 	while ((shift -= PART_BITS) >= 0)
 		add_part(inner,
 				 (BwdCargo){.node = node, .shift = shift, .span = (UINT64_C(1) << PART_BITS) - 1});
@@ -114,7 +108,7 @@ choose_extremes(BwdJoining *joining, int relation)
 	if (!inner->join->semi || inner->cross.count != 1 || (node->op != BWD_OP_LESS && !unequal) ||
 		!bwd_belongs_to(joining, value, relation) ||
 		((other.reads | other.tests) & inner->family) != 0 ||
-		span_of(bwd_range(query, value), 0) >> PART_BITS != 0)
+		bwd_shifted_span(bwd_range(query, value), 0) >> PART_BITS != 0)
 		return false;
 	carry(query, inner, value);
 	inner->least[0] = unequal || first != test.negated;
@@ -136,6 +130,8 @@ mark_own(const BwdJoining *joining, int relation, bool *marked)
 		marked[inner->join->inner_keys[i]] = true;
 	for (int i = 0; i < inner->ncargo; i++)
 		marked[inner->cargo[i].node] = true;
+	for (int i = 0; i < inner->nsubtotals; i++)
+		marked[inner->subtotals[i].of->value] = marked[inner->subtotals[i].of->condition] = true;
 	for (int i = 0; i < inner->nbundles; i++)
 		for (int key = 0; key < inner->bundles[i].set.nkeys; key++)
 			marked[query->keys[inner->bundles[i].first_key + key]] = true;
@@ -146,20 +142,24 @@ mark_own(const BwdJoining *joining, int relation, bool *marked)
 }
 
 static void
-mark_results(const BwdProgram *query, uint32_t bundled_keys, bool *marked)
+mark_results(const BwdJoining *joining, int relation, uint32_t bundled_keys, bool *marked)
 {
+	const BwdProgram *query = joining->query;
+
 	marked[query->filter] = true;
 	for (int i = 0; i < query->nkeys; i++)
 		marked[query->keys[i]] |= !(bundled_keys >> i & 1);
 	for (int i = 0; i < query->naccumulators; i++)
-		marked[query->accumulators[i].value] = marked[query->accumulators[i].condition] = true;
+		if (relation > 0 || bwd_subtotal_holder(joining, &query->accumulators[i]) == 0)
+			marked[query->accumulators[i].value] = marked[query->accumulators[i].condition] = true;
 }
 
 /* The child that should carry the node, or 0. */
 static int
 carrier_of(const BwdJoining *joining, int relation, BwdRef node)
 {
-	if (joining->lineage[node].bits < bwd_bit_width(span_of(bwd_range(joining->query, node), 0)))
+	if (joining->lineage[node].bits <
+		bwd_bit_width(bwd_shifted_span(bwd_range(joining->query, node), 0)))
 		return 0;
 	BWD_EACH_CHILD(child, joining, relation)
 		if (bwd_belongs_to(joining, node, child))
@@ -259,24 +259,18 @@ bwd_cargo_choose(BwdJoining *joining)
 		if (relation > 0)
 			mark_own(joining, relation, marked);
 		if (relation == 0 || relation == joining->preserved)
-			mark_results(joining->query, relation == 0 ? choose_bundles(joining) : 0, marked);
+			mark_results(joining, relation, relation == 0 ? choose_bundles(joining) : 0, marked);
 		load_children(joining, relation, marked);
 	}
-}
-
-static BwdRef
-with_constant(BwdProgram *program, BwdOp op, BwdRef node, BwdInt value)
-{
-	return bwd_binary(program, op, node, bwd_constant(program, value));
 }
 
 void
 bwd_cargo_pack(const BwdCargo *cargo, BwdProgram *program, BwdRef value, BwdRef *words)
 {
 	value = bwd_shift(program, value, cargo->shift);
-	value = cargo->top ? with_constant(program, BWD_OP_SUBTRACT, value, cargo->origin)
+	value = cargo->top ? bwd_with_constant(program, BWD_OP_SUBTRACT, value, cargo->origin)
 					   : bwd_low_bits(program, value, PART_BITS);
-	value = with_constant(program, BWD_OP_MULTIPLY, value, (BwdInt) 1 << cargo->offset);
+	value = bwd_with_constant(program, BWD_OP_MULTIPLY, value, (BwdInt) 1 << cargo->offset);
 	words[cargo->word] = bwd_binary(program, BWD_OP_ADD, words[cargo->word], value);
 }
 
@@ -293,11 +287,12 @@ bwd_cargo_unpack(const BwdInner *inner, const BwdCargo *first, BwdProgram *progr
 
 		bits = bwd_low_bits(program, bwd_shift(program, bits, part->offset),
 							bwd_bit_width(part->span));
-		bits = with_constant(program, BWD_OP_LEAST, bits, part->span);
-		value = bwd_binary(program, BWD_OP_ADD,
-						   with_constant(program, BWD_OP_MULTIPLY, value, (BwdInt) 1 << PART_BITS),
-						   with_constant(program, BWD_OP_ADD, bits, part->origin));
+		bits = bwd_with_constant(program, BWD_OP_LEAST, bits, part->span);
+		value =
+			bwd_binary(program, BWD_OP_ADD,
+					   bwd_with_constant(program, BWD_OP_MULTIPLY, value, (BwdInt) 1 << PART_BITS),
+					   bwd_with_constant(program, BWD_OP_ADD, bits, part->origin));
 	}
-	value = with_constant(program, BWD_OP_GREATEST, value, range.min);
-	return with_constant(program, BWD_OP_LEAST, value, range.max);
+	value = bwd_with_constant(program, BWD_OP_GREATEST, value, range.min);
+	return bwd_with_constant(program, BWD_OP_LEAST, value, range.max);
 }

@@ -14,8 +14,10 @@ create_tables(const BwdEntries *entries, BwdArena *arena, uint32_t length)
 	for (int i = 0; i < entries->count; i++)
 	{
 		BwdTable *table = entries->tables[i];
+		BwdRange range = table->range;
 
-		*table = bwd_packed_create(arena, length, (uint64_t) table->range.max);
+		*table = bwd_packed_create(arena, length, range.min < 0 ? INT64_MAX : (uint64_t) range.max);
+		table->range = range;
 	}
 }
 
@@ -69,7 +71,7 @@ bwd_entries_place(const BwdEntries *entries, const BwdHarvest *harvest, BwdInner
 					  (void *) entries);
 }
 
-/* Rows as records: the position and the cargo are the key, and the multiplicity is summed. */
+/* Rows as records: the position and the cargo are the key, and the rest is folded. */
 typedef struct Sorting
 {
 	BwdLayout layout;
@@ -168,18 +170,23 @@ number_records(BwdInner *inner, BwdSheaf records, size_t width)
 void
 bwd_entries_list(const BwdEntries *entries, const BwdHarvest *harvest, BwdInner *inner)
 {
-	static uint8_t sum = BWD_FOLD_SUM;
+	uint8_t folds[BWD_MAX_SUBTOTALS + 1] = {BWD_FOLD_SUM};
 	BwdArena *arena = harvest->arena;
 	uint32_t positions = bwd_keyset_last(&inner->keys)->positions;
 	int width = entries->count + 2;
-	Sorting sorting = {
-		.layout = {.key_words = width - 1, .width = width, .folds = &sum, .all_sums = true},
-		.channel = harvest->channel,
-		.shift = (int) bwd_greatest(
-			bwd_bit_width(positions) - bwd_bit_width(harvest->count / PART_ROWS), 0)};
+	Sorting sorting = {.layout = {.key_words = width - 1 - inner->nsubtotals,
+								  .width = width,
+								  .folds = folds,
+								  .all_sums = inner->nsubtotals == 0},
+					   .channel = harvest->channel,
+					   .shift = (int) bwd_greatest(bwd_bit_width(positions) -
+													   bwd_bit_width(harvest->count / PART_ROWS),
+												   0)};
 	BwdSheaf records;
 	uint64_t greatest;
 
+	for (int i = 0; i < inner->nsubtotals; i++)
+		folds[i] = inner->subtotals[i].of->fold == BWD_FOLD_SUM ? BWD_FOLD_SUM : BWD_FOLD_MAX;
 	sorting.nparts = (positions >> sorting.shift) + 1;
 	sorting.starts = bwd_arena_allocate(arena, (2 * sorting.nparts + 1) * sizeof(size_t));
 	sorting.counts = sorting.starts + sorting.nparts + 1;

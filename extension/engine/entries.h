@@ -14,7 +14,7 @@ typedef struct BwdEntries
 	int multiplicity; /* or -1 if every row counts once */
 	int count;
 	int columns[BWD_MAX_KEYS];
-	BwdTable *tables[BWD_MAX_KEYS]; /* to be made; only their ranges are set */
+	BwdTable *tables[BWD_MAX_KEYS]; /* to be made for their ranges; subtotals come last */
 } BwdEntries;
 
 /* Makes an entry for each position, with the greatest of each word where it has several rows. */

@@ -38,8 +38,8 @@ typedef struct BwdHarvest
 	BwdSheaf *sheaves;
 } BwdHarvest;
 
-/* A BwdRowTaker.  The keys are unsigned and fit 63 bits. */
-extern void bwd_harvest_take(void *harvest, const BwdBatch *batch, const uint16_t *chosen,
+/* A BwdRowTaker, whose context is the harvest.  The keys fit 64 bits. */
+extern void bwd_harvest_take(void *context, const BwdBatch *batch, const uint16_t *chosen,
 							 uint32_t count);
 
 /* Fails the query if the rows were too many. */

@@ -2,14 +2,15 @@
  * inner.c
  *	  Reads an inner relation's rows that can match, and makes a set of their keys.
  *
- * A harvested row has the codes of its keys, the words of its cargo, the codes of each bundle and,
- * if the relation's own joins repeat rows, its multiplicity.
+ * A harvested row has the codes of its keys, the words of its cargo, the codes of each bundle, its
+ * subtotals and, if the relation's own joins repeat rows, its multiplicity.
  */
 #include "engine/inner.h"
 
 #include "engine/entries.h"
 #include "engine/failure.h"
 #include "engine/schedule.h"
+#include "engine/subtotals.h"
 
 /* More groups than a kernel keeps in registers, where their number would shape it. */
 #define MIN_VARYING_RADIX 17
@@ -137,8 +138,10 @@ add_inner_row(const Reading *reading)
 			keys[i] = bwd_probe_node(probe, query->keys[bundle->first_key + i]);
 		add_codes(&probe->program, &bundle->set, keys);
 	}
+	for (int i = 0; i < inner->nsubtotals; i++)
+		bwd_key(&probe->program, bwd_subtotal_word(probe, &inner->subtotals[i]));
 	if (has_multiplicity(reading->joining, reading->relation))
-		bwd_key(&probe->program, probe->multiplicity);
+		bwd_key(&probe->program, bwd_probe_multiplicity(probe, 0));
 }
 
 static void
@@ -239,7 +242,7 @@ harvest_entries(const Reading *reading, BwdInner *inner)
 	bool weighted = has_multiplicity(reading->joining, reading->relation);
 	bool only_exists = inner->join->semi && (inner->extremes || inner->nwords == 0);
 	int column = inner->keys.nlevels;
-	BwdHarvest harvest = {.width = column + inner->nwords + weighted,
+	BwdHarvest harvest = {.width = column + inner->nwords + inner->nsubtotals + weighted,
 						  .merge_words = only_exists ? column : 0};
 	BwdEntries entries = {.position = column - 1};
 
@@ -257,6 +260,11 @@ harvest_entries(const Reading *reading, BwdInner *inner)
 		column += each->set.nlevels;
 		add_table(&entries, &each->numbers, column - 1);
 	}
+	for (int i = 0; i < inner->nsubtotals; i++)
+	{
+		bwd_subtotal_prepare(reading->joining, reading->relation, &inner->subtotals[i]);
+		add_table(&entries, &inner->subtotals[i].table, column++);
+	}
 	entries.multiplicity = weighted ? column : -1;
 
 	if (only_exists || (!weighted && harvest.count == bwd_keyset_last(&inner->keys)->count))
@@ -273,7 +281,8 @@ bwd_inner_build(BwdJoining *joining, int relation, BwdProbe *probe)
 	BwdInner *inner = &joining->inners[relation];
 	Reading reading = {joining, probe,		  relation, inner->join->filter,
 					   0,		&inner->keys, relation, add_inner_row};
-	bool bare = inner->nwords + inner->nbundles == 0 && !has_multiplicity(joining, relation);
+	bool bare = inner->nwords + inner->nbundles + inner->nsubtotals == 0 &&
+				!has_multiplicity(joining, relation);
 
 	if (holds_for_any(reading, inner->join->error, false))
 		bwd_fail(BWD_FAILURE_LIMIT, "a row of a joined table may raise an error");

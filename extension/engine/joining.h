@@ -13,6 +13,7 @@
 
 #define BWD_MAX_CARGO 96
 #define BWD_MAX_BUNDLES 4
+#define BWD_MAX_SUBTOTALS 16
 
 /* What lies under one of the query's nodes, not looking inside BWD_OP_ANY. */
 typedef struct BwdLineage
@@ -47,6 +48,13 @@ typedef struct BwdBundle
 	uint32_t radix;
 } BwdBundle;
 
+/* See subtotals.h. */
+typedef struct BwdSubtotal
+{
+	const BwdAccumulator *of; /* the query's */
+	BwdTable table;			  /* by entry */
+} BwdSubtotal;
+
 /* A join's inner side.  An entry stands for the inner rows that have the same keys and cargo. */
 typedef struct BwdInner
 {
@@ -65,6 +73,8 @@ typedef struct BwdInner
 	BwdTable words[BWD_MAX_KEYS]; /* by entry */
 	int nbundles;
 	BwdBundle *bundles;
+	int nsubtotals;
+	BwdSubtotal subtotals[BWD_MAX_SUBTOTALS];
 
 	/* A semi-join on one comparison needs only each key's greatest value, its least, or both. */
 	bool extremes;
@@ -93,9 +103,22 @@ typedef struct BwdJoining
 	bool *holds; /* each BWD_OP_ANY, once its relation is built */
 } BwdJoining;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): "child" is a name that the loop declares */
 #define BWD_EACH_CHILD(child, joining, relation)                                                   \
 	for (int child = (relation) + 1; child < (joining)->nrelations; child++)                       \
 		if ((joining)->inners[child].join->parent == (relation))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The child of the driver that has a subtotal for the query's accumulator, or 0. */
+static inline int
+bwd_subtotal_holder(const BwdJoining *joining, const BwdAccumulator *accumulator)
+{
+	BWD_EACH_CHILD(child, joining, 0)
+		for (int i = 0; i < joining->inners[child].nsubtotals; i++)
+			if (joining->inners[child].subtotals[i].of == accumulator)
+				return child;
+	return 0;
+}
 
 /* Does the node have a value for each of the relation's rows, and for nothing else? */
 static inline bool

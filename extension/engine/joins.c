@@ -1,7 +1,6 @@
 /*
  * joins.c
- *	  Builds the inner sides from the bottom up, and then runs the driver as a Program without
- *joins.
+ *	  Builds the inner sides from the bottom up, and then runs the driver as a plain Program.
  *
  * So one kernel does the filter, the look-ups, the grouping and the aggregates.  Further passes for
  * keys that repeat, and the unmatched rows of a preserved side, add to the same answer.
@@ -13,10 +12,11 @@
 #include "engine/inner.h"
 #include "engine/multiway.h"
 #include "engine/schedule.h"
+#include "engine/subtotals.h"
 #include "program/bounds.h"
 #include "program/operation.h"
 
-/* Past so many passes an intersection is tried instead. */
+/* Past so many passes an intersection is tried instead, and then subtotals. */
 #define CHEAP_PASSES 4
 
 /* So many cost about what PostgreSQL's one does.  A small relation may have more. */
@@ -77,27 +77,29 @@ suits_intersection(const BwdJoining *joining, int relation)
 	return bwd_probe_passes(joining, relation) > CHEAP_PASSES;
 }
 
-/* Looks at the work that a relation's children make.  False if an intersection did it instead. */
 static bool
-admit(Run *run, int relation)
+is_answered_by_intersection(Run *run, int relation)
 {
-	const BwdJoining *joining = &run->joining;
+	if (run->intersection_tried || !suits_intersection(&run->joining, relation))
+		return false;
+	run->intersection_tried = true;
+	return bwd_multiway_run(run->joining.request, run->joining.query, run->sink);
+}
+
+/* Looks at the work that a relation's children make. */
+static void
+check_limits(const BwdJoining *joining, int relation)
+{
 	uint64_t passes = bwd_probe_passes(joining, relation);
 	uint64_t rows = joining->request->relations[relation].rows;
 
-	if (suits_intersection(joining, relation) && !run->intersection_tried)
-	{
-		run->intersection_tried = true;
-		if (bwd_multiway_run(joining->request, joining->query, run->sink))
-			return false;
-	}
 	if (passes > MAX_PASSES && passes > MAX_ROWS_IN_PASSES / (rows + ROWS_PER_START))
 		bwd_fail(BWD_FAILURE_LIMIT, "the inner keys of a join repeat too often");
 	if (bwd_probe_rows(joining, relation) > MAX_JOINED_ROWS)
 		bwd_fail(BWD_FAILURE_LIMIT, "a join has too many rows");
-	return true;
 }
 
+/* False if an intersection has answered instead. */
 static bool
 build_inners(Run *run)
 {
@@ -109,8 +111,9 @@ build_inners(Run *run)
 		int relation = next_relation(joining, built);
 		const BwdInner *inner = &joining->inners[relation];
 
-		if (!admit(run, relation))
+		if (is_answered_by_intersection(run, relation))
 			return false;
+		check_limits(joining, relation);
 		bwd_demand_find(joining, relation, built, run->probe);
 		bwd_inner_build(joining, relation, run->probe);
 		built |= 1U << relation;
@@ -120,7 +123,7 @@ build_inners(Run *run)
 				inner->keys.levels->form == BWD_LEVEL_SORTED ? BWD_JOIN_SEARCH : BWD_JOIN_DIRECT,
 			.passes = inner->join->semi ? 1 : inner->fan};
 	}
-	return admit(run, 0);
+	return !is_answered_by_intersection(run, 0);
 }
 
 static void
@@ -204,18 +207,26 @@ begin_answer(Run *run)
 }
 
 static void
-add_accumulator(BwdProbe *probe, BwdAccumulator accumulator)
+add_accumulator(BwdProbe *probe, const BwdAccumulator *wanted)
 {
 	BwdProgram *program = &probe->program;
-	BwdRef value = bwd_probe_node(probe, accumulator.value);
+	int holder = probe->relation == 0 ? bwd_subtotal_holder(probe->joining, wanted) : 0;
+	BwdRef times = bwd_probe_multiplicity(probe, holder);
+	BwdAccumulator own = *wanted;
 
-	if (accumulator.fold == BWD_FOLD_SUM)
-		value = bwd_binary(program, BWD_OP_MULTIPLY, value, probe->multiplicity);
-	else if (accumulator.fold == BWD_FOLD_FLOAT_SUM && probe->multiplicity != BWD_TRUE)
-		value = bwd_binary(program, BWD_OP_FLOAT_MULTIPLY, value,
-						   bwd_unary(program, BWD_OP_FLOAT_FROM_INT, probe->multiplicity));
-	bwd_accumulator_append(program, accumulator.fold, value,
-						   bwd_probe_node(probe, accumulator.condition));
+	if (holder > 0)
+		own = bwd_subtotal_read(probe, holder, wanted);
+	else
+	{
+		own.value = bwd_probe_node(probe, wanted->value);
+		own.condition = bwd_probe_node(probe, wanted->condition);
+	}
+	if (own.fold == BWD_FOLD_SUM)
+		own.value = bwd_binary(program, BWD_OP_MULTIPLY, own.value, times);
+	else if (own.fold == BWD_FOLD_FLOAT_SUM && times != BWD_TRUE)
+		own.value = bwd_binary(program, BWD_OP_FLOAT_MULTIPLY, own.value,
+							   bwd_unary(program, BWD_OP_FLOAT_FROM_INT, times));
+	bwd_accumulator_append(program, own.fold, own.value, own.condition);
 }
 
 /* Adds the driver's rows to the answer, or those of the preserved relation that nothing matched. */
@@ -242,7 +253,7 @@ add_rows(Run *run, int relation)
 								 ? bwd_probe_bundle(probe, key->relation, key->bundle)
 								 : bwd_probe_node(probe, key->node));
 		for (int i = 0; i < query->naccumulators; i++)
-			add_accumulator(probe, query->accumulators[i]);
+			add_accumulator(probe, &query->accumulators[i]);
 		bwd_fail_on_problem(program->problem);
 		bwd_schedule_add(joining->request, relation, program);
 	}
@@ -254,6 +265,7 @@ answer(Run *run)
 	const BwdJoining *joining = &run->joining;
 	BwdSink sink;
 
+	check_limits(joining, 0);
 	if (joining->preserved > 0)
 	{
 		run->matched = bwd_arena_allocate(joining->arena, sizeof(BwdKeySet));
@@ -272,27 +284,59 @@ answer(Run *run)
 	bwd_answer_clear(&joining->request->answer);
 }
 
+/* Forgets whatever was built. */
+static void
+begin(Run *run)
+{
+	BwdJoining *joining = &run->joining;
+	BwdArena *arena = joining->arena;
+	size_t nodes = joining->query->nnodes;
+
+	bwd_arena_clear(arena);
+	joining->preserved = 0;
+	joining->inners = bwd_arena_allocate(arena, joining->nrelations * sizeof(BwdInner));
+	joining->lineage = bwd_arena_allocate(arena, nodes * sizeof(BwdLineage));
+	joining->used = bwd_arena_allocate(arena, nodes * sizeof(bool));
+	joining->holds = bwd_arena_allocate(arena, nodes * sizeof(bool));
+	run->probe = bwd_arena_allocate(arena, sizeof(BwdProbe));
+	bwd_lineage_trace(joining);
+}
+
+/* The driver's children whose subtotals would be worth building the inner sides again for. */
+static uint32_t
+find_repeating(const BwdJoining *joining)
+{
+	uint32_t repeating = 0;
+
+	BWD_EACH_CHILD(child, joining, 0)
+		if (joining->inners[child].fan > 1 && bwd_subtotals_exist(joining, child))
+			repeating |= 1U << child;
+	return bwd_probe_passes(joining, 0) > CHEAP_PASSES ? repeating : 0;
+}
+
 void
 bwd_joins_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 {
-	BwdArena *arena = &request->joining;
-	int nrelations = program->njoins + 1;
-	Run run = {
-		.joining = {.request = request,
-					.arena = arena,
-					.query = program,
-					.nrelations = nrelations,
-					.inners = bwd_arena_allocate(arena, nrelations * sizeof(BwdInner)),
-					.lineage = bwd_arena_allocate(arena, program->nnodes * sizeof(BwdLineage)),
-					.used = bwd_arena_allocate(arena, program->nnodes * sizeof(bool)),
-					.holds = bwd_arena_allocate(arena, program->nnodes * sizeof(bool))},
-		.sink = sink,
-		.intersection_tried = bwd_multiway_is_advised(program),
-		.probe = bwd_arena_allocate(arena, sizeof(BwdProbe))};
+	Run run = {.joining = {.request = request,
+						   .arena = &request->joining,
+						   .query = program,
+						   .nrelations = program->njoins + 1},
+			   .sink = sink,
+			   .intersection_tried = bwd_multiway_is_advised(program)};
+	uint32_t repeating;
+	bool built;
 
-	bwd_lineage_trace(&run.joining);
+	begin(&run);
 	bwd_cargo_choose(&run.joining);
-	if (build_inners(&run))
+	built = build_inners(&run);
+	if (built && (repeating = find_repeating(&run.joining)) != 0)
+	{
+		begin(&run);
+		bwd_subtotals_choose(&run.joining, repeating);
+		bwd_cargo_choose(&run.joining);
+		built = build_inners(&run);
+	}
+	if (built)
 		answer(&run);
-	bwd_arena_clear(arena);
+	bwd_arena_clear(&request->joining);
 }

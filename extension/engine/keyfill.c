@@ -99,9 +99,11 @@ bwd_keyset_end_marking(BwdKeySet *set)
 	set->levels->form = BWD_LEVEL_DIRECT;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): "code" is a name that the loop declares */
 #define EACH_CODE(code, filling, sheaf, width)                                                     \
 	for (uint64_t *code = (sheaf).rows + (filling)->column, *end = code + (sheaf).count * (width); \
 		 code < end; code += (width))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void
 add_previous_level(void *context, BwdSheaf sheaf, size_t width)

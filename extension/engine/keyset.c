@@ -21,17 +21,11 @@
 /* How much smaller the directory of a thinned set is, so that it stays in the cache. */
 #define THINNING 8
 
-static BwdUInt
-span_of(BwdRange range, int shift)
-{
-	return (BwdUInt) (range.max >> shift) - (BwdUInt) (range.min >> shift);
-}
-
 /* How many values a further digit of the last level may have. */
 static uint64_t
 room_left(const BwdKeySet *set)
 {
-	return (UINT64_C(1) << CODE_BITS) / bwd_keyset_last(set)->span;
+	return (UINT64_C(1) << CODE_BITS) / (uint64_t) bwd_greatest(bwd_keyset_last(set)->span, 1);
 }
 
 static bool
@@ -62,10 +56,11 @@ add_key(BwdKeySet *set, BwdRange range)
 	bool fits;
 
 	set->ranges[key] = range;
-	while (span_of(range, shift) >= room_left(set) && span_of(range, shift) >> DIGIT_BITS != 0)
+	while (bwd_shifted_span(range, shift) >= room_left(set) &&
+		   bwd_shifted_span(range, shift) >> DIGIT_BITS != 0)
 		shift += DIGIT_BITS;
 	fits = add_digit(set, (BwdDigit){key, shift, true, range.min >> shift,
-									 (uint64_t) span_of(range, shift) + 1, 0});
+									 (uint64_t) bwd_shifted_span(range, shift) + 1, 0});
 	while (fits && (shift -= DIGIT_BITS) >= 0)
 		fits = add_digit(set, (BwdDigit){key, shift, false, 0, UINT64_C(1) << DIGIT_BITS, 0});
 	return fits;
@@ -104,23 +99,17 @@ bwd_keyset_plan(BwdKeySet *set, const BwdRange *ranges, int nkeys)
 	return true;
 }
 
-static BwdRef
-with_constant(BwdProgram *program, BwdOp op, BwdRef node, BwdInt value)
-{
-	return bwd_binary(program, op, node, bwd_constant(program, value));
-}
-
 /* Where the key's own range allows, this folds to nothing. */
 static BwdRef
 confine(BwdProgram *program, BwdRef key, BwdRange range, BwdRef *within)
 {
-	BwdRef below = with_constant(program, BWD_OP_LESS, key, range.min);
+	BwdRef below = bwd_with_constant(program, BWD_OP_LESS, key, range.min);
 	BwdRef above = bwd_binary(program, BWD_OP_LESS, bwd_constant(program, range.max), key);
 	BwdRef outside = bwd_binary(program, BWD_OP_OR, below, above);
 
 	*within = bwd_binary(program, BWD_OP_AND, *within, bwd_unary(program, BWD_OP_NOT, outside));
-	key = with_constant(program, BWD_OP_GREATEST, key, range.min);
-	return with_constant(program, BWD_OP_LEAST, key, range.max);
+	key = bwd_with_constant(program, BWD_OP_GREATEST, key, range.min);
+	return bwd_with_constant(program, BWD_OP_LEAST, key, range.max);
 }
 
 BwdRef
@@ -139,10 +128,10 @@ bwd_keyset_encode(const BwdKeySet *set, BwdProgram *program, const BwdRef *keys,
 		if (digit->top)
 			key = confine(program, keys[digit->key], set->ranges[digit->key], &within);
 		bits = bwd_shift(program, key, digit->shift);
-		bits = digit->top ? with_constant(program, BWD_OP_SUBTRACT, bits, digit->origin)
+		bits = digit->top ? bwd_with_constant(program, BWD_OP_SUBTRACT, bits, digit->origin)
 						  : bwd_low_bits(program, bits, DIGIT_BITS);
 		*code = bwd_binary(program, BWD_OP_ADD,
-						   with_constant(program, BWD_OP_MULTIPLY, *code, digit->radix), bits);
+						   bwd_with_constant(program, BWD_OP_MULTIPLY, *code, digit->radix), bits);
 	}
 	return within;
 }
@@ -187,8 +176,9 @@ bwd_keyset_probe(const BwdKeySet *set, BwdProgram *program, const BwdRef *keys, 
 	*position = BWD_FALSE;
 	for (const BwdLevel *level = set->levels; level < set->levels + set->nlevels; level++)
 	{
-		BwdRef code = bwd_binary(program, BWD_OP_ADD, codes[level - set->levels],
-								 with_constant(program, BWD_OP_MULTIPLY, *position, level->radix));
+		BwdRef code =
+			bwd_binary(program, BWD_OP_ADD, codes[level - set->levels],
+					   bwd_with_constant(program, BWD_OP_MULTIPLY, *position, level->radix));
 		BwdRef present = (level->form == BWD_LEVEL_SORTED ? probe_sorted : probe_dense)(
 			level, program, code, position);
 

@@ -90,10 +90,10 @@ bwd_keyset_can_mark(const BwdKeySet *set)
 
 /*
  * Such a set can also be filled straight from a Program whose one key is the code, and then has no
- * positions.  The second of these is a BwdRowTaker.
+ * positions.  The second of these is a BwdRowTaker, whose context is the set.
  */
 extern void bwd_keyset_start_marking(BwdKeySet *set, BwdArena *arena);
-extern void bwd_keyset_mark(void *set, const BwdBatch *batch, const uint16_t *chosen,
+extern void bwd_keyset_mark(void *context, const BwdBatch *batch, const uint16_t *chosen,
 							uint32_t count);
 extern void bwd_keyset_end_marking(BwdKeySet *set);
 

@@ -200,6 +200,7 @@ bwd_unmatched_value(const BwdJoining *joining, BwdRef node)
 	BwdInt values[BWD_MAX_NODES];
 
 	marked[node] = true;
+	values[node] = 0;
 	bwd_mark_operands(query, marked);
 	for (BwdRef ref = 0; ref <= node; ref++)
 	{

@@ -1,6 +1,6 @@
 /*
  * packed.h
- *	  Makes the narrow tables that BWD_OP_GATHER reads.
+ *	  Makes the narrow tables that BWD_OP_GATHER reads, and the nodes that index and unpack them.
  */
 #ifndef BWD_ENGINE_PACKED_H
 #define BWD_ENGINE_PACKED_H
@@ -28,14 +28,16 @@ bwd_bitmap_create(BwdArena *arena, uint32_t length)
 	return table;
 }
 
-/* Raises an entry to at least the value, whatever other threads do to it meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): "type" is a type */
 #define BWD_RAISE(type, table, index, value)                                                       \
 	for (type *entry = (type *) (table)->entries + (index),                                        \
 			  seen = __atomic_load_n(entry, __ATOMIC_RELAXED);                                     \
 		 seen < (value) && !__atomic_compare_exchange_n(entry, &seen, (type) (value), true,        \
 														__ATOMIC_RELAXED, __ATOMIC_RELAXED);)      \
 	continue
+/* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Raises an entry to at least the value, whatever other threads do to it meanwhile. */
 static inline void
 bwd_packed_raise(const BwdTable *table, size_t index, uint64_t value)
 {
@@ -47,6 +49,19 @@ bwd_packed_raise(const BwdTable *table, size_t index, uint64_t value)
 		BWD_RAISE(uint32_t, table, index, value);
 	else
 		BWD_RAISE(uint64_t, table, index, value);
+}
+
+/* One less than the number of values that a range has, once it is shifted. */
+static inline BwdUInt
+bwd_shifted_span(BwdRange range, int shift)
+{
+	return (BwdUInt) (range.max >> shift) - (BwdUInt) (range.min >> shift);
+}
+
+static inline BwdRef
+bwd_with_constant(BwdProgram *program, BwdOp op, BwdRef node, BwdInt value)
+{
+	return bwd_binary(program, op, node, bwd_constant(program, value));
 }
 
 static inline BwdRef

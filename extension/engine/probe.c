@@ -286,11 +286,26 @@ make_match(BwdProbe *probe, int child, uint32_t turn)
 
 	if (is_required(probe, child))
 		bwd_restrict(program, match->matched);
-	if (inner->multiplicity.length > 0)
-		probe->multiplicity = bwd_binary(
-			program, BWD_OP_MULTIPLY, probe->multiplicity,
-			bwd_select(program, bwd_probe_matched(probe, child),
-					   bwd_gather(program, &inner->multiplicity, match->entry), BWD_TRUE));
+}
+
+BwdRef
+bwd_probe_multiplicity(BwdProbe *probe, int except)
+{
+	BwdProgram *program = &probe->program;
+	BwdRef product = BWD_TRUE;
+
+	BWD_EACH_CHILD(child, probe->joining, probe->relation)
+	{
+		const BwdTable *table = &probe->joining->inners[child].multiplicity;
+		BwdRef rows;
+
+		if (child == except || table->length == 0)
+			continue;
+		rows = bwd_select(program, bwd_probe_matched(probe, child),
+						  bwd_gather(program, table, probe->matches[child].entry), BWD_TRUE);
+		product = bwd_binary(program, BWD_OP_MULTIPLY, product, rows);
+	}
+	return product;
 }
 
 void
@@ -299,7 +314,6 @@ bwd_probe_start(BwdProbe *probe, const BwdJoining *joining, BwdPass pass)
 	probe->joining = joining;
 	probe->relation = pass.relation;
 	probe->required = pass.required | joining->lineage[pass.condition].needs;
-	probe->multiplicity = BWD_TRUE;
 	memset(probe->matches, 0, sizeof(probe->matches));
 	memset(probe->nodes, NOT_YET, joining->query->nnodes * sizeof(BwdRef));
 	bwd_program_init(&probe->program);

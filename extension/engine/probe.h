@@ -26,7 +26,6 @@ typedef struct BwdProbe
 	int relation;
 	uint32_t required; /* the joins without a match in which no row passes */
 	BwdMatch matches[BWD_MAX_RELATIONS];
-	BwdRef multiplicity; /* of each row of this pass */
 	BwdRef nodes[BWD_MAX_NODES];
 	BwdProgram program;
 } BwdProbe;
@@ -50,6 +49,9 @@ extern void bwd_probe_start(BwdProbe *probe, const BwdJoining *joining, BwdPass 
 extern BwdRef bwd_probe_node(BwdProbe *probe, BwdRef node);
 extern BwdRef bwd_probe_conjuncts(BwdProbe *probe, const BwdLiterals *conjuncts);
 extern BwdRef bwd_probe_matched(BwdProbe *probe, int child);
+
+/* How many rows each of this pass stands for, leaving out what one child adds unless that is 0. */
+extern BwdRef bwd_probe_multiplicity(BwdProbe *probe, int except);
 
 /* The number that a row has for a bundle of this relation. */
 extern BwdRef bwd_probe_bundle(BwdProbe *probe, int relation, const BwdBundle *bundle);

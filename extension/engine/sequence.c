@@ -107,7 +107,7 @@ place_of(const BwdSequence *sequence, int variable)
 
 /* A variable that those above it nearly determine, as a key does a name, moves up to them. */
 static void
-advance_determined(BwdSequence *sequence, const BwdPattern *pattern, const BwdLevel *levels,
+advance_determined(BwdSequence *sequence, const BwdPattern *pattern, const BwdTrieLevel *levels,
 				   const BwdTrie *trie)
 {
 	int *order = sequence->variables;

@@ -22,7 +22,7 @@
 /* What a BwdDerived holds. */
 typedef struct Contents
 {
-	BwdLevel levels[BWD_MAX_KEYS];
+	BwdTrieLevel levels[BWD_MAX_KEYS];
 	int64_t *columns[BWD_MAX_ACCUMULATORS]; /* each accumulator's value in each leaf; rows first */
 	int64_t most_rows;
 	uint64_t rows;
@@ -32,7 +32,7 @@ typedef struct Builder
 {
 	BwdArena *arena;
 	const BwdProgram *program;
-	BwdLevel *levels;
+	BwdTrieLevel *levels;
 	int64_t **columns;
 	uint64_t rows;
 	uint32_t room[BWD_MAX_KEYS];
@@ -53,7 +53,7 @@ resize(BwdArena *arena, void *array, size_t size, size_t length, size_t room)
 static void
 make_room(Builder *builder, int depth, size_t more)
 {
-	BwdLevel *level = &builder->levels[depth];
+	BwdTrieLevel *level = &builder->levels[depth];
 	bool leaves = depth == builder->program->nkeys - 1;
 	size_t length = level->length;
 	size_t room = (size_t) bwd_least(GROWTH * length + more, builder->rows);
@@ -78,7 +78,7 @@ take_groups(void *context, const BwdInt *groups, size_t count)
 	Builder *builder = context;
 	int last = builder->program->nkeys - 1;
 	int columns = builder->program->naccumulators;
-	BwdLevel *levels = builder->levels;
+	BwdTrieLevel *levels = builder->levels;
 
 	for (int depth = 0; depth <= last; depth++)
 		make_room(builder, depth, count);
@@ -108,9 +108,9 @@ take_groups(void *context, const BwdInt *groups, size_t count)
 static void
 finish_levels(Builder *builder)
 {
-	for (BwdLevel *level = builder->levels; level->children != NULL; level++)
+	for (BwdTrieLevel *level = builder->levels; level->children != NULL; level++)
 	{
-		BwdLevel *next = level + 1;
+		BwdTrieLevel *next = level + 1;
 
 		level->children[level->length] = next->length;
 		next->sieve = bwd_arena_allocate(builder->arena, next->length * sizeof(uint32_t));
@@ -206,7 +206,7 @@ add_levels(BwdForest *forest, const BwdPattern *pattern, int relation, const int
 	trie->most_rows = repeats ? contents->most_rows : 1;
 	for (int i = 0; i < count; i++)
 	{
-		BwdLevel *level = &forest->levels[forest->nlevels++];
+		BwdTrieLevel *level = &forest->levels[forest->nlevels++];
 
 		*level = contents->levels[i];
 		level->relation = relation;
@@ -215,12 +215,13 @@ add_levels(BwdForest *forest, const BwdPattern *pattern, int relation, const int
 }
 
 /* The shortest level so far that has a selective filter's values of the variable, or NULL. */
-static const BwdLevel *
+static const BwdTrieLevel *
 find_candidates(const BwdForest *forest, int variable)
 {
-	const BwdLevel *best = NULL;
+	const BwdTrieLevel *best = NULL;
 
-	for (const BwdLevel *level = forest->levels; level < forest->levels + forest->nlevels; level++)
+	for (const BwdTrieLevel *level = forest->levels; level < forest->levels + forest->nlevels;
+		 level++)
 		if (level->variable == variable && forest->tries[level->relation].is_selective &&
 			(best == NULL || level->length < best->length))
 			best = level;
@@ -246,7 +247,7 @@ add_filter(BwdExtract *extract, const BwdPattern *pattern, int relation, uint64_
 	for (int i = 0; i < pattern->variables.count; i++)
 	{
 		const BwdVariable *variable = &pattern->variables.items[i];
-		const BwdLevel *level = find_candidates(forest, i);
+		const BwdTrieLevel *level = find_candidates(forest, i);
 
 		if (variable->relations & BWD_BIT(relation) && level != NULL &&
 			level->length < rows / SELECTIVE)
@@ -303,9 +304,10 @@ bwd_forest_clear(BwdForest *forest)
 int
 bwd_level_of(const BwdPattern *pattern, const BwdForest *forest, int variable)
 {
-	const BwdLevel *best = NULL;
+	const BwdTrieLevel *best = NULL;
 
-	for (const BwdLevel *level = forest->levels; level < forest->levels + forest->nlevels; level++)
+	for (const BwdTrieLevel *level = forest->levels; level < forest->levels + forest->nlevels;
+		 level++)
 		if (level->variable == variable && !(pattern->anti & BWD_BIT(level->relation)) &&
 			(best == NULL || level->length < best->length))
 			best = level;

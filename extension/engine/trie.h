@@ -13,7 +13,7 @@
 #include "engine/extract.h"
 #include "engine/pattern.h"
 
-typedef struct BwdLevel
+typedef struct BwdTrieLevel
 {
 	int relation;
 	int variable;
@@ -21,7 +21,7 @@ typedef struct BwdLevel
 	int64_t *values;
 	uint32_t *children; /* where each value's list starts, and the last ends; NULL for leaves */
 	uint32_t *sieve;	/* as in lists.h; the first level has none */
-} BwdLevel;
+} BwdTrieLevel;
 
 typedef struct BwdTrie
 {
@@ -46,7 +46,7 @@ typedef struct BwdForest
 	BwdArena arena;
 	BwdArena building; /* holds a trie until it is complete */
 	int nlevels;
-	BwdLevel levels[BWD_MAX_TERMS];
+	BwdTrieLevel levels[BWD_MAX_TERMS];
 	BwdTrie tries[BWD_MAX_RELATIONS];
 	BwdFolded folded[BWD_MAX_ACCUMULATORS];
 } BwdForest;

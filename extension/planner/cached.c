@@ -1,7 +1,6 @@
 /*
  * cached.c
- *	  What one of PostgreSQL's paths would cost if the pages that it reaches by index were in
- *memory.
+ *	  What one of PostgreSQL's paths would cost if what it reaches by index were in memory.
  *
  * The planner prices those pages as if most came from disk.  A join by btrees over a few thousand
  * rows then looks dearer than a scan of millions in the engine, and is several times faster.

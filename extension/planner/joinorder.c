@@ -4,8 +4,8 @@
  *
  * This builds one left-deep order by PostgreSQL's own rules.  The inner side of an outer join or a
  * semi-join stays together as written, and each step gets the clauses that PostgreSQL would give
- *it. A relation then moves under the one that its keys read, wherever that changes no row: a chain
- *of look-ups is then made once for each row of a dimension, rather than of the driver.
+ * it.  A relation then moves under the one that its keys read, wherever that changes no row: a
+ * chain of look-ups is then made once for each row of a dimension, rather than of the driver.
  */
 #include "postgres.h"
 

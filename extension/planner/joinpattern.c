@@ -1,7 +1,6 @@
 /*
  * joinpattern.c
- *	  Tells whether the engine can make a fragment's joins all at once, by intersecting sorted
- *lists.
+ *	  Tells whether the engine can make a fragment's joins all at once, by intersection.
  *
  * This foresees what engine/pattern.c will find in the Program.  A wrong guess changes no answer.
  */

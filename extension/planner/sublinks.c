@@ -2,8 +2,8 @@
  * sublinks.c
  *	  Makes a relation of each IN or EXISTS that PostgreSQL does not plan as a join.
  *
- * Such a "test" is NOT IN or <> ALL, or is under an OR or in a select list.  Its subquery is a
- *query level of its own, so its columns become Vars of a relation that no range table has.
+ * Such a "test" is NOT IN or <> ALL, or is under an OR or in a select list.  Its subquery is
+ * a query level of its own, so its columns become Vars of a relation that no range table has.
  */
 #include "postgres.h"
 

@@ -84,6 +84,28 @@ sum_left_join(Query *building)
 }
 
 static void
+fold_left_join(Query *building)
+{
+	BwdProgram *program = &building->program;
+	BwdRef value = column_value(building, INNER_VALUE);
+
+	sum_left_join(building);
+	bwd_key(program, column_value(building, OUTER_KEY));
+	bwd_accumulator(program, BWD_FOLD_MIN, value, bwd_matched(program, 1));
+	bwd_accumulator(program, BWD_FOLD_MAX, value, bwd_matched(program, 1));
+}
+
+static void
+group_left_join(Query *building)
+{
+	BwdProgram *program = &building->program;
+
+	sum_left_join(building);
+	bwd_key(program, bwd_select(program, bwd_matched(program, 1),
+								column_value(building, INNER_VALUE), BWD_FALSE));
+}
+
+static void
 read_a_semi_join(Query *building)
 {
 	sum_left_join(building);
@@ -127,7 +149,7 @@ test_large_sides(void)
 			   query.outcome.joins[0].strategy == (i < 2 ? BWD_JOIN_DIRECT : BWD_JOIN_SEARCH),
 		   "many %s keys", forms[i]);
 	}
-	query.build = sum_left_join;
+	query.build = group_left_join;
 	make_tables((Column){.width = 16, .step = 1}, 12, (Column){.width = 16, .step = 1}, 100000);
 	ok(agrees() && query.outcome.joins[0].passes > 4, "many keys that repeat");
 
@@ -135,9 +157,12 @@ test_large_sides(void)
 	ok(fails(BWD_FAILURE_LIMIT, "memory"), "an inner side past the budget is left to PostgreSQL");
 	bwd_status->settings.host_memory = 0;
 
-	make_tables((Column){.width = 2, .step = 1}, 12, (Column){.width = 2, .step = 1}, 100000);
+	make_tables((Column){.width = 3, .step = 1}, 12, (Column){.width = 2, .step = 1}, 100000);
 	ok(fails(BWD_FAILURE_LIMIT, "repeat too often"),
 	   "and so is one that would take too many passes");
+	query.build = fold_left_join;
+	ok(agrees() && query.outcome.joins[0].passes == 1,
+	   "but rows that differ only in what is accumulated take one");
 }
 
 static void
