@@ -142,6 +142,30 @@ INSERT INTO trial (template, items) VALUES (
         FROM sale GROUP BY 1;
     count(*) FROM sale s JOIN store t ON t.id = s.store WHERE t.region NOT IN (SELECT id FROM region) $$);
 
+-- Subqueries that find rows of one table by the outer row
+INSERT INTO trial (template, items) VALUES (
+    'SELECT %s', $$
+    (SELECT name FROM store WHERE id = s.store), count(*) FROM sale s GROUP BY 1;
+    (SELECT coalesce(region, -1) FROM store WHERE s.store + 1 = id AND area > 0), count(*) FROM sale s GROUP BY 1;
+    sum((SELECT area * s.price FROM store t WHERE t.id = s.store AND t.area < s.id LIMIT 1)) FROM sale s;
+    count(*) FROM sale s WHERE (SELECT area FROM store WHERE id = s.store) > (SELECT id FROM region WHERE id = s.id % 3);
+    count(*), count((SELECT name FROM region WHERE id = t.region)) FROM sale s LEFT JOIN store t ON t.id = s.store;
+    sum((SELECT 100 / area FROM store WHERE id = s.store)) FROM sale s;
+    sum((SELECT 100 / area FROM store WHERE id = s.store AND area > 0)) FROM sale s;
+    count(*) FROM sale s WHERE id < 9 OR EXISTS (SELECT FROM offer o WHERE o.code = s.code AND o.price > s.price);
+    count(*) FROM sale s JOIN store t ON t.id = s.store
+        WHERE t.area = 0 OR NOT EXISTS (SELECT FROM offer o WHERE o.store = s.store AND o.rate <> s.id % 5 AND s.id > 99);
+    count(*) FROM sale s WHERE id < 9 OR store IN (SELECT store FROM offer o WHERE o.price < s.price);
+    count(*) FROM store t WHERE area = 0 OR EXISTS (SELECT FROM sale WHERE store = t.id AND id < t.area) $$);
+
+-- Subqueries that have subqueries and CTEs of their own
+INSERT INTO trial (template, items) VALUES (
+    'SELECT count(*), sum(x.v) FROM sale s JOIN (%s) x(k, v) ON x.k = s.store', $$
+    SELECT store, count(*) FROM offer GROUP BY 1 HAVING sum(rate) > (SELECT avg(rate) FROM offer);
+    WITH o AS MATERIALIZED (SELECT * FROM offer WHERE rate > 0) SELECT store, max(rate) FROM o GROUP BY 1;
+    SELECT store, max(price) FROM offer WHERE rate > (SELECT min(rate) FROM offer) GROUP BY 1
+        UNION SELECT 3, 'NaN' $$);
+
 -- What a subquery computes is NULL where an outer join finds no row of it.
 INSERT INTO trial (template, items) VALUES (
     'SELECT v, count(*), count(v) FROM %s GROUP BY 1', $$
@@ -166,6 +190,10 @@ INSERT INTO trial (template, items) VALUES (
     t.region, s.size, count(*) FROM sale s LEFT JOIN store t ON s.store = t.id GROUP BY CUBE (1, 2);
     count(*) FROM sale s JOIN store t ON s.store = t.id
         WHERE s.price > (SELECT 2 * avg(price) FROM offer WHERE store = t.id) OR t.facts IS NULL;
+    concat(upper(t.name), '/', t.region), coalesce(t.facts ->> 'color', '-'), count(*)
+        FROM sale s LEFT JOIN store t ON s.store = t.id GROUP BY 1, 2;
+    t.facts IS NULL, t.tags[1] = ANY ('{}'), count(*) FROM sale s FULL JOIN store t ON s.store = t.id GROUP BY 1, 2;
+    count(*), count(s.*), count(t) FROM sale s FULL JOIN store t ON s.store = t.id;
     DISTINCT t.area, s.size FROM sale s JOIN store t ON s.store = t.id;
     v.name, sum(s.id) FROM sale s JOIN (VALUES (1, 'one'), (2, 'two')) v(id, name) ON v.id = s.store GROUP BY 1;
     d, count(s.id) FROM generate_series(timestamp '2023-12-30', '2024-01-03', '1 day') d
@@ -194,7 +222,10 @@ SELECT line FROM trial, join_each(template, items) line ORDER BY n;
 SELECT join_each('SELECT count(*) FROM sale s %s', $$
     JOIN LATERAL (SELECT FROM offer o WHERE o.store = s.store LIMIT 1) o ON true;
     JOIN store t ON t.id = s.store WHERE s.price > (SELECT avg(price) FROM offer WHERE store = s.id);
-    JOIN store t ON t.id = s.store WHERE s.id > (SELECT id FROM region WHERE id = t.id);
+    JOIN store t ON t.id = s.store WHERE s.id > (SELECT id FROM nothing WHERE id = t.id);
+    WHERE id > (SELECT area FROM store WHERE id = s.store LIMIT 0);
+    WHERE store NOT IN (SELECT store FROM offer o WHERE o.item = s.item);
+    WHERE id < 9 OR EXISTS (SELECT FROM store t WHERE t.id = s.store AND t.name LIKE s.code);
     JOIN store t ON t.id = s.store AND t.area > random() - 2;
     JOIN store t ON t.id = s.store GROUP BY t.facts;
     JOIN store t ON t.id = s.store WHERE (t.facts ->> 'floors')::jsonb IS NULL OR s.id > 9;
@@ -231,6 +262,12 @@ SELECT same($$SELECT i,
 -- PostgreSQL answers some loops, with the same subquery as the engine in the others.
 SELECT same($$SELECT i, (SELECT count(*) FROM sale WHERE price NOT IN
     (SELECT CASE WHEN i % 2 = 0 THEN 'NaN' ELSE id + i::numeric END FROM region))
+    FROM generate_series(0, 4) i$$, offload => 'force');
+
+-- And with the same InitPlan.
+SELECT same($$SELECT i, (SELECT count(*) FROM sale JOIN
+    (SELECT DISTINCT CASE WHEN i % 2 = 1 THEN 'NaN' ELSE id::numeric END FROM region
+     WHERE id > (SELECT avg(rate) - 2 FROM offer) AND id < (SELECT max(rate) * i FROM offer)) r(price) USING (price))
     FROM generate_series(0, 4) i$$, offload => 'force');
 
 -- Partitioned tables on both sides, pruned by parameters
@@ -279,6 +316,7 @@ SELECT sum(t.area) FROM sale s JOIN store t ON t.id = s.store;
 SELECT sum(t.region) FROM sale s JOIN store t ON t.id = s.store;
 SELECT count(*) FROM sale s JOIN region r ON r.id = s.store;
 SELECT count(*) FROM sale WHERE store NOT IN (SELECT id FROM region);
+SELECT sum((SELECT region FROM store WHERE id = s.store)) FROM sale s;
 RESET ROLE;
 GRANT SELECT ON store, region TO regress_bwd_clerk;
 ALTER TABLE sale ENABLE ROW LEVEL SECURITY;
@@ -292,6 +330,7 @@ SET ROLE regress_bwd_clerk;
 SELECT same('SELECT r.name, count(*) FROM sale s LEFT JOIN store t ON t.id = s.store AND 100 / t.area > 2
              LEFT JOIN region r ON r.id = t.region GROUP BY 1');
 SELECT joined('SELECT count(*) FROM sale s JOIN store t ON t.id = s.store JOIN region r ON r.id = t.region');
+SELECT same('SELECT sum((SELECT 100 / area FROM store WHERE id = s.store)) FROM sale s');
 RESET ROLE;
 RESET bwd.offload;
 DROP OWNED BY regress_bwd_clerk;

@@ -37,6 +37,7 @@ begin_agg(CustomScanState *node, EState *estate, int eflags)
 {
 	BwdAggState *state = (BwdAggState *) node;
 	const CustomScan *plan = (const CustomScan *) node->ss.ps.plan;
+	List *relations = bwd_agg_private(state, BWD_AGG_RELATIONS);
 
 	state->eflags = eflags;
 	state->keys = bwd_agg_private(state, BWD_AGG_KEYS);
@@ -44,9 +45,10 @@ begin_agg(CustomScanState *node, EState *estate, int eflags)
 	state->sets.keys = linitial(bwd_agg_private(state, BWD_AGG_SETS));
 	state->sets.sets = lsecond(bwd_agg_private(state, BWD_AGG_SETS));
 	state->memory = AllocSetContextCreate(CurrentMemoryContext, "BwdAgg", ALLOCSET_DEFAULT_SIZES);
-	state->joins = bwd_joins_begin(node, bwd_agg_private(state, BWD_AGG_RELATIONS),
-								   list_copy_tail(plan->custom_plans, 1), eflags);
+	state->joins = bwd_joins_begin(node, relations, list_copy_tail(plan->custom_plans, 1), eflags);
 	state->evaluator.context = node->ss.ps.ps_ExprContext;
+	state->decorrelation = bwd_decorrelation_begin(
+		list_nth(linitial(relations), BWD_JOINED_DECORRELATION), state->joins, state->aggregates);
 }
 
 static void
@@ -55,6 +57,13 @@ close_groups(BwdAggState *state)
 	if (state->groups != NULL)
 		bwd_groups_close(state->groups);
 	state->groups = NULL;
+}
+
+static void
+forget_answer(BwdAggState *state)
+{
+	close_groups(state);
+	MemoryContextReset(state->memory);
 }
 
 static const char *
@@ -111,8 +120,8 @@ check_order(Execution *execution, const BwdInt *groups, size_t count)
 			key++;
 		execution->disordered |= last != NULL && groups[key] <= last[key];
 	}
-	if (count > 0)
-		memcpy(execution->last_keys, last, grouping->nkeys * sizeof(BwdInt));
+	if (last != NULL)
+		memmove(execution->last_keys, last, grouping->nkeys * sizeof(BwdInt));
 }
 
 static void
@@ -142,42 +151,82 @@ receive(const BwdInt *groups, size_t count, void *context)
 		bwd_groups_add(state->groups, groups, count);
 }
 
-/* Returns NULL, or why PostgreSQL must answer. */
+/* Takes the execution's tree and keys as planned.  Returns NULL, or why there is no answer. */
 static const char *
-ask_engine(BwdAggState *state)
+ask_engine(Execution *execution)
 {
-	Execution execution = {state};
+	BwdAggState *state = execution->state;
 	BwdQuery query = {.snapshot = state->node.ss.ps.state->es_snapshot,
 					  .max_device_bits = bwd_max_device_bits,
 					  .wait = bwd_offload >= BWD_OFFLOAD_FORCE,
 					  .translate = translate,
 					  .cull = translate_cull,
 					  .receive = receive,
-					  .context = &execution};
+					  .context = execution};
 	BwdQueryReport report;
 	const char *reason =
-		bwd_joins_prepare(state->joins, &state->evaluator, &execution.tree, &query);
+		bwd_joins_prepare(state->joins, &state->evaluator, &execution->tree, &query);
 
 	if (reason != NULL)
 		return reason;
-	execution.keys = (List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->keys);
-	execution.aggregates =
+	execution->keys = (List *) bwd_evaluate_constants(&state->evaluator, (Node *) execution->keys);
+	execution->aggregates =
 		(List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->aggregates);
-	execution.cull = evaluate_cull(state);
+	execution->cull = evaluate_cull(state);
 	reason = bwd_query_run(&query, &report);
 	if (reason != NULL)
 		return reason;
-	if (execution.row_error || execution.imprecise)
-		return execution.row_error ? ROW_ERROR : IMPRECISE;
-	if (execution.disordered)
+	if (execution->row_error || execution->imprecise)
+		return execution->row_error ? ROW_ERROR : IMPRECISE;
+	if (execution->disordered)
 		return "the engine sent its groups out of order";
 
-	if (execution.ngroups == 0 && state->keys == NIL)
+	if (execution->ngroups == 0 && execution->keys == NIL)
 		bwd_groups_add(state->groups, state->grouping->empty, 1);
 	state->totals.answers++;
 	bwd_report_add(&state->totals.report, &report);
 	bwd_joins_note_answer(state->joins, &query, &report.engine);
 	return NULL;
+}
+
+static bool
+group_for_all_loops(BwdAggState *state)
+{
+	BwdDecorrelation *d = state->decorrelation;
+	Execution execution = {state, state->joins->tree, d->keys};
+	MemoryContext caller = MemoryContextSwitchTo(state->memory);
+	bool kept;
+
+	execution.tree.relations[0].filter = d->filter;
+	kept = ask_engine(&execution) == NULL &&
+		   bwd_decorrelation_keep(d, state->grouping, state->groups, execution.ngroups);
+	MemoryContextSwitchTo(caller);
+	close_groups(state);
+	return kept;
+}
+
+/* Grouping reads rows that no loop may want, so whatever goes wrong there decides nothing. */
+static bool
+find_decorrelated(BwdAggState *state)
+{
+	BwdDecorrelation *d = state->decorrelation;
+	ExprContext *scratch = state->node.ss.ps.ps_ExprContext;
+
+	if (d == NULL || !(d->is_ready || bwd_decorrelation_is_due(d)))
+		return false;
+	if (d->is_ready || group_for_all_loops(state))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scratch->ecxt_per_tuple_memory);
+		bool found = bwd_decorrelation_find(d, &state->evaluator);
+
+		MemoryContextSwitchTo(caller);
+		if (found)
+			return true;
+	}
+	d->is_ready = false;
+	d->abandoned = true;
+	forget_answer(state);
+	return false;
 }
 
 static void
@@ -188,8 +237,7 @@ fall_back(BwdAggState *state, const char *reason)
 
 	if (state->totals.fallback == NULL || strcmp(state->totals.fallback, reason) != 0)
 		state->totals.fallback = MemoryContextStrdup(estate->es_query_cxt, reason);
-	close_groups(state);
-	MemoryContextReset(state->memory);
+	forget_answer(state);
 	bwd_query_count_fallback();
 
 	if (state->stock == NULL)
@@ -198,6 +246,7 @@ fall_back(BwdAggState *state, const char *reason)
 
 		state->stock = ExecInitNode(linitial(plan->custom_plans), estate, state->eflags);
 		state->node.custom_ps = lappend(state->node.custom_ps, state->stock);
+		bwd_joins_share_plans(state->joins);
 		MemoryContextSwitchTo(caller);
 	}
 	state->phase = BWD_AGG_FALLEN_BACK;
@@ -211,31 +260,61 @@ fall_back(BwdAggState *state, const char *reason)
 	bwd_query_report_required(state->totals.fallback);
 }
 
+static void
+start_loop(BwdAggState *state)
+{
+	MemoryContext caller;
+	const char *reason;
+
+	if (find_decorrelated(state))
+	{
+		state->phase = BWD_AGG_DECORRELATED;
+		state->totals.decorrelated++;
+		return;
+	}
+	caller = MemoryContextSwitchTo(state->memory);
+	reason = ask_engine(&(Execution){state, state->joins->tree, state->keys});
+	MemoryContextSwitchTo(caller);
+	state->phase = BWD_AGG_EMITTING;
+	if (reason != NULL)
+		fall_back(state, reason);
+}
+
+/* The row of a group, or with none of a decorrelated loop.  NULL if HAVING rejects it. */
 static TupleTableSlot *
-next_group(BwdAggState *state)
+make_row(BwdAggState *state, const BwdInt *group)
 {
 	PlanState *node = &state->node.ss.ps;
 	ExprContext *context = node->ps_ExprContext;
 	TupleTableSlot *slot = state->node.ss.ss_ScanTupleSlot;
+	MemoryContext caller;
+
+	CHECK_FOR_INTERRUPTS();
+	ResetExprContext(context);
+	ExecStoreAllNullTuple(slot);
+	caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+	if (group != NULL)
+		bwd_grouping_finish(state->grouping, group, slot->tts_values, slot->tts_isnull);
+	else
+		bwd_decorrelation_finish(state->decorrelation, slot->tts_values, slot->tts_isnull);
+	MemoryContextSwitchTo(caller);
+
+	context->ecxt_scantuple = slot;
+	if (ExecQual(node->qual, context))
+		return node->ps_ProjInfo != NULL ? ExecProject(node->ps_ProjInfo) : slot;
+	InstrCountFiltered1(node, 1);
+	return NULL;
+}
+
+static TupleTableSlot *
+next_group(BwdAggState *state)
+{
+	TupleTableSlot *row = NULL;
 	const BwdInt *group;
 
-	while ((group = bwd_groups_next(state->groups)) != NULL)
-	{
-		MemoryContext caller;
-
-		CHECK_FOR_INTERRUPTS();
-		ResetExprContext(context);
-		ExecStoreAllNullTuple(slot);
-		caller = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
-		bwd_grouping_finish(state->grouping, group, slot->tts_values, slot->tts_isnull);
-		MemoryContextSwitchTo(caller);
-
-		context->ecxt_scantuple = slot;
-		if (ExecQual(node->qual, context))
-			return node->ps_ProjInfo != NULL ? ExecProject(node->ps_ProjInfo) : slot;
-		InstrCountFiltered1(node, 1);
-	}
-	return NULL;
+	while (row == NULL && (group = bwd_groups_next(state->groups)) != NULL)
+		row = make_row(state, group);
+	return row;
 }
 
 static TupleTableSlot *
@@ -245,17 +324,16 @@ exec_agg(CustomScanState *node)
 	TupleTableSlot *row;
 
 	if (state->phase == BWD_AGG_PENDING)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(state->memory);
-		const char *reason = ask_engine(state);
-
-		MemoryContextSwitchTo(caller);
-		state->phase = BWD_AGG_EMITTING;
-		if (reason != NULL)
-			fall_back(state, reason);
-	}
+		start_loop(state);
 	if (state->phase == BWD_AGG_EMITTING)
 		return next_group(state);
+	if (state->phase == BWD_AGG_DECORRELATED)
+	{
+		state->phase = BWD_AGG_DONE;
+		return make_row(state, NULL);
+	}
+	if (state->phase == BWD_AGG_DONE)
+		return NULL;
 
 	/* The node above expects our kind of slot. */
 	row = ExecProcNode(state->stock);
@@ -276,11 +354,14 @@ rescan_agg(CustomScanState *node)
 			ExecReScan(state->stock);
 	}
 
-	if (changed != NULL)
+	if (state->decorrelation != NULL)
+		bwd_decorrelation_rescan(state->decorrelation, changed);
+	if (state->decorrelation != NULL && state->decorrelation->is_ready)
+		state->phase = BWD_AGG_PENDING;
+	else if (changed != NULL)
 	{
 		bwd_joins_rescan(state->joins, changed);
-		close_groups(state);
-		MemoryContextReset(state->memory);
+		forget_answer(state);
 		state->phase = BWD_AGG_PENDING;
 	}
 	else if (state->phase == BWD_AGG_EMITTING)

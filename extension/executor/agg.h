@@ -12,6 +12,7 @@
 
 #include "nodes/extensible.h"
 
+#include "executor/decorrelate.h"
 #include "executor/groups.h"
 #include "executor/joins.h"
 #include "executor/report.h"
@@ -35,6 +36,7 @@ typedef enum BwdAggPrivate
 typedef struct BwdAggTotals
 {
 	uint64 answers;
+	uint64 decorrelated; /* loops that only looked up their group */
 	BwdQueryReport report;
 	const char *fallback; /* the latest reason */
 } BwdAggTotals;
@@ -43,6 +45,8 @@ typedef enum BwdAggPhase
 {
 	BWD_AGG_PENDING,
 	BWD_AGG_EMITTING,
+	BWD_AGG_DECORRELATED, /* its one group is found */
+	BWD_AGG_DONE,		  /* and has been emitted */
 	BWD_AGG_FALLEN_BACK
 } BwdAggPhase;
 
@@ -55,9 +59,10 @@ typedef struct BwdAggState
 	List *aggregates;
 	BwdSets sets;
 	BwdEvaluator evaluator;
+	BwdDecorrelation *decorrelation; /* or NULL */
 
 	BwdAggPhase phase;
-	MemoryContext memory; /* of one execution */
+	MemoryContext memory; /* of one answer from the engine */
 	BwdGrouping *grouping;
 	BwdGroups *groups;
 	PlanState *stock; /* started only when it is needed */

@@ -103,7 +103,7 @@ ask_engine(Execution *execution, BwdQuery *query)
 const char *
 bwd_agg_enclose(BwdAggState *state, bool exact, const BwdEnclosure **enclosure)
 {
-	Execution execution = {state};
+	Execution execution = {state, state->joins->tree};
 	BwdQuery query = {.snapshot = state->node.ss.ps.state->es_snapshot,
 					  .max_device_bits = bwd_max_device_bits,
 					  .wait = bwd_offload >= BWD_OFFLOAD_FORCE,

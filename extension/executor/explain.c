@@ -88,6 +88,8 @@ bwd_agg_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 
 	explain_query(state, ancestors, es);
 	ExplainPropertyText("Strategy", strategy(state), es);
+	if (state->totals.decorrelated > 0)
+		ExplainPropertyUInteger("Decorrelated Loops", NULL, state->totals.decorrelated, es);
 	if (engine->passes > 1)
 		ExplainPropertyUInteger("Passes", NULL, engine->passes, es);
 	if (state->totals.answers > 0 && bwd_agg_private(state, BWD_AGG_CULL) != NIL)

@@ -19,9 +19,9 @@ typedef struct Explanation
 } Explanation;
 
 static const char *const role_names[] = {
-	[BWD_ROLE_INNER] = "Inner", [BWD_ROLE_LEFT] = "Left",	[BWD_ROLE_SEMI] = "Semi",
-	[BWD_ROLE_ANTI] = "Anti",	[BWD_ROLE_RIGHT] = "Right", [BWD_ROLE_FULL] = "Full",
-	[BWD_ROLE_TEST] = "Test",
+	[BWD_ROLE_INNER] = "Inner", [BWD_ROLE_LEFT] = "Left",	  [BWD_ROLE_SEMI] = "Semi",
+	[BWD_ROLE_ANTI] = "Anti",	[BWD_ROLE_RIGHT] = "Right",	  [BWD_ROLE_FULL] = "Full",
+	[BWD_ROLE_TEST] = "Test",	[BWD_ROLE_LOOKUP] = "Lookup",
 };
 
 static const char *const strategy_names[BWD_JOIN_STRATEGIES] = {
@@ -54,8 +54,8 @@ explain_rows(const Explanation *e, int number)
 	if (input->sent.plan != NULL && e->es->analyze)
 		ExplainPropertyUInteger("Rows Sent", NULL, input->sent.rows, e->es);
 
-	/* The columns of a test have no names here, but its SubPlan shows the same filter. */
-	if (relation->role != BWD_ROLE_TEST)
+	/* The columns of a subquery have no names here, but its SubPlan shows the same clauses. */
+	if (!bwd_role_is_subquery(relation->role))
 		explain_clauses(e, "Row Filter", relation->filter);
 }
 
@@ -98,9 +98,11 @@ explain_join(const Explanation *e, int number)
 	e->es->indent += is_text;
 	explain_rows(e, number);
 	explain_clauses(e, "Outer Filter", relation->before);
-	if (relation->role != BWD_ROLE_TEST)
+	if (!bwd_role_is_subquery(relation->role))
+	{
 		explain_clauses(e, "Join Key", relation->keys);
-	explain_clauses(e, "Join Filter", relation->condition);
+		explain_clauses(e, "Join Filter", relation->condition);
+	}
 	explain_strategy(e, number);
 	explain_children(e, number);
 	e->es->indent -= is_text;

@@ -26,7 +26,8 @@ begin_test(CustomScanState *node, BwdRelation *relation)
 	state->parent = &node->ss.ps;
 	node->ss.ps.subPlan = lappend(node->ss.ps.subPlan, state);
 	relation->negated = test->subLinkType == ALL_SUBLINK;
-	relation->never_unknown = test->unknownEqFalse && !relation->negated;
+	relation->never_unknown =
+		test->subLinkType == ANY_SUBLINK ? test->unknownEqFalse : !relation->negated;
 	return state->planstate;
 }
 
@@ -79,7 +80,7 @@ bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflag
 		PlanState *test;
 
 		add_relation(&joins->tree, members);
-		test = relation->role == BWD_ROLE_TEST ? begin_test(node, relation) : NULL;
+		test = bwd_role_is_subquery(relation->role) ? begin_test(node, relation) : NULL;
 		input->name = strVal(list_nth(members, BWD_JOINED_NAME));
 		if (list_nth(members, BWD_JOINED_TABLES) != NIL)
 			bwd_tables_open(&input->tables, &node->ss.ps, list_nth(members, BWD_JOINED_TABLES));
@@ -154,10 +155,8 @@ const char *
 bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree, BwdQuery *query)
 {
 	const char *reason = NULL;
-	bool has_rows;
+	bool has_rows = evaluate_tree(evaluator, tree);
 
-	*tree = joins->tree;
-	has_rows = evaluate_tree(evaluator, tree);
 	query->ncolumns = list_length(tree->columns);
 	query->inner_relations = tree->nrelations - 1;
 	memcpy(query->relation_of, tree->relation_of, sizeof(query->relation_of));
@@ -190,12 +189,20 @@ bwd_joins_rescan(BwdJoins *joins, Bitmapset *changed)
 }
 
 void
+bwd_joins_share_plans(const BwdJoins *joins)
+{
+	for (int i = 0; i < joins->tree.nrelations; i++)
+		if (joins->inputs[i].sent.plan != NULL)
+			bwd_sent_rewind_init_plans(&joins->inputs[i].sent);
+}
+
+void
 bwd_joins_end(BwdJoins *joins)
 {
 	for (int i = 0; i < joins->tree.nrelations; i++)
 	{
 		bwd_tables_close(&joins->inputs[i].tables);
-		if (joins->tree.relations[i].role != BWD_ROLE_TEST)
+		if (!bwd_role_is_subquery(joins->tree.relations[i].role))
 			ExecEndNode(joins->inputs[i].sent.plan);
 	}
 }

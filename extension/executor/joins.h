@@ -25,9 +25,10 @@ typedef enum BwdJoinPrivate
 	BWD_JOINED_KEYS,
 	BWD_JOINED_CONDITION,
 	BWD_JOINED_AFTER,
-	BWD_JOINED_COLUMNS, /* their positions in the scan tuple */
-	BWD_JOINED_OUTPUTS, /* and in the rows of its plan, if it is sent */
-	BWD_JOINED_TABLES	/* as tables.h describes them, if it is stored */
+	BWD_JOINED_COLUMNS,		 /* their positions in the scan tuple */
+	BWD_JOINED_OUTPUTS,		 /* and in the rows of its plan, if it is sent */
+	BWD_JOINED_TABLES,		 /* as tables.h describes them, if it is stored */
+	BWD_JOINED_DECORRELATION /* of the driver, as decorrelate.h describes it; or NIL */
 } BwdJoinPrivate;
 
 typedef struct BwdJoinInput
@@ -50,8 +51,8 @@ typedef struct BwdJoins
 extern BwdJoins *bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflags);
 
 /*
- * Evaluates the constants into "tree", runs the plans, and gives the query its columns and tables.
- * Returns a refusal, or NULL.
+ * Evaluates the constants in a copy of the tree, runs the plans, and gives the query its columns
+ * and tables.  Returns a refusal, or NULL.
  */
 extern const char *bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree,
 									 BwdQuery *query);
@@ -59,6 +60,9 @@ extern const char *bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, B
 extern void bwd_joins_note_answer(BwdJoins *joins, const BwdQuery *query,
 								  const BwdOutcome *outcome);
 extern void bwd_joins_rescan(BwdJoins *joins, Bitmapset *changed);
+
+/* Call it once PostgreSQL's own plan has been started, which has the sent subqueries too. */
+extern void bwd_joins_share_plans(const BwdJoins *joins);
 extern void bwd_joins_end(BwdJoins *joins);
 
 /* joinexplain.c: "context" is for deparsing. */

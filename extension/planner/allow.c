@@ -95,12 +95,14 @@ refuse_function(BwdFragment *fragment, Oid function, Oid opno, const char *compl
 							   psprintf("function %s %s", format_procedure(function), complaint));
 }
 
+/* A fragment without an input is a trial, whose columns may have no statistics to look up. */
 static bool
 matches_often(const BwdFragment *fragment, const BwdFunction *function, List *args)
 {
 	Oid like = function->detail == BWD_TEXT_LIKE ? OID_TEXT_LIKE_OP : OID_TEXT_ICLIKE_OP;
 
-	return (function->detail == BWD_TEXT_LIKE || function->detail == BWD_TEXT_LIKE_ANY_CASE) &&
+	return fragment->input != NULL &&
+		   (function->detail == BWD_TEXT_LIKE || function->detail == BWD_TEXT_LIKE_ANY_CASE) &&
 		   restriction_selectivity(fragment->root, like, args, C_COLLATION_OID, 0) > OFTEN;
 }
 
@@ -275,6 +277,17 @@ bwd_allow_expression(BwdFragment *fragment, Node *expr)
 	return allow_type(fragment, exprType(expr));
 }
 
+bool
+bwd_allow_expressions(BwdFragment *fragment, List *exprs)
+{
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		if (!bwd_allow_expression(fragment, lfirst(cell)))
+			return false;
+	return true;
+}
+
 static bool
 allow_picking(BwdFragment *fragment, const Aggref *aggref)
 {
@@ -294,19 +307,29 @@ allow_picking(BwdFragment *fragment, const Aggref *aggref)
 	return true;
 }
 
-/* Rows may be counted, as in count(DISTINCT (a, b)). */
+/* Only an outer join can make a table's row NULL, and the relation's mark says where one has. */
+static bool
+is_whole_row(const BwdFragment *fragment, Node *arg)
+{
+	const BwdJoined *owner;
+
+	if (!IsA(arg, Var) || ((Var *) arg)->varattno != InvalidAttrNumber ||
+		planner_rt_fetch(((Var *) arg)->varno, fragment->root)->rtekind != RTE_RELATION)
+		return false;
+	owner = bwd_joins_owner(fragment, arg);
+	return owner == NULL || IS_SIMPLE_REL(owner->rel);
+}
+
+/* Rows may be counted, as in count(t.*) and count(DISTINCT (a, b)). */
 static bool
 allow_argument(BwdFragment *fragment, const Aggref *aggref, Node *arg)
 {
-	ListCell *cell;
-
-	if (aggref->aggfnoid != F_COUNT_ANY || !IsA(arg, RowExpr) || exprType(arg) != RECORDOID ||
-		bwd_is_constant(arg))
+	if (aggref->aggfnoid != F_COUNT_ANY)
 		return bwd_allow_expression(fragment, arg);
-	foreach(cell, ((RowExpr *) arg)->args)
-		if (!bwd_allow_expression(fragment, lfirst(cell)))
-			return false;
-	return true;
+	if (IsA(arg, RowExpr) && exprType(arg) == RECORDOID && !bwd_is_constant(arg))
+		return bwd_allow_expressions(fragment, ((RowExpr *) arg)->args);
+	return (aggref->aggdistinct == NIL && is_whole_row(fragment, arg)) ||
+		   bwd_allow_expression(fragment, arg);
 }
 
 bool

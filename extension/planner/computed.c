@@ -3,8 +3,8 @@
  *	  Lets a joined relation that PostgreSQL sends yield what the engine can't compute or pack.
  *
  * Such a column is evaluated for every row that passes the relation's own filter, whether or not
- * anything matches that row, so it must be unable to fail.  It is NULL wherever an outer join has
- * made the relation NULL, so in a query with outer joins it must be strict too.
+ * anything matches that row, so it must be unable to fail.  joinplan.c gives it its value where an
+ * outer join has made the relation NULL, which for a subquery it cannot.
  */
 #include "postgres.h"
 
@@ -21,17 +21,18 @@
 #include "utils/lsyscache.h"
 
 #include "planner/joins.h"
+#include "translate/constants.h"
 #include "translate/functions.h"
 #include "translate/output.h"
 
-/* PostgreSQL does not call these leakproof, but only a numeric of 65,000 digits could fail one. */
+/* PostgreSQL does not call these leakproof, but only a value at its type's limit fails one. */
 /* clang-format off */
 static const Oid harmless_functions[] = {
 	F_JSONB_OBJECT_FIELD, F_JSONB_OBJECT_FIELD_TEXT, F_JSONB_ARRAY_ELEMENT,
 	F_JSONB_ARRAY_ELEMENT_TEXT, F_JSONB_EXTRACT_PATH, F_JSONB_EXTRACT_PATH_TEXT, F_JSONB_TYPEOF,
 	F_JSONB_EXISTS, F_JSONB_EXISTS_ANY, F_JSONB_EXISTS_ALL, F_JSONB_CONTAINS, F_JSONB_CONTAINED,
 	F_JSONB_EQ, F_JSONB_NE,
-	F_CARDINALITY, F_ARRAY_LENGTH,
+	F_CARDINALITY, F_ARRAY_LENGTH, F_TEXTCAT, F_UPPER_TEXT, F_LOWER_TEXT, F_INITCAP,
 	F_NUMERIC_ADD, F_NUMERIC_SUB, F_NUMERIC_MUL,
 	F_NETWORK_SUB, F_NETWORK_SUBEQ, F_NETWORK_SUP, F_NETWORK_SUPEQ, F_HOST, F_TEXT_INET, F_FAMILY,
 };
@@ -40,7 +41,7 @@ static const Oid harmless_functions[] = {
 typedef struct Check
 {
 	PlannerInfo *root;
-	bool strict;
+	bool has_outer_joins;
 } Check;
 
 static bool is_harmful(Node *expr, Check *check);
@@ -53,10 +54,28 @@ is_harmless_function(Oid oid)
 	for (size_t i = 0; i < lengthof(harmless_functions); i++)
 		if (harmless_functions[i] == oid)
 			return true;
-	if (function != NULL && function->lower == bwd_lower_comparison)
+	if (function != NULL &&
+		(function->lower == bwd_lower_comparison ||
+		 (function->lower == bwd_lower_text && function->detail == BWD_TEXT_SAFE)))
 		return true;
 	return OidIsValid(oid) && get_func_leakproof(oid) && func_strict(oid) &&
 		   func_volatile(oid) == PROVOLATILE_IMMUTABLE;
+}
+
+/* The output functions of the types that can be packed never fail. */
+static bool
+is_harmless_call(Node *expr)
+{
+	List *args;
+	Oid function = bwd_function_called(expr, &args);
+	ListCell *cell;
+
+	if (function != F_CONCAT && function != F_CONCAT_WS)
+		return is_harmless_function(function);
+	foreach(cell, args)
+		if (bwd_codec_find(exprType(lfirst(cell))) == NULL && exprType(lfirst(cell)) != UNKNOWNOID)
+			return false;
+	return true;
 }
 
 /* Sums of floats, money and intervals can overflow. */
@@ -96,8 +115,6 @@ is_harmless_subquery(const SubPlan *subplan, Check *check)
 static bool
 is_harmless_node(Node *expr, Check *check)
 {
-	List *args;
-
 	switch (nodeTag(expr))
 	{
 		case T_Var:
@@ -109,25 +126,21 @@ is_harmless_node(Node *expr, Check *check)
 		case T_FromExpr:
 		case T_JoinExpr:
 		case T_RangeTblRef:
-			return true;
 		case T_BoolExpr:
 		case T_NullTest:
 		case T_CoalesceExpr:
-			return !check->strict;
+			return true;
 		case T_ScalarArrayOpExpr:
-			/* Over an empty array it is true or false even for a NULL. */
 			set_sa_opfuncid((ScalarArrayOpExpr *) expr);
-			return is_harmless_function(((ScalarArrayOpExpr *) expr)->opfuncid) &&
-				   (!check->strict ||
-					contain_var_clause(lsecond(((ScalarArrayOpExpr *) expr)->args)));
+			return is_harmless_function(((ScalarArrayOpExpr *) expr)->opfuncid);
 		case T_SubscriptingRef:
 			return type_is_array(((SubscriptingRef *) expr)->refcontainertype);
 		case T_Aggref:
 			return is_harmless_aggregate((Aggref *) expr);
 		case T_SubPlan:
-			return !check->strict && is_harmless_subquery((SubPlan *) expr, check);
+			return !check->has_outer_joins && is_harmless_subquery((SubPlan *) expr, check);
 		default:
-			return is_harmless_function(bwd_function_called(expr, &args));
+			return is_harmless_call(expr);
 	}
 }
 
@@ -139,15 +152,27 @@ is_harmful(Node *expr, Check *check)
 		   (!is_harmless_node(expr, check) || expression_tree_walker(expr, is_harmful, check));
 }
 
-/* A walker: true at a column that can't be packed, or at a subquery that is no test. */
+/*
+ * A walker: true at a column that can't be packed, at a function that the engine lacks, or at a
+ * correlated subquery.  But to compute an EXISTS it is not worth sending the driver.
+ */
 static bool
-needs_postgres(Node *expr, void *context)
+needs_postgres(Node *expr, BwdFragment *fragment)
 {
-	if (expr != NULL && IsA(expr, Var))
+	List *args;
+
+	if (expr == NULL)
+		return false;
+	if (IsA(expr, Var))
 		return ((Var *) expr)->varattno > 0 && bwd_codec_find(exprType(expr)) == NULL;
-	if (expr != NULL && (IsA(expr, SubPlan) || IsA(expr, AlternativeSubPlan)))
-		return bwd_test_subplan(expr) == NULL;
-	return expression_tree_walker(expr, needs_postgres, context);
+	if (IsA(expr, SubPlan) || IsA(expr, AlternativeSubPlan))
+		return !bwd_test_is_uncorrelated(expr) &&
+			   (bwd_test_subplan(expr)->subLinkType != EXISTS_SUBLINK ||
+				bwd_joins_owner(fragment, expr) != linitial(fragment->joined));
+	if (IsA(expr, FuncExpr) && !bwd_is_constant(expr) &&
+		bwd_function_find(bwd_function_called(expr, &args)) == NULL)
+		return true;
+	return expression_tree_walker(expr, needs_postgres, fragment);
 }
 
 bool
@@ -159,10 +184,11 @@ bwd_is_computed_column(const BwdFragment *fragment, Node *expr)
 	if (fragment->joined == NIL || !IS_JOIN_REL(fragment->input))
 		return false;
 	foreach(cell, fragment->root->join_info_list)
-		check.strict |= IS_OUTER_JOIN(lfirst_node(SpecialJoinInfo, cell)->jointype);
+		check.has_outer_joins |= IS_OUTER_JOIN(lfirst_node(SpecialJoinInfo, cell)->jointype);
 	if (!IsA(expr, PlaceHolderVar) &&
-		(IsA(expr, List) || !needs_postgres(expr, NULL) || contain_agg_clause(expr) ||
-		 is_harmful(expr, &check) || bwd_codec_find(exprType(expr)) == NULL))
+		(IsA(expr, List) || !needs_postgres(expr, (BwdFragment *) fragment) ||
+		 contain_agg_clause(expr) || is_harmful(expr, &check) ||
+		 bwd_codec_find(exprType(expr)) == NULL))
 		return false;
 	return bwd_joins_owner(fragment, expr) != NULL;
 }

@@ -36,7 +36,7 @@ typedef struct BwdFragment
 	List *cull;	   /* of planner/cull.h */
 	List *columns; /* each a Var, or what a relation of a join could compute for itself */
 	List *joined;  /* the BwdJoined of planner/joins.h; NIL for a table by itself */
-	List *tests;   /* the subqueries of IN and EXISTS within expressions */
+	List *tests;   /* the subqueries within expressions */
 	bool takes_tests;
 	List *members;
 	int operations; /* for each row */
@@ -55,14 +55,14 @@ extern BwdFragment *bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List
 /* fragment.c: takes all the conditions of a table by itself. */
 extern bool bwd_fragment_take_filter(BwdFragment *fragment);
 
-/* Keeps the first reason, and gives false.  A reason is not even formatted if nobody will see it.
- */
+/* Keeps the first reason, and gives false.  A reason that nobody will see is not formatted. */
 #define bwd_fragment_refuse(fragment, reason)                                                      \
 	bwd_fragment_keep_refusal(fragment, (fragment)->wants_reason ? (reason) : "")
 extern bool bwd_fragment_keep_refusal(BwdFragment *fragment, const char *reason);
 
 /* allow.c: these also collect the columns and count the operations. */
 extern bool bwd_allow_expression(BwdFragment *fragment, Node *expr);
+extern bool bwd_allow_expressions(BwdFragment *fragment, List *exprs);
 extern bool bwd_allow_aggregate(BwdFragment *fragment, const Aggref *aggref);
 
 /* members.c: finds the members and their indexes. */

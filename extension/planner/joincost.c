@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "catalog/pg_type.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/selfuncs.h"
@@ -89,14 +90,27 @@ rows_read(const BwdFragment *fragment, const BwdJoined *joined)
 	return joined->stored ? bwd_relation_size(fragment->root, joined->rel) : joined->rel->rows;
 }
 
-/* The relation's columns that are read outside its own filter and keys; false if it has children.
- */
+/* Is the engine likely to fold the aggregate for each key of the relation, before the join? */
+static bool
+is_subtotal(const BwdFragment *fragment, const BwdJoined *joined, Node *aggregate)
+{
+	const Aggref *call = (const Aggref *) aggregate;
+
+	return IsA(aggregate, Aggref) && joined->clauses.parent == 0 && call->aggdistinct == NIL &&
+		   call->aggorder == NIL && call->aggtype != FLOAT4OID && call->aggtype != FLOAT8OID &&
+		   bwd_joins_owner(fragment, aggregate) == joined;
+}
+
+/* The relation's columns that its entries must tell apart.  False if it has children. */
 static bool
 find_carried(const BwdFragment *fragment, const BwdJoined *joined, List **carried)
 {
-	List *readers = list_make2(fragment->keys, fragment->aggregates);
+	List *readers = list_make1(fragment->keys);
 	ListCell *cell;
 
+	foreach(cell, fragment->aggregates)
+		if (!is_subtotal(fragment, joined, lfirst(cell)))
+			readers = lappend(readers, lfirst(cell));
 	foreach(cell, fragment->joined)
 	{
 		const BwdRelation *clauses = &((BwdJoined *) lfirst(cell))->clauses;
@@ -119,9 +133,12 @@ find_carried(const BwdFragment *fragment, const BwdJoined *joined, List **carrie
 static double
 count_entries(const BwdFragment *fragment, const BwdJoined *joined)
 {
-	double repeats = joined->rel != NULL ? bwd_join_most_repeats(fragment->root, joined) : 1;
+	double repeats;
 	List *carried;
 
+	if (joined->test != NULL)
+		return joined->fanout;
+	repeats = bwd_join_most_repeats(fragment->root, joined);
 	if (repeats < BWD_NEARLY_UNIQUE || !find_carried(fragment, joined, &carried))
 		return repeats;
 	return Min(repeats,
@@ -160,8 +177,7 @@ selectivity_of(const BwdFragment *fragment, int number)
 	return Min(share, 1);
 }
 
-/* The engine makes the most selective of a relation's joins first, and the next for what is left.
- */
+/* The most selective of a relation's joins is made first, and the next for what is left. */
 static double
 count_lookups(const BwdFragment *fragment, int number)
 {

@@ -16,6 +16,7 @@
 
 #include "compat.h"
 #include "planner/joins.h"
+#include "translate/constants.h"
 #include "translate/functions.h"
 
 CompareType
@@ -109,6 +110,23 @@ bwd_join_key(PlannerInfo *root, Expr *clause, Relids outer, Relids inner)
 		return (Expr *) key;
 	NodeSetTag(key, T_DistinctExpr);
 	return make_notclause((Expr *) key);
+}
+
+OpExpr *
+bwd_correlation_key(Expr *clause)
+{
+	OpExpr *key;
+
+	if (!IsA(clause, OpExpr) || !is_equality((Node *) clause))
+		return NULL;
+	key = copyObject((OpExpr *) clause);
+	if (!bwd_is_constant(linitial(key->args)) && OidIsValid(get_commutator(key->opno)))
+		CommuteOpExpr(key);
+	if (!bwd_is_constant(linitial(key->args)) || bwd_parameters_read(linitial(key->args)) == NULL ||
+		bwd_is_constant(lsecond(key->args)) || bwd_parameters_read(lsecond(key->args)) != NULL)
+		return NULL;
+	set_opfuncid(key);
+	return key;
 }
 
 /*

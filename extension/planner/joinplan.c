@@ -12,6 +12,7 @@
 #include "lib/stringinfo.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
 
@@ -134,50 +135,96 @@ refer_to(int position, const Node *expr)
 							exprCollation(expr), 0);
 }
 
-/* A reference to the column or the test that the expression is, or else NULL. */
+static Expr *
+refer_to_mark(const BwdFragment *fragment, int relation)
+{
+	return (Expr *) makeVar(INDEX_VAR, mark_position(fragment, relation), BOOLOID, -1, InvalidOid,
+							0);
+}
+
+/* With no "otherwise" that is NULL. */
+static Node *
+make_case(Expr *condition, Node *value, Node *otherwise)
+{
+	CaseExpr *result = makeNode(CaseExpr);
+	CaseWhen *arm = makeNode(CaseWhen);
+
+	arm->expr = condition;
+	arm->result = (Expr *) value;
+	result->casetype = exprType(value);
+	result->casecollid = exprCollation(value);
+	result->args = list_make1(arm);
+	result->defresult = otherwise != NULL
+							? (Expr *) otherwise
+							: (Expr *) makeNullConst(result->casetype, -1, result->casecollid);
+	return (Node *) result;
+}
+
+static Node *
+nullify_columns(Node *expr, void *context)
+{
+	if (expr == NULL || !IsA(expr, Var))
+		return expression_tree_mutator(expr, nullify_columns, context);
+	return (Node *) makeNullConst(exprType(expr), exprTypmod(expr), exprCollation(expr));
+}
+
+/* Where an outer join finds no row, a computed column is what NULL columns would make of it. */
+static Node *
+refer_to_column(const BwdFragment *fragment, int relation, int position, Node *column)
+{
+	Node *value = refer_to(columns_before(fragment, relation) + position + 1, column);
+
+	if (fragment->root->join_info_list == NIL || IsA(column, PlaceHolderVar) ||
+		contain_subplans(column) || !contain_nonstrict_functions(column))
+		return value;
+	return make_case(refer_to_mark(fragment, relation), value, nullify_columns(column, NULL));
+}
+
+static Node *
+refer_to_subquery(const BwdFragment *fragment, int relation)
+{
+	Node *result = bwd_joined(fragment, relation)->result;
+	Expr *mark = refer_to_mark(fragment, relation);
+
+	return result != NULL ? make_case(mark, bwd_plan_expression(fragment, result), NULL)
+						  : (Node *) mark;
+}
+
+/* A reference to the column or the subquery that the expression is, or else NULL. */
 static Node *
 find_in_scan_tuple(const BwdFragment *fragment, Node *expr)
 {
+	bool is_subquery = IsA(expr, SubPlan) || IsA(expr, AlternativeSubPlan);
 	ListCell *cell;
 
 	for (int i = 0; i < list_length(fragment->joined); i++)
 	{
 		const BwdJoined *joined = bwd_joined(fragment, i);
 
-		if (joined->test != NULL && equal(joined->test, expr))
-			return refer_to(mark_position(fragment, i), expr);
+		if (is_subquery && joined->test != NULL &&
+			bwd_test_subplan(joined->test)->plan_id == bwd_test_subplan(expr)->plan_id)
+			return refer_to_subquery(fragment, i);
 		foreach(cell, joined->columns)
 			if (equal(lfirst(cell), expr))
-				return refer_to(columns_before(fragment, i) + foreach_current_index(cell) + 1,
-								expr);
+				return refer_to_column(fragment, i, foreach_current_index(cell), expr);
 	}
 	return NULL;
 }
 
-/* A placeholder is NULL where outer joins have made NULL all the relations that it comes from. */
+/* The value, or NULL where outer joins have made NULL all the relations that "source" reads. */
 static Node *
-guard_placeholder(const BwdFragment *fragment, Node *placeholder, Node *value)
+unless_absent(const BwdFragment *fragment, Node *source, Node *value)
 {
-	Relids reads = bwd_relations_read(fragment->root, placeholder);
-	CaseExpr *guard = makeNode(CaseExpr);
-	CaseWhen *arm = makeNode(CaseWhen);
+	Relids reads = bwd_relations_read(fragment->root, source);
 	List *marks = NIL;
 
 	for (int i = 0; i < list_length(fragment->joined); i++)
 		if (bwd_joined(fragment, i)->rel != NULL &&
 			bms_overlap(bwd_joined(fragment, i)->rel->relids, reads))
-			marks = lappend(
-				marks, makeVar(INDEX_VAR, mark_position(fragment, i), BOOLOID, -1, InvalidOid, 0));
+			marks = lappend(marks, refer_to_mark(fragment, i));
 	if (marks == NIL || fragment->root->join_info_list == NIL)
 		return value;
-
-	arm->expr = list_length(marks) > 1 ? make_orclause(marks) : linitial(marks);
-	arm->result = (Expr *) value;
-	guard->casetype = exprType(value);
-	guard->casecollid = exprCollation(value);
-	guard->args = list_make1(arm);
-	guard->defresult = (Expr *) makeNullConst(guard->casetype, -1, guard->casecollid);
-	return (Node *) guard;
+	return make_case(list_length(marks) > 1 ? make_orclause(marks) : linitial(marks), value, NULL);
 }
 
 static Node *
@@ -188,10 +235,14 @@ replace_columns(Node *expr, BwdFragment *fragment)
 	if (expr == NULL || found != NULL)
 		return found;
 	if (IsA(expr, PlaceHolderVar))
-		return guard_placeholder(
-			fragment, expr, replace_columns((Node *) ((PlaceHolderVar *) expr)->phexpr, fragment));
+		return unless_absent(fragment, expr,
+							 replace_columns((Node *) ((PlaceHolderVar *) expr)->phexpr, fragment));
 	if (!IsA(expr, Var))
 		return expression_tree_mutator(expr, replace_columns, fragment);
+
+	/* A whole row is only ever counted. */
+	if (((Var *) expr)->varattno == InvalidAttrNumber)
+		return unless_absent(fragment, expr, makeBoolConst(true, false));
 	if (bwd_as_bytes(expr) != NULL)
 		found = find_in_scan_tuple(fragment, bwd_as_bytes(expr));
 	if (found == NULL)
@@ -229,9 +280,10 @@ describe_relation(const BwdFragment *fragment, int number)
 			outputs, joined->test ? list_nth_node(Var, joined->columns, i - 1)->varattno : i);
 	}
 	members = list_concat(members, (List *) bwd_plan_expression(fragment, (Node *) exprs));
-	return list_concat(
-		members,
-		list_make3(columns, outputs, joined->stored ? bwd_members_describe(joined->table) : NIL));
+	return list_concat(members,
+					   list_make4(columns, outputs,
+								  joined->stored ? bwd_members_describe(joined->table) : NIL,
+								  number == 0 ? bwd_decorrelation_plan(fragment) : NIL));
 }
 
 List *

@@ -15,8 +15,9 @@
 typedef struct BwdJoined
 {
 	BwdRelation clauses;
-	RelOptInfo *rel; /* a base relation, or a join that is sent whole; NULL for a test */
-	Node *test;		 /* a SubPlan, or an AlternativeSubPlan */
+	RelOptInfo *rel; /* a base relation, or a join that is sent whole; NULL for a subquery */
+	Node *test;		 /* that subquery: a SubPlan, or an AlternativeSubPlan */
+	Node *result;	 /* what a look-up yields */
 	double fanout;	 /* how many of its rows are likely to share a key */
 	List *columns;
 
@@ -44,6 +45,9 @@ extern Relids bwd_relations_read(PlannerInfo *root, Node *expr);
 /* joinkeys.c: the clause as one of BwdRelation's keys, or NULL. */
 extern Expr *bwd_join_key(PlannerInfo *root, Expr *clause, Relids outer, Relids inner);
 
+/* joinkeys.c: the clause as "parameters = columns", or NULL. */
+extern OpExpr *bwd_correlation_key(Expr *clause);
+
 /* joinkeys.c: moves the best keys from the relation's condition, and estimates its fanout. */
 extern void bwd_join_choose_keys(PlannerInfo *root, BwdJoined *joined, Relids outer, Relids inner);
 
@@ -53,20 +57,20 @@ extern double bwd_join_most_repeats(PlannerInfo *root, const BwdJoined *joined);
 /* joinkeys.c: which comparison the expression is, or 0 unless it is one that the engine makes. */
 extern CompareType bwd_comparison_type(Node *expr);
 
-/* sublinks.c: notes an IN or EXISTS that is part of an expression, and allows its outer side. */
+/* sublinks.c: notes a subquery that is part of an expression, and allows its outer side. */
 extern bool bwd_allow_test(BwdFragment *fragment, Node *test);
 
-/* sublinks.c: the SubPlan that yields the rows of a test, or NULL if it is of another kind. */
+/* sublinks.c: the SubPlan that stands for a subquery. */
 extern SubPlan *bwd_test_subplan(Node *test);
 
+/* sublinks.c: is it an IN or a "<> ALL" whose rows are the same for every outer row? */
+extern bool bwd_test_is_uncorrelated(Node *test);
+
 /* sublinks.c: the relation for an allowed test, which is stored only with up to "spare" columns. */
-extern BwdJoined *bwd_test_relation(const BwdFragment *fragment, Node *test, int spare);
+extern BwdJoined *bwd_test_relation(BwdFragment *fragment, Node *test, int spare);
 
 /* sublinks.c: does a subquery in one of the level's expressions read a table with a bwd index? */
 extern bool bwd_subqueries_read_index(const PlannerInfo *root);
-
-/* sublinks.c: a scan of a table that leaves its conditions with subqueries in "tests", or NULL. */
-extern Path *bwd_scan_without_tests(PlannerInfo *root, const RelOptInfo *rel, List **tests);
 
 /* computed.c: may the expression be a column of the one joined relation that it reads? */
 extern bool bwd_is_computed_column(const BwdFragment *fragment, Node *expr);
@@ -94,6 +98,12 @@ extern bool bwd_joins_find_sources(BwdFragment *fragment);
 
 /* sources.c: the rows that a relation has before its filter. */
 extern double bwd_relation_size(PlannerInfo *root, const RelOptInfo *rel);
+
+/* sources.c: a copy of a base relation that has only these RestrictInfos. */
+extern RelOptInfo *bwd_relation_with(PlannerInfo *root, const RelOptInfo *rel, List *restrictions);
+
+/* decorrelate.c: the description that executor/decorrelate.h reads, or NIL. */
+extern List *bwd_decorrelation_plan(const BwdFragment *fragment);
 
 /* joinplan.c: the children of the path, which follow PostgreSQL's own plan. */
 extern List *bwd_joins_paths(const BwdFragment *fragment);

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -41,6 +42,18 @@ bwd_relation_size(PlannerInfo *root, const RelOptInfo *rel)
 	return rows;
 }
 
+RelOptInfo *
+bwd_relation_with(PlannerInfo *root, const RelOptInfo *rel, List *restrictions)
+{
+	RelOptInfo *copy = memcpy(palloc(sizeof(RelOptInfo)), rel, sizeof(RelOptInfo));
+
+	copy->baserestrictinfo = restrictions;
+	copy->rows = clamp_row_est(bwd_relation_size(root, rel) *
+							   clauselist_selectivity(root, restrictions, 0, JOIN_INNER, NULL));
+	cost_qual_eval(&copy->baserestrictcost, restrictions, root);
+	return copy;
+}
+
 BwdJoined *
 bwd_joins_owner(const BwdFragment *fragment, Node *expr)
 {
@@ -54,17 +67,6 @@ bwd_joins_owner(const BwdFragment *fragment, Node *expr)
 		if (bms_is_subset(reads, ((BwdJoined *) lfirst(cell))->rel->relids))
 			return lfirst(cell);
 	return NULL;
-}
-
-static bool
-allow_all(BwdFragment *fragment, List *exprs)
-{
-	ListCell *cell;
-
-	foreach(cell, exprs)
-		if (!bwd_allow_expression(fragment, lfirst(cell)))
-			return false;
-	return true;
 }
 
 BwdFragment *
@@ -94,6 +96,32 @@ refuse_as(BwdFragment *fragment, const BwdFragment *table)
 	return bwd_fragment_refuse(fragment, table->refusal);
 }
 
+/*
+ * A scan of the table that leaves its conditions with subqueries in "tests", or NULL.  Row security
+ * fixes the order of conditions, so none may then be put off.
+ */
+static Path *
+scan_without_tests(PlannerInfo *root, const RelOptInfo *rel, List **tests)
+{
+	const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
+	List *rest = NIL;
+	ListCell *cell;
+
+	if (rel->rtekind != RTE_RELATION || root->qual_security_level > 0 || rel->fdwroutine != NULL ||
+		entry->inh || entry->tablesample != NULL)
+		return NULL;
+	foreach(cell, rel->baserestrictinfo)
+	{
+		RestrictInfo *info = lfirst(cell);
+
+		if (contain_subplans((Node *) info->clause))
+			*tests = lappend(*tests, info->clause);
+		else
+			rest = lappend(rest, info);
+	}
+	return create_seqscan_path(root, bwd_relation_with(root, rel, rest), NULL, 0);
+}
+
 /* Tests are the driver's last joins, so only what sees the driver's finished rows may have one. */
 bool
 bwd_joins_take_clauses(BwdFragment *fragment)
@@ -109,8 +137,10 @@ bwd_joins_take_clauses(BwdFragment *fragment)
 
 		joined->table = bwd_table_fragment(fragment->root, joined->rel, false);
 		preserves |= bwd_role_is_preserved(clauses->role);
-		if (!allow_all(fragment, clauses->before) || !allow_all(fragment, clauses->keys) ||
-			!allow_all(fragment, clauses->condition) || !allow_all(fragment, clauses->after))
+		if (!bwd_allow_expressions(fragment, clauses->before) ||
+			!bwd_allow_expressions(fragment, clauses->keys) ||
+			!bwd_allow_expressions(fragment, clauses->condition) ||
+			!bwd_allow_expressions(fragment, clauses->after))
 			return false;
 	}
 	fragment->takes_tests = !preserves;
@@ -119,10 +149,10 @@ bwd_joins_take_clauses(BwdFragment *fragment)
 	/* A table without an index may yet be tested against one that has. */
 	if (driver->rel == fragment->input && !bwd_level_reads_index(fragment->root) &&
 		bwd_subqueries_read_index(fragment->root))
-		driver->path = bwd_scan_without_tests(fragment->root, driver->rel, &driver->clauses.after);
+		driver->path = scan_without_tests(fragment->root, driver->rel, &driver->clauses.after);
 	if (driver->rel == fragment->input && driver->table->refusal != NULL && driver->path == NULL)
 		return refuse_as(fragment, driver->table);
-	return allow_all(fragment, driver->clauses.after);
+	return bwd_allow_expressions(fragment, driver->clauses.after);
 }
 
 static List *
@@ -142,7 +172,7 @@ bwd_table_can_store(const BwdJoined *joined, List *exprs, int columns)
 {
 	BwdFragment *table = joined->table;
 
-	if (table->refusal != NULL || !allow_all(table, exprs) || !bwd_members_find(table))
+	if (table->refusal != NULL || !bwd_allow_expressions(table, exprs) || !bwd_members_find(table))
 		return false;
 	if (list_length(table->columns) > columns)
 		return bwd_fragment_refuse(
@@ -190,8 +220,8 @@ static bool
 can_plan_twice(const PlannerInfo *root)
 {
 	check_stack_depth();
-	if (root->init_plans != NIL || root->hasAlternativeSubPlans || root->rowMarks != NIL ||
-		root->parse->groupingSets != NIL || has_minmax_path(root))
+	if (root->hasAlternativeSubPlans || root->rowMarks != NIL || root->parse->groupingSets != NIL ||
+		has_minmax_path(root))
 		return false;
 	for (int i = 1; i < root->simple_rel_array_size; i++)
 	{
@@ -263,7 +293,7 @@ add_tests(BwdFragment *fragment, int spare)
 		BwdJoined *joined = bwd_test_relation(fragment, lfirst(cell), spare);
 
 		spare -= list_length(joined->columns);
-		if (joined->stored)
+		if (joined->stored && !joined->table->fixable)
 			fragment->members = list_concat(fragment->members, joined->table->members);
 		fragment->joined = lappend(fragment->joined, joined);
 	}

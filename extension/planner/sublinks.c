@@ -1,22 +1,21 @@
 /*
  * sublinks.c
- *	  Makes a relation of each IN or EXISTS that PostgreSQL does not plan as a join.
+ *	  Makes a relation of each subquery within an expression.
  *
- * Such a "test" is NOT IN or <> ALL, or is under an OR or in a select list.  Its subquery is
- * a query level of its own, so its columns become Vars of a relation that no range table has.
+ * PostgreSQL plans no join for such a "test": it is NOT IN or <> ALL, or is under an OR or in a
+ * select list.  It is a query level of its own, so its columns become Vars of a relation that no
+ * range table has.  Those that read the outer row are for correlated.c.
  */
 #include "postgres.h"
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
-#include "parser/parsetree.h"
 
-#include "planner/joins.h"
+#include "planner/sublinks.h"
 #include "planner/verdict.h"
 
 /* Below PostgreSQL's own special numbers, such as INDEX_VAR. */
@@ -26,20 +25,17 @@
 SubPlan *
 bwd_test_subplan(Node *test)
 {
-	SubPlan *subplan =
-		IsA(test, SubPlan) ? (SubPlan *) test : llast(((AlternativeSubPlan *) test)->subplans);
-
-	if (subplan->parParam != NIL)
-		return NULL;
-	if (subplan->subLinkType == ALL_SUBLINK)
-		return bwd_comparison_type(subplan->testexpr) == COMPARE_NE ? subplan : NULL;
-	return subplan->subLinkType == ANY_SUBLINK ? subplan : NULL;
+	return IsA(test, SubPlan) ? (SubPlan *) test : llast(((AlternativeSubPlan *) test)->subplans);
 }
 
-static PlannerInfo *
-subroot_of(const PlannerInfo *root, const SubPlan *subplan)
+bool
+bwd_test_is_uncorrelated(Node *test)
 {
-	return list_nth(root->glob->subroots, subplan->plan_id - 1);
+	const SubPlan *subplan = bwd_test_subplan(test);
+
+	return subplan->parParam == NIL && (subplan->subLinkType == ANY_SUBLINK ||
+										(subplan->subLinkType == ALL_SUBLINK &&
+										 bwd_comparison_type(subplan->testexpr) == COMPARE_NE));
 }
 
 typedef struct Outputs
@@ -77,6 +73,12 @@ make_keys(Outputs *outputs)
 	return make_ands_implicit((Expr *) replace_outputs(outputs->subplan->testexpr, outputs));
 }
 
+List *
+bwd_sublink_keys(const SubPlan *subplan, List *items)
+{
+	return make_keys(&(Outputs){subplan, items});
+}
+
 static bool
 allow_test_key(BwdFragment *fragment, Node *key, const Outputs *outputs)
 {
@@ -94,20 +96,13 @@ allow_test_key(BwdFragment *fragment, Node *key, const Outputs *outputs)
 	return bwd_allow_expression(fragment, linitial(((OpExpr *) key)->args));
 }
 
-bool
-bwd_allow_test(BwdFragment *fragment, Node *test)
+static bool
+allow_comparisons(BwdFragment *fragment, const SubPlan *subplan)
 {
-	const SubPlan *subplan = bwd_test_subplan(test);
 	Outputs outputs = {subplan};
-	List *keys;
+	List *keys = make_keys(&outputs);
 	ListCell *cell;
 
-	if (subplan == NULL || !fragment->takes_tests)
-		return bwd_fragment_refuse(fragment, "a subquery is tested for each row");
-	if (contain_volatile_functions((Node *) subroot_of(fragment->root, subplan)->parse))
-		return bwd_fragment_refuse(fragment, "a subquery calls a volatile function");
-
-	keys = make_keys(&outputs);
 	if (list_length(keys) > BWD_MAX_JOIN_KEYS)
 		return bwd_fragment_refuse(
 			fragment, psprintf("a subquery has more than %d columns", BWD_MAX_JOIN_KEYS));
@@ -117,65 +112,98 @@ bwd_allow_test(BwdFragment *fragment, Node *test)
 	foreach(cell, keys)
 		if (!allow_test_key(fragment, lfirst(cell), &outputs))
 			return false;
+	return true;
+}
+
+/* The outer row's side is the subquery's arguments, and what an IN compares with its outputs. */
+static bool
+allow_correlated(BwdFragment *fragment, SubPlan *subplan)
+{
+	return bwd_allow_expressions(fragment, subplan->args) &&
+		   (subplan->subLinkType != ANY_SUBLINK || allow_comparisons(fragment, subplan)) &&
+		   bwd_correlated_relation(fragment, subplan) != NULL;
+}
+
+bool
+bwd_allow_test(BwdFragment *fragment, Node *test)
+{
+	SubPlan *subplan = bwd_test_subplan(test);
+
+	if (!fragment->takes_tests || (subplan->parParam == NIL && !bwd_test_is_uncorrelated(test)))
+		return bwd_fragment_refuse(fragment, "a subquery is tested for each row");
+	if (contain_volatile_functions((Node *) bwd_subroot(fragment->root, subplan)->parse))
+		return bwd_fragment_refuse(fragment, "a subquery calls a volatile function");
+	if (!(subplan->parParam == NIL ? allow_comparisons(fragment, subplan)
+								   : allow_correlated(fragment, subplan)))
+		return false;
 	fragment->tests = list_append_unique(fragment->tests, test);
 	return true;
 }
 
-/* The one table that a query level only filters, or NULL.  Repeated rows change no test. */
-static RelOptInfo *
-only_table(PlannerInfo *root)
+RelOptInfo *
+bwd_sublink_table(PlannerInfo *root)
 {
 	const Query *query = root->parse;
 	int relid;
 
 	if (query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
 		root->hasHavingQual || query->hasWindowFuncs || query->hasTargetSRFs ||
-		query->hasDistinctOn || query->limitCount != NULL || query->limitOffset != NULL ||
-		query->setOperations != NULL || query->rowMarks != NIL || root->init_plans != NIL ||
+		query->hasDistinctOn || query->limitOffset != NULL || query->setOperations != NULL ||
+		query->rowMarks != NIL || root->init_plans != NIL ||
 		!bms_get_singleton_member(root->all_baserels, &relid))
 		return NULL;
 	return find_base_rel(root, relid);
 }
 
-static Node *
-adopt_columns(Node *expr, SubPlan *subplan)
+Node *
+bwd_sublink_adopt(Node *expr, SubPlan *subplan)
 {
 	const Var *column = (const Var *) expr;
+	ListCell *number;
+	ListCell *argument;
 
+	if (expr != NULL && IsA(expr, Param) && ((Param *) expr)->paramkind == PARAM_EXEC)
+		forboth(number, subplan->parParam, argument, subplan->args)
+			if (lfirst_int(number) == ((Param *) expr)->paramid)
+				return copyObject(lfirst(argument));
 	if (expr != NULL && IsA(expr, PlaceHolderVar))
-		return adopt_columns((Node *) ((PlaceHolderVar *) expr)->phexpr, subplan);
+		return bwd_sublink_adopt((Node *) ((PlaceHolderVar *) expr)->phexpr, subplan);
 	if (expr == NULL || !IsA(expr, Var))
-		return expression_tree_mutator(expr, adopt_columns, subplan);
+		return expression_tree_mutator(expr, bwd_sublink_adopt, subplan);
 	return (Node *) makeVar(FIRST_TEST_VARNO - subplan->plan_id, column->varattno, column->vartype,
 							column->vartypmod, column->varcollid, 0);
 }
 
+/* Repeated rows change no test. */
 static bool
 try_storing(const BwdFragment *fragment, BwdJoined *joined, Outputs *outputs, int spare)
 {
 	SubPlan *subplan = bwd_test_subplan(joined->test);
-	PlannerInfo *subroot = subroot_of(fragment->root, subplan);
-	RelOptInfo *rel = only_table(subroot);
+	PlannerInfo *subroot = bwd_subroot(fragment->root, subplan);
+	RelOptInfo *rel = bwd_sublink_table(subroot);
 	List *items = get_tlist_exprs(subroot->processed_tlist, false);
 
-	if (rel == NULL)
+	if (rel == NULL || subroot->parse->limitCount != NULL)
 		return false;
 	joined->table = bwd_table_fragment(subroot, rel, false);
 	if (!bwd_table_can_store(joined, items, spare))
 		return false;
 
-	outputs->items = (List *) adopt_columns((Node *) items, subplan);
-	outputs->columns = (List *) adopt_columns((Node *) joined->table->columns, subplan);
-	joined->clauses.filter = (List *) adopt_columns((Node *) joined->table->filter, subplan);
+	outputs->items = (List *) bwd_sublink_adopt((Node *) items, subplan);
+	outputs->columns = (List *) bwd_sublink_adopt((Node *) joined->table->columns, subplan);
+	joined->clauses.filter = (List *) bwd_sublink_adopt((Node *) joined->table->filter, subplan);
 	return true;
 }
 
 BwdJoined *
-bwd_test_relation(const BwdFragment *fragment, Node *test, int spare)
+bwd_test_relation(BwdFragment *fragment, Node *test, int spare)
 {
-	BwdJoined *joined = palloc(sizeof(BwdJoined));
 	Outputs outputs = {bwd_test_subplan(test)};
+	BwdJoined *joined;
 
+	if (!bwd_test_is_uncorrelated(test))
+		return bwd_correlated_relation(fragment, bwd_test_subplan(test));
+	joined = palloc(sizeof(BwdJoined));
 	*joined = (BwdJoined){{BWD_ROLE_TEST}, .test = test, .fanout = 1};
 	joined->stored = try_storing(fragment, joined, &outputs, spare);
 	joined->clauses.keys = make_keys(&outputs);
@@ -193,31 +221,4 @@ bwd_subqueries_read_index(const PlannerInfo *root)
 			bwd_level_reads_index(lfirst(cell)))
 			return true;
 	return false;
-}
-
-/* Row security fixes the order of conditions, so none may then be put off. */
-Path *
-bwd_scan_without_tests(PlannerInfo *root, const RelOptInfo *rel, List **tests)
-{
-	RelOptInfo *rest;
-	ListCell *cell;
-
-	if (rel->rtekind != RTE_RELATION || root->qual_security_level > 0 || rel->fdwroutine != NULL ||
-		planner_rt_fetch(rel->relid, root)->inh ||
-		planner_rt_fetch(rel->relid, root)->tablesample != NULL)
-		return NULL;
-
-	rest = memcpy(palloc(sizeof(RelOptInfo)), rel, sizeof(RelOptInfo));
-	rest->baserestrictinfo = NIL;
-	foreach(cell, rel->baserestrictinfo)
-	{
-		RestrictInfo *info = lfirst(cell);
-
-		if (contain_subplans((Node *) info->clause))
-			*tests = lappend(*tests, info->clause);
-		else
-			rest->baserestrictinfo = lappend(rest->baserestrictinfo, info);
-	}
-	set_baserel_size_estimates(root, rest);
-	return create_seqscan_path(root, rest, NULL, 0);
 }

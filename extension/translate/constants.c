@@ -76,6 +76,23 @@ bwd_is_constant(const Node *expr)
 	return !reads_row((Node *) expr, NULL);
 }
 
+static bool
+add_parameters(Node *expr, Bitmapset **numbers)
+{
+	if (expr != NULL && IsA(expr, Param) && ((Param *) expr)->paramkind == PARAM_EXEC)
+		*numbers = bms_add_member(*numbers, ((Param *) expr)->paramid);
+	return expression_tree_walker(expr, add_parameters, numbers);
+}
+
+Bitmapset *
+bwd_parameters_read(Node *expr)
+{
+	Bitmapset *numbers = NULL;
+
+	add_parameters(expr, &numbers);
+	return numbers;
+}
+
 /* With no parent node it is never JIT-compiled. */
 static Node *
 run(const BwdEvaluator *evaluator, Node *expr)

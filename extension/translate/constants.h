@@ -16,6 +16,9 @@ typedef struct BwdEvaluator
 /* Does it read nothing of the row, and run no subplan?  The caller rules out volatile functions. */
 extern bool bwd_is_constant(const Node *expr);
 
+/* The numbers of the parameters in it that an outer query or an InitPlan sets. */
+extern Bitmapset *bwd_parameters_read(Node *expr);
+
 /*
  * Copies an expression, or a list of them, with a Const for each constant part, and with no CASE
  * that has a test value.  This can run InitPlans and users' functions.

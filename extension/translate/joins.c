@@ -179,7 +179,7 @@ lower_relation(BwdTranslator *t, int number)
 	t->joining->lowered[number] = true;
 	rows.pass = bwd_lower_conditions(t, relations[number].filter, rows.pass, true, &rows.error);
 	for (int i = number + 1; i < tree->nrelations; i++)
-		if (relations[i].parent == number && relations[i].role != BWD_ROLE_TEST)
+		if (relations[i].parent == number && !bwd_role_is_subquery(relations[i].role))
 			lower_join(t, i, &rows);
 	rows.pass = bwd_lower_conditions(t, relations[number].after, rows.pass, false, &rows.error);
 	return rows;
@@ -198,13 +198,13 @@ bwd_lower_joins(BwdTranslator *t, const BwdJoinTree *tree, BwdRef *error)
 	return rows.pass;
 }
 
-/* A test that no expression turned out to need matches nothing. */
 bool
 bwd_has_joins(const BwdTranslator *t)
 {
 	return t->joining != NULL && t->joining->tree->nrelations > 1;
 }
 
+/* A subquery that no expression turned out to need matches nothing. */
 void
 bwd_finish_joins(BwdTranslator *t)
 {
@@ -219,18 +219,22 @@ bwd_finish_joins(BwdTranslator *t)
  * With several columns that takes a search for partial matches, which is left to PostgreSQL.
  */
 static BwdValue *
-lower_test(BwdTranslator *t, int number)
+lower_subquery(BwdTranslator *t, int number)
 {
 	const BwdRelation *relation = &t->joining->tree->relations[number];
 	BwdJoin *join = &t->joining->joins[number];
 	BwdValue *result = bwd_value_make(BOOLOID, bwd_matched(t->program, number));
 	Rows inner = lower_relation(t, number);
+	Rows pair = {BWD_TRUE, BWD_FALSE};
 	BwdRef unknown = BWD_FALSE;
 	Side sides[2];
 
-	*join = (BwdJoin){.semi = true, .filter = inner.pass};
+	*join = (BwdJoin){.semi = bwd_role_is_semi(relation->role), .filter = inner.pass};
 	lower_keys(t, relation->keys, join, sides);
-	join->condition = bwd_not(t, bwd_or(t, sides[0].null, sides[1].null));
+	pair.pass = bwd_lower_conditions(t, relation->condition, BWD_TRUE, false, &pair.error);
+	if (pair.error != BWD_FALSE)
+		bwd_refuse(t, BOOLOID, "the condition of a subquery may raise an error");
+	join->condition = bwd_and_not(t, pair.pass, bwd_or(t, sides[0].null, sides[1].null));
 	join->error = bwd_or(t, inner.error, bwd_and(t, inner.pass, sides[1].error));
 	result->error = sides[0].error;
 
@@ -260,8 +264,8 @@ bwd_lower_joined(BwdTranslator *t, const Var *var)
 	{
 		if (tree->relations[i].mark != var->varattno)
 			continue;
-		if (tree->relations[i].role == BWD_ROLE_TEST)
-			return lower_test(t, i);
+		if (bwd_role_is_subquery(tree->relations[i].role))
+			return lower_subquery(t, i);
 		return bwd_value_make(BOOLOID, bwd_not(t, t->joining->absent[i]));
 	}
 

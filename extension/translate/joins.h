@@ -21,7 +21,8 @@ typedef enum BwdRole
 	BWD_ROLE_ANTI,
 	BWD_ROLE_RIGHT, /* a query has at most one of these two, and its parent is the driver */
 	BWD_ROLE_FULL,
-	BWD_ROLE_TEST /* nothing: it is the subquery of an IN within an expression */
+	BWD_ROLE_TEST,	/* nothing: it is the subquery of an IN or EXISTS within an expression */
+	BWD_ROLE_LOOKUP /* nothing: it is a scalar subquery, which finds one row at most */
 } BwdRole;
 
 typedef struct BwdRelation
@@ -35,8 +36,7 @@ typedef struct BwdRelation
 	List *after;
 	bool intersect; /* as in BwdJoin */
 
-	/* A boolean Var: the result of a test, or else that no outer join has made the relation NULL.
-	 */
+	/* A boolean Var: the result of a test, or else that the row has one of this relation's. */
 	AttrNumber mark;
 	bool never_unknown; /* a test is false where an IN would be NULL */
 	bool negated;		/* a test is "<> ALL", and its key has that operator */
@@ -54,6 +54,13 @@ static inline bool
 bwd_role_is_semi(BwdRole role)
 {
 	return role == BWD_ROLE_SEMI || role == BWD_ROLE_ANTI || role == BWD_ROLE_TEST;
+}
+
+/* Is the relation joined only once an expression needs it? */
+static inline bool
+bwd_role_is_subquery(BwdRole role)
+{
+	return role == BWD_ROLE_TEST || role == BWD_ROLE_LOOKUP;
 }
 
 /* Do the relation's rows stay where nothing matches them? */
