@@ -74,6 +74,20 @@ SELECT culled('SELECT %s', $$
     letter, dense, sum(v) FROM g GROUP BY ROLLUP (1, 2) ORDER BY GROUPING(letter, dense) DESC, 3, 1, 2 LIMIT 8;
     letter, dense FROM g GROUP BY CUBE (1, 2) ORDER BY 2 NULLS FIRST, 1 LIMIT 4 $$);
 
+-- The limit may be that of a level which only wraps the groups.
+SELECT culled('WITH q AS (SELECT dense, sum(v) AS s, count(v) AS n FROM g GROUP BY 1) SELECT %s', $$
+    * FROM q ORDER BY s DESC, dense LIMIT 3;
+    concat(dense, '!') FROM q WHERE n < 50 ORDER BY s / n, dense LIMIT 3 OFFSET 1;
+    * FROM q ORDER BY n FETCH FIRST 1 ROW WITH TIES;
+    * FROM (SELECT dense FROM g GROUP BY 1 ORDER BY sum(v), 1) sorted LIMIT 3;
+    * FROM (SELECT DISTINCT dense FROM g) listed ORDER BY 1 DESC LIMIT 3 $$);
+SELECT culled('WITH q AS (SELECT dense, sum(v) AS s FROM g GROUP BY 1) SELECT %s ORDER BY 1 LIMIT 3', $$
+    s FROM q WHERE s * (random() + 1) > 0; s FROM q, generate_series(1, 2) i WHERE s % 2 = i;
+    DISTINCT s / 1000 FROM q; s / 1000 FROM q GROUP BY 1; sum(s) OVER () FROM q; q FROM q;
+    s + (SELECT 1) FROM q; a.s FROM q a JOIN q b ON a.dense = b.s;
+    * FROM (SELECT dense FROM g GROUP BY 1 ORDER BY 1 OFFSET 9) rest;
+    * FROM (SELECT 1 OFFSET 0) one WHERE 399 IN (SELECT dense FROM g GROUP BY 1) $$);
+
 -- What stands between the groups and the limit must see them all.
 SELECT culled('SELECT %s', $$
     DISTINCT count(*) FROM g GROUP BY ordered ORDER BY 1 LIMIT 3;
@@ -108,6 +122,7 @@ SELECT try_each('SELECT %s', $$
     dense FROM g GROUP BY 1 HAVING CASE WHEN count(price) > 0 THEN 1 / count(price) > 5 END;
     dense, sum(1 / (id - 399)) FROM g GROUP BY 1 ORDER BY 1 LIMIT 1;
     dense, sum(1 / (id - 399)) FROM g GROUP BY 1 HAVING count(*) < 0;
+    1 / (n - 49) FROM (SELECT count(v) AS n FROM g GROUP BY dense) q ORDER BY n DESC LIMIT 1;
     dense FROM g GROUP BY 1 ORDER BY 1 LIMIT -1 $$);
 
 -- Averages that PostgreSQL rounds alike tie, though they differ.

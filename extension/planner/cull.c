@@ -94,6 +94,8 @@ is_harmless_call(Node *expr)
 								   F_TO_CHAR_TIMESTAMP_TEXT,
 								   F_TO_CHAR_TIMESTAMPTZ_TEXT,
 								   F_TEXTCAT,
+								   F_CONCAT,
+								   F_CONCAT_WS,
 								   F_LOWER_TEXT,
 								   F_UPPER_TEXT,
 								   F_LEFT};
@@ -129,6 +131,14 @@ collect_fallible(Node *expr, Targets *targets)
 	return llast(targets->fallible) == NULL;
 }
 
+/* False if leaving a group out could hide an error or a side effect. */
+static bool
+take_targets(Targets *targets, List *exprs)
+{
+	return !contain_volatile_functions((Node *) exprs) &&
+		   !collect_fallible((Node *) exprs, targets);
+}
+
 List *
 bwd_cull_plan(const BwdFragment *fragment, const PathTarget *target)
 {
@@ -141,8 +151,7 @@ bwd_cull_plan(const BwdFragment *fragment, const PathTarget *target)
 	having = rewrite_prefix(fragment, fragment->having);
 	if (list_length(having) == list_length(fragment->having) &&
 		bwd_top_recognize(fragment->root, &top) &&
-		!contain_volatile_functions((Node *) target->exprs) &&
-		!collect_fallible((Node *) target->exprs, &targets))
+		take_targets(&targets, list_concat_copy(target->exprs, top.outer_targets)))
 	{
 		List *order = rewrite_prefix(fragment, top.exprs);
 		List *limit = copyObject(list_make2(top.count, top.offset));

@@ -14,12 +14,16 @@ typedef struct BwdTopClause
 	Expr *count;  /* these two are bigints that read no column */
 	Expr *offset; /* never NULL */
 	bool any_tie; /* of the rows that tie in "exprs", it does not matter which are kept */
+
+	/* If the LIMIT is that of the level above, what that computes of each group. */
+	List *outer_targets;
 } BwdTopClause;
 
 /*
  * False unless the level's groups, of GROUP BY or else of DISTINCT, go from HAVING straight to any
- * ORDER BY and to LIMIT.  The expressions may yet be beyond the engine.  Any prefix of them serves
- * as well, as long as the groups that tie with the last one wanted are kept.
+ * ORDER BY and to LIMIT, its own or those of a level that only wraps it.  The expressions may yet
+ * be beyond the engine.  Any prefix of them serves as well, as long as the groups that tie with
+ * the last one wanted are kept.
  */
 extern bool bwd_top_recognize(PlannerInfo *root, BwdTopClause *top);
 
