@@ -91,7 +91,11 @@ def correlated(rng: Random, source: Source) -> Query:
 
 
 def many_groups(rng: Random, source: Source) -> Query:
-    return many_grouped(rng, source).query()
+    select = many_grouped(rng, source)
+    order = [key.sql for key in select.keys[: rng.choice([0, 0, 1, 9, 9])]]
+    if not order:
+        return select.query()
+    return select.sorted_by(f"ORDER BY {listed(order)} {rng.choice(['', '', 'NULLS FIRST'])}")
 
 
 def top_groups(rng: Random, source: Source) -> Query:

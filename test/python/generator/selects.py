@@ -1,6 +1,6 @@
 """Random SELECTs, each with what may differ in its answer between two of PostgreSQL's own plans."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from random import Random
 
@@ -155,18 +155,18 @@ class Select:
     def query(self) -> Query:
         return Query(self.sql(), self.outputs, skips_rows=self.source.joined)
 
+    def sorted_by(self, order_by: str) -> Query:
+        """The order need not tell all rows apart."""
+        ranked = f"{self.sql(f'rank() OVER ({order_by}) AS rank')} ORDER BY rank"
+        return replace(self.query(), sql=f"{self.sql()} {order_by}", ranked=ranked)
+
     def first_rows(self, order: list[str]) -> Query:
-        """Sorts by those expressions, which need not tell all rows apart, and keeps a few rows."""
         rng = self.rng
         order_by = listed(f"{item} {self.make.fill('{direction}', 0)}" for item in order)
         order_by = order_by and f"ORDER BY {order_by}"
         count, offset = rng.choice([1, 1, 3, 10, 10, 25, 200, 1500]), rng.choice([0, 0, 0, 1, 30])
         limits = [f"LIMIT {count}"] * 5 + [f"LIMIT (SELECT {count})"]
         limits += [f"FETCH FIRST {count} ROWS WITH TIES"] * 2 if order else []
-        return Query(
-            f"{self.sql()} {order_by}{f' OFFSET {offset}' if offset else ''} {rng.choice(limits)}",
-            self.outputs,
-            skips_rows=True,
-            ranked=f"{self.sql(f'rank() OVER ({order_by}) AS rank')} ORDER BY rank",
-            offset=offset,
-        )
+        query = self.sorted_by(order_by)
+        sql = f"{query.sql}{f' OFFSET {offset}' if offset else ''} {rng.choice(limits)}"
+        return replace(query, sql=sql, skips_rows=True, offset=offset)
