@@ -19,21 +19,18 @@
 
 #include "index/codec.h"
 #include "planner/cull.h"
+#include "planner/entrycost.h"
 #include "planner/joins.h"
 #include "program/status.h"
 #include "settings.h"
 
 #define ROUND_TRIP_TUPLES 10000 /* that PostgreSQL scans in the time of one */
 #define MEMBER_TUPLES 500
-#define PACKED_SPEEDUP 64	   /* of an operation in the engine over one in PostgreSQL */
-#define PACKING_OPERATORS 2	   /* to pack one column of one row */
-#define STRING_OPERATORS 4	   /* to call a function on one entry of a dictionary */
-#define QUICK_OPERATORS 3	   /* for each entry, if it is spared on most */
-#define ENTRIES_PER_OPERATOR 2 /* that are checked */
-#define DIRECT_GROUPS 100000   /* beyond which the engine is likely to sort */
-#define SORTED_PER_OPERATOR 2  /* rows, in the engine */
-#define PASS_SHARE 12		   /* of bwd.host_memory, that the groups of one pass surely get */
-#define ROWS_PER_ENTRY 2
+#define PACKED_SPEEDUP 64	  /* of an operation in the engine over one in PostgreSQL */
+#define PACKING_OPERATORS 2	  /* to pack one column of one row */
+#define DIRECT_GROUPS 100000  /* beyond which the engine is likely to sort */
+#define SORTED_PER_OPERATOR 2 /* rows, in the engine */
+#define PASS_SHARE 12		  /* of bwd.host_memory, that the groups of one pass surely get */
 #define STALE_SHARE 0.1
 
 static bool
@@ -111,22 +108,6 @@ cost_member(const BwdFragment *fragment, BwdMember *member)
 	return cost;
 }
 
-static int
-count_mentions(List *columns, const Var *column)
-{
-	int count = 0;
-	ListCell *cell;
-
-	foreach(cell, columns)
-		count += lfirst_node(Var, cell)->varno == column->varno &&
-				 lfirst_node(Var, cell)->varattno == column->varattno;
-	return count;
-}
-
-/*
- * The backend checks each dictionary, and most functions of strings run on all its entries.
- * PostgreSQL prices those far too low, so an entry costs at least what a few rows cost its plan.
- */
 static Cost
 cost_strings(const BwdFragment *table, Cost stock_row)
 {
@@ -137,17 +118,13 @@ cost_strings(const BwdFragment *table, Cost stock_row)
 	{
 		const Var *column = lfirst(cell);
 		VariableStatData statistics;
-		int quick = count_mentions(table->quick, column);
-		int slow = count_mentions(table->mapped, column) - quick;
-		Cost entry = (1.0 / ENTRIES_PER_OPERATOR + quick * QUICK_OPERATORS) * cpu_operator_cost;
 		bool is_default;
 
 		if (bwd_codec_find(column->vartype)->kind != BWD_CODEC_STRING)
 			continue;
-		if (slow > 0)
-			entry += Max(slow * STRING_OPERATORS * cpu_operator_cost, ROWS_PER_ENTRY * stock_row);
 		examine_variable(table->root, lfirst(cell), 0, &statistics);
-		cost += get_variable_numdistinct(&statistics, &is_default) * entry;
+		cost += get_variable_numdistinct(&statistics, &is_default) *
+				bwd_entry_cost(column, table->mapped, table->quick, stock_row);
 		ReleaseVariableStats(statistics);
 	}
 	return cost;

@@ -16,7 +16,8 @@ typedef struct BwdScanTerm
 	int flags;				 /* of an order, as in translate/order.h */
 	List *columns;			 /* Vars */
 	int operations;
-	List *mapped; /* as in a fragment */
+	List *mapped; /* these two as in a fragment */
+	List *quick;
 } BwdScanTerm;
 
 /* What an index's choices have had to find out about it. */
@@ -75,7 +76,7 @@ extern bool bwd_scan_cost(BwdScanChoice *choice, Path *path, bool forced);
 extern bool bwd_scan_is_hopeless(const PlannerInfo *root, const RelOptInfo *rel);
 
 /* scancost.c: does the term bring a dictionary so long that the heap may be the better place? */
-extern bool bwd_scan_term_is_heavy(const BwdScanChoice *choice, const BwdScanTerm *term);
+extern bool bwd_scan_term_is_heavy(const BwdScanChoice *choice, BwdScanTerm *term);
 
 /* scanplan.c */
 extern CustomPath *bwd_scan_path(BwdScanChoice *choice);

@@ -11,6 +11,7 @@
 
 #include "access/genam.h"
 #include "access/xact.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
@@ -19,15 +20,15 @@
 
 #include "compat.h"
 #include "executor/window.h"
+#include "planner/entrycost.h"
 #include "planner/scan.h"
 #include "translate/order.h"
 
 #define HANDOVER_TUPLES 4	 /* that PostgreSQL scans in the time that one row takes to arrive */
 #define DECODING_OPERATORS 3 /* for one column of one row */
-#define ENTRY_OPERATORS 10	 /* to receive one entry of a dictionary */
-#define CALL_OPERATORS 12	 /* to call a function on it */
+#define LOADING_OPERATORS 10 /* for each entry of a dictionary that only projecting needs */
 #define SORTING_OPERATORS 3	 /* for each comparison, in the engine and here */
-#define RANKING_CALLS 8		 /* that sorting a dictionary is worth, for each entry */
+#define RANKING_OPERATORS 96 /* to sort a dictionary, for each entry */
 #define CACHED_ROW_PAGES 0.3 /* what a row costs another index when the table is in memory */
 #define SENT_COLUMN_BYTES 4
 #define DEFAULT_WANTED 1000
@@ -65,24 +66,62 @@ count_entries(const BwdScanChoice *choice, const Var *column)
 	return 0;
 }
 
-/* Each dictionary comes to the backend whole, and functions run on all its entries. */
-static Cost
-cost_strings(const BwdScanChoice *choice, List *columns, List *mapped)
+static double
+count_all_entries(const BwdScanChoice *choice, List *columns)
 {
-	double operators = 0;
+	double entries = 0;
 	ListCell *cell;
 
 	foreach(cell, columns)
-		operators += count_entries(choice, lfirst(cell)) * ENTRY_OPERATORS;
-	foreach(cell, mapped)
-		operators += count_entries(choice, lfirst(cell)) * CALL_OPERATORS;
-	return operators * cpu_operator_cost;
+		entries += count_entries(choice, lfirst(cell));
+	return entries;
+}
+
+/* A dictionary is in the order of its bytes, and any other order of strings needs it sorted. */
+static bool
+ranks_entries(const BwdScanTerm *term)
+{
+	Node *key = (Node *) term->expr;
+
+	if (term->pathkey == NULL || !OidIsValid(exprCollation(key)))
+		return false;
+	if (!bwd_order_is_bytewise(exprType(key), exprCollation(key)))
+		return true;
+	return !IsA(IsA(key, RelabelType) ? ((RelabelType *) key)->arg : term->expr, Var);
+}
+
+/* What the backend does with the dictionaries that these terms read. */
+static Cost
+cost_strings(const BwdScanChoice *choice, List *terms)
+{
+	const RelOptInfo *rel = choice->rel;
+	Cost stock_row = rel->pages * seq_page_cost / Max(rel->tuples, 1) + cpu_tuple_cost +
+					 rel->baserestrictcost.per_tuple;
+	BwdScanTerm all = {0};
+	Cost cost = 0;
+	ListCell *cell;
+
+	foreach(cell, terms)
+	{
+		const BwdScanTerm *term = lfirst(cell);
+
+		all.columns = list_concat_unique(all.columns, term->columns);
+		all.mapped = list_concat(all.mapped, term->mapped);
+		all.quick = list_concat(all.quick, term->quick);
+		if (ranks_entries(term))
+			cost +=
+				count_all_entries(choice, term->columns) * RANKING_OPERATORS * cpu_operator_cost;
+	}
+	foreach(cell, all.columns)
+		cost += count_entries(choice, lfirst(cell)) *
+				bwd_entry_cost(lfirst(cell), all.mapped, all.quick, stock_row);
+	return cost;
 }
 
 bool
-bwd_scan_term_is_heavy(const BwdScanChoice *choice, const BwdScanTerm *term)
+bwd_scan_term_is_heavy(const BwdScanChoice *choice, BwdScanTerm *term)
 {
-	return cost_strings(choice, term->columns, term->mapped) > bwd_round_trip_cost();
+	return cost_strings(choice, list_make1(term)) > bwd_round_trip_cost();
 }
 
 static bool
@@ -150,24 +189,16 @@ bwd_scan_is_hopeless(const PlannerInfo *root, const RelOptInfo *rel)
 		   other_index_is_faster(rel, least + bwd_operations_cost(2 * rel->tuples));
 }
 
-/* Of the filter, the order and these columns. */
+/* Of the dictionaries that neither the filter nor the order brings. */
 static Cost
-cost_dictionaries(const BwdScanChoice *choice, List *columns)
+cost_projecting(const BwdScanChoice *choice)
 {
-	List *mapped = NIL;
+	List *columns = choice->needed;
 	ListCell *cell;
 
-	columns = list_copy(columns);
 	foreach(cell, list_concat_copy(choice->filter, choice->order))
-	{
-		const BwdScanTerm *term = lfirst(cell);
-
-		columns = list_concat_unique(columns, term->columns);
-		mapped = list_concat(mapped, term->mapped);
-		for (int i = 0; term->pathkey != NULL && i < RANKING_CALLS; i++)
-			mapped = list_concat(mapped, term->columns);
-	}
-	return cost_strings(choice, columns, mapped);
+		columns = list_difference(columns, ((const BwdScanTerm *) lfirst(cell))->columns);
+	return count_all_entries(choice, columns) * LOADING_OPERATORS * cpu_operator_cost;
 }
 
 static Cost
@@ -229,9 +260,10 @@ static double
 count_ties(const BwdScanChoice *choice)
 {
 	PlannerInfo *root = choice->root;
+	const BwdScanTerm *first = linitial(choice->order);
 	List *exprs = NIL;
+	double nulls = 0;
 	ListCell *cell;
-	double nulls;
 
 	if (root->parse->limitOption != LIMIT_OPTION_WITH_TIES &&
 		list_length(choice->order) == list_length(root->query_pathkeys) &&
@@ -239,10 +271,8 @@ count_ties(const BwdScanChoice *choice)
 		return 0;
 	foreach(cell, choice->order)
 		exprs = lappend(exprs, ((const BwdScanTerm *) lfirst(cell))->expr);
-	nulls = list_length(exprs) == 1 && IsA(linitial(exprs), Var) &&
-					(((const BwdScanTerm *) linitial(choice->order))->flags & BWD_ORDER_NULLS_FIRST)
-				? nulltestsel(root, IS_NULL, linitial(exprs), 0, JOIN_INNER, NULL)
-				: 0;
+	if (list_length(exprs) == 1 && IsA(first->expr, Var) && (first->flags & BWD_ORDER_NULLS_FIRST))
+		nulls = nulltestsel(root, IS_NULL, (Node *) first->expr, 0, JOIN_INNER, NULL);
 	return choice->rel->rows *
 		   Max(nulls, 1 / estimate_num_groups(root, exprs, choice->rel->rows, NULL, NULL));
 }
@@ -307,8 +337,8 @@ price(BwdScanChoice *choice, const Pricing *pricing, double wanted, Path *path)
 {
 	bool ordered = choice->order != NIL;
 	double first = ordered ? Min(first_round(pricing, wanted), pricing->sent) : pricing->sent;
-	Cost strings = cost_dictionaries(choice, NIL);
-	Cost more = choice->could_project ? cost_dictionaries(choice, choice->needed) - strings : 0;
+	Cost strings = cost_strings(choice, list_concat_copy(choice->filter, choice->order));
+	Cost more = choice->could_project ? cost_projecting(choice) : 0;
 	Cost row = HANDOVER_TUPLES * cpu_tuple_cost;
 	Cost pass;
 

@@ -29,7 +29,7 @@ make_term(BwdFragment *table, Expr *expr)
 		return NULL;
 	term = palloc(sizeof(BwdScanTerm));
 	*term = (BwdScanTerm){expr, .columns = alone.columns, .operations = alone.operations,
-						  .mapped = alone.mapped};
+						  .mapped = alone.mapped, .quick = alone.quick};
 	return term;
 }
 

@@ -26,12 +26,18 @@ sorts_as_c(Oid collation)
 	return given.comparator == c.comparator;
 }
 
+bool
+bwd_order_is_bytewise(Oid type, Oid collation)
+{
+	return type != BPCHAROID && OidIsValid(collation) && sorts_as_c(collation);
+}
+
 /* A dictionary is in the order of its bytes. */
 bool
 bwd_order_is_stored(const BwdValue *value, Oid collation)
 {
 	return bwd_value_is_string(value) && value->list->dictionary != NULL &&
-		   value->type != BPCHAROID && OidIsValid(collation) && sorts_as_c(collation);
+		   bwd_order_is_bytewise(value->type, collation);
 }
 
 static BwdRef

@@ -29,6 +29,9 @@ bwd_order_direction(int flags)
 extern int bwd_order_keys(BwdTranslator *t, const BwdValue *value, Oid collation, int flags,
 						  BwdRef keys[2]);
 
+/* Do such strings sort as their bytes do? */
+extern bool bwd_order_is_bytewise(Oid type, Oid collation);
+
 /* Is it a string whose list is in order already, so that no entries need be sorted? */
 extern bool bwd_order_is_stored(const BwdValue *value, Oid collation);
 
