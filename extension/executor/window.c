@@ -75,8 +75,7 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 	BwdTranslator translator = bwd_query_translator(data, program);
 
 	translator.columns = question->source->columns;
-	if (question->window->limit == 0)
-		request.order = request.flags = NIL;
+	request.limited = question->window->limit > 0;
 	question->window->selection = bwd_selection_translate(&translator, &request);
 	MemoryContextSwitchTo(caller);
 	return translator.refusal;

@@ -38,7 +38,10 @@ add_output(BwdTranslator *t, BwdRef node)
 	return bwd_accumulator(t->program, BWD_FOLD_MAX, node, BWD_TRUE);
 }
 
-/* Adds the keys of a limit.  Returns the rows in error, in the filter or else in the order. */
+/*
+ * Returns the rows in error, in the filter or else in the order.  That is needed even without a
+ * limit: the backend sorts a row that passes before it tests the conditions that might drop it.
+ */
 static BwdRef
 add_order(BwdTranslator *t, const BwdSelectionRequest *request, BwdRef passes, BwdRef error)
 {
@@ -51,11 +54,13 @@ add_order(BwdTranslator *t, const BwdSelectionRequest *request, BwdRef passes, B
 	{
 		const BwdValue *value = bwd_lower(t, lfirst(expr));
 
-		count +=
-			bwd_order_keys(t, value, exprCollation(lfirst(expr)), lfirst_int(flags), keys + count);
+		if (request->limited)
+			count += bwd_order_keys(t, value, exprCollation(lfirst(expr)), lfirst_int(flags),
+									keys + count);
 		error = bwd_or(t, error, bwd_and(t, passes, value->error));
 	}
-	bwd_key(t->program, error);
+	if (request->limited)
+		bwd_key(t->program, error);
 	for (int i = 0; i < count; i++)
 		bwd_key(t->program, keys[i]);
 	return error;
@@ -70,9 +75,7 @@ bwd_selection_translate(BwdTranslator *t, const BwdSelectionRequest *request)
 	ListCell *cell;
 
 	t->program->filter = bwd_or(t, passes, error);
-	if (request->order != NIL)
-		error = add_order(t, request, passes, error);
-	add_output(t, error);
+	add_output(t, add_order(t, request, passes, error));
 
 	foreach(cell, request->columns)
 	{

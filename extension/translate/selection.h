@@ -18,8 +18,9 @@ typedef struct BwdSelectionRequest
 {
 	List *filter;  /* in the order that PostgreSQL would test the conditions */
 	List *columns; /* Vars, whose values are to be sent */
-	List *order;   /* NIL unless the scan has a limit */
-	List *flags;   /* for each of those, as in order.h */
+	List *order;
+	List *flags;  /* for each of those, as in order.h */
+	bool limited; /* the engine is to pick the first rows of the order */
 } BwdSelectionRequest;
 
 typedef struct BwdSelection BwdSelection;
