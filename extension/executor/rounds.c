@@ -14,6 +14,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "storage/bufmgr.h"
 #include "utils/rel.h"
 #include "utils/sortsupport.h"
 #include "utils/tuplesort.h"
@@ -24,8 +25,9 @@
 
 #define ROUND_GROWTH 8
 
-/* Beyond this, reading the remaining rows in the heap's order beats fetching them in turn. */
+/* Beyond either, reading the remaining rows in the heap's order beats fetching them in turn. */
 #define LARGEST_LATER_ROUND 65536
+#define LATER_ROUND_PER_PAGE 2
 
 /*
  * An entry is the keys, the root TID, the offset of the tuple if that has met every condition
@@ -220,8 +222,13 @@ begin_round(BwdRounds *rounds, uint32 limit)
 		tuplesort_set_bound(rounds->sort, limit);
 	MemoryContextSwitchTo(caller);
 
-	bwd_row_stream_start(state->stream, (BwdStreamPass){1, is_eager(rounds) && !state->projects,
-														limit, cut_off, rounds});
+	bwd_row_stream_start(state->stream,
+						 (BwdStreamPass){.first_share = 1,
+										 .fetches = is_eager(rounds) && !state->projects,
+										 .heap_only = is_eager(rounds) && state->filter == NIL,
+										 .limit = limit,
+										 .cut_off = cut_off,
+										 .context = rounds});
 	while ((candidate = bwd_row_stream_next(state->stream)) != NULL)
 	{
 		TupleTableSlot *entry = entry_of(rounds, candidate);
@@ -282,6 +289,15 @@ take_entry(BwdRounds *rounds)
 	return bwd_scan_complete(state, tid);
 }
 
+static uint32
+next_limit(const BwdRounds *rounds)
+{
+	uint64 pages = RelationGetNumberOfBlocks(rounds->scan->source.table.heap);
+	uint32 largest = (uint32) Min(LARGEST_LATER_ROUND, pages * LATER_ROUND_PER_PAGE);
+
+	return rounds->limit <= largest / 2 ? Min(rounds->limit * ROUND_GROWTH, largest) : 0;
+}
+
 bool
 bwd_rounds_next(BwdRounds *rounds)
 {
@@ -289,8 +305,6 @@ bwd_rounds_next(BwdRounds *rounds)
 		begin_round(rounds, (uint32) bwd_scan_first_ask(rounds->scan));
 	for (;;)
 	{
-		uint32 limit = rounds->limit * ROUND_GROWTH;
-
 		while (next_entry(rounds))
 		{
 			CHECK_FOR_INTERRUPTS();
@@ -305,6 +319,6 @@ bwd_rounds_next(BwdRounds *rounds)
 		if (TupIsNull(rounds->after) || follows(rounds, rounds->until, rounds->after))
 			ExecCopySlot(rounds->after, rounds->until);
 		ExecClearTuple(rounds->until);
-		begin_round(rounds, limit <= LARGEST_LATER_ROUND ? limit : 0);
+		begin_round(rounds, next_limit(rounds));
 	}
 }

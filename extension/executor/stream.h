@@ -39,6 +39,7 @@ typedef struct BwdStreamPass
 {
 	double first_share; /* of the table, that the first window covers */
 	bool fetches;		/* each row is going to be fetched as it comes */
+	bool heap_only;		/* the engine has nothing to contribute */
 	uint32 limit;		/* for each window, or 0 */
 	BwdCutoffListener cut_off;
 	void *context;
