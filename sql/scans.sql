@@ -122,7 +122,12 @@ SET work_mem = '64kB';
 SELECT scanned('SELECT sum(uuid_hash(u) # id) FROM big WHERE a + 0 = a');
 SELECT shown('SELECT * FROM big WHERE a + 0 = a', 'Actual Rows', 'Engine Calls');
 SELECT scanned('SELECT * FROM big ORDER BY u LIMIT 3 OFFSET 100000');
+SELECT scanned('SELECT * FROM big WHERE a # 0 <> 0 ORDER BY 10 / a, u LIMIT 3 OFFSET 100000');
 RESET work_mem;
+
+-- An order's rounds grow until the heap is cheaper, and with no filter the last needs no engine.
+SELECT scanned(query), shown(query, 'Engine Calls', 'Unpacked Rows')
+FROM (VALUES ('SELECT * FROM big WHERE (id # 0) % 50000 = 0 ORDER BY u LIMIT 3')) q(query);
 
 -- Cursors go both ways, take turns, outlive their transaction, and know their row.
 SET bwd.offload = require;
@@ -205,6 +210,15 @@ EXPLAIN (COSTS OFF) SELECT id FROM big WHERE a > 0;
 EXPLAIN (COSTS OFF) SELECT id FROM big WHERE a = 0 LIMIT 10;
 EXPLAIN (COSTS OFF) SELECT k FROM p1 WHERE v = 1;
 
+-- A long dictionary is worth searching for a pattern's literals, but not worth sorting.
+CREATE TABLE urls AS SELECT i AS id, md5(i::text) AS url FROM generate_series(1, 50000) i;
+CREATE INDEX ON urls USING bwd (id, url);
+VACUUM ANALYZE urls;
+EXPLAIN (COSTS OFF) SELECT id FROM urls WHERE url LIKE '%abcde%';
+EXPLAIN (COSTS OFF) SELECT id FROM urls WHERE url ~ 'abc.e';
+EXPLAIN (COSTS OFF) SELECT id FROM urls ORDER BY url COLLATE "C" LIMIT 3;
+EXPLAIN (COSTS OFF) SELECT id FROM urls ORDER BY url COLLATE "en-x-icu" LIMIT 3;
+
 -- Users hear what was not offloaded.
 SELECT * FROM bwd.explain('SELECT id FROM big WHERE u < ''01000000000000000000000000000000''');
 SELECT * FROM bwd.explain('SELECT * FROM big, t WHERE big.a > 0 AND t.x = 1');
@@ -218,7 +232,7 @@ SELECT scanned('SELECT id, x FROM t WHERE a < 30');
 SELECT scanned('SELECT id FROM big ORDER BY u DESC LIMIT 10');
 SELECT shown('SELECT id FROM big ORDER BY u DESC LIMIT 10', 'Device') <> 'Device host';
 
-DROP TABLE t, d, big, p, queries;
+DROP TABLE t, d, big, urls, p, queries;
 DROP FUNCTION listed, shown, scanned, alike;
 DROP TYPE mood;
 DROP ROLE regress_bwd_reader;
