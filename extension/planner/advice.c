@@ -8,7 +8,6 @@
 
 #include "access/transam.h"
 #include "lib/stringinfo.h"
-#include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -26,7 +25,7 @@ qualified_name(Oid table)
 
 /* Keeps the columns of the nearest index, so that the new one can replace it. */
 static List *
-columns_to_index(const BwdMember *member, Oid table)
+columns_to_index(const BwdMember *member)
 {
 	List *columns = NIL;
 
@@ -39,7 +38,7 @@ columns_to_index(const BwdMember *member, Oid table)
 	/* count(*) reads no column, and any will do. */
 	for (AttrNumber column = 1; columns == NIL && column <= member->rel->max_attr; column++)
 	{
-		Oid type = get_atttype(table, column);
+		Oid type = get_atttype(member->table, column);
 
 		if (OidIsValid(type) && bwd_codec_find(type) != NULL)
 			columns = list_make1_int(column);
@@ -48,18 +47,19 @@ columns_to_index(const BwdMember *member, Oid table)
 }
 
 static void
-advise_index(StringInfo advice, const BwdMember *member, Oid table)
+advise_index(StringInfo advice, const BwdMember *member)
 {
-	List *columns = columns_to_index(member, table);
+	List *columns = columns_to_index(member);
 	ListCell *cell;
 
 	if (columns == NIL)
 		return;
-	appendStringInfo(advice, " CREATE INDEX CONCURRENTLY ON %s USING bwd (", qualified_name(table));
+	appendStringInfo(advice, " CREATE INDEX CONCURRENTLY ON %s USING bwd (",
+					 qualified_name(member->table));
 	foreach(cell, columns)
 		appendStringInfo(
 			advice, "%s%s", foreach_current_index(cell) > 0 ? ", " : "",
-			quote_identifier(get_attname(table, (AttrNumber) lfirst_int(cell), false)));
+			quote_identifier(get_attname(member->table, (AttrNumber) lfirst_int(cell), false)));
 	appendStringInfoString(advice, ");");
 }
 
@@ -72,12 +72,11 @@ bwd_advise(const BwdFragment *fragment)
 	foreach(cell, fragment->fixable ? fragment->members : NIL)
 	{
 		const BwdMember *member = lfirst(cell);
-		Oid table = planner_rt_fetch(member->rel->relid, fragment->root)->relid;
 
-		if (member->index == NULL && table >= FirstNormalObjectId)
-			advise_index(advice, member, table);
+		if (member->index == NULL && member->table >= FirstNormalObjectId)
+			advise_index(advice, member);
 		else if (member->stale)
-			appendStringInfo(advice, " VACUUM %s;", qualified_name(table));
+			appendStringInfo(advice, " VACUUM %s;", qualified_name(member->table));
 	}
 	if (fragment->fixable && bwd_offload == BWD_OFFLOAD_OFF)
 		appendStringInfoString(advice, " SET bwd.offload = on;");

@@ -120,7 +120,7 @@ bwd_correlated_relation(BwdFragment *fragment, SubPlan *subplan)
 	BwdJoined *joined = palloc(sizeof(BwdJoined));
 	BwdRelation *clauses = &joined->clauses;
 
-	if (rel == NULL || !is_joinable(subplan, subroot, rel, items))
+	if (rel == NULL || rel->rtekind != RTE_RELATION || !is_joinable(subplan, subroot, rel, items))
 	{
 		bwd_fragment_refuse(fragment, "a subquery is tested for each row");
 		return NULL;

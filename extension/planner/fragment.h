@@ -14,7 +14,8 @@
 /* A table that holds rows of the fragment's table: itself, a partition or a child. */
 typedef struct BwdMember
 {
-	RelOptInfo *rel;
+	RelOptInfo *rel; /* which for a subquery's table is of another query level */
+	Oid table;
 	List *columns;		   /* its attribute numbers of the fragment's columns */
 	IndexOptInfo *index;   /* a bwd index that has them all, or NULL */
 	IndexOptInfo *nearest; /* the bwd index that lacks the fewest, or NULL */

@@ -105,7 +105,7 @@ add_member(BwdFragment *fragment, RelOptInfo *rel, List *columns)
 	if (!is_heap(table))
 		return bwd_fragment_refuse(fragment, "not every table that the query reads is a heap");
 
-	*member = (BwdMember){rel, columns};
+	*member = (BwdMember){rel, table->relid, columns};
 	member->nearest = nearest_index(member, &missing);
 	member->index = missing == NIL ? member->nearest : NULL;
 	member->missing = missing;
@@ -234,7 +234,7 @@ bwd_members_describe(const BwdFragment *table)
 	{
 		const BwdMember *member = lfirst(cell);
 
-		heaps = lappend_oid(heaps, planner_rt_fetch(member->rel->relid, table->root)->relid);
+		heaps = lappend_oid(heaps, member->table);
 		indexes = lappend_oid(indexes, member->index ? member->index->indexoid : InvalidOid);
 		columns = lappend(columns, member->columns);
 	}

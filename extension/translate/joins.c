@@ -37,7 +37,7 @@ typedef struct Side
 	BwdRef error;
 } Side;
 
-static Rows lower_relation(BwdTranslator *t, int relation);
+static Rows lower_relation(BwdTranslator *t, int number);
 
 /* NULL gets a code of its own, and so matches NULL. */
 static void
