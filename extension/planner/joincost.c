@@ -98,7 +98,7 @@ is_subtotal(const BwdFragment *fragment, const BwdJoined *joined, Node *aggregat
 
 	return IsA(aggregate, Aggref) && joined->clauses.parent == 0 && call->aggdistinct == NIL &&
 		   call->aggorder == NIL && call->aggtype != FLOAT4OID && call->aggtype != FLOAT8OID &&
-		   bwd_joins_owner(fragment, aggregate) == joined;
+		   bms_is_subset(bwd_relations_read(fragment->root, aggregate), joined->rel->relids);
 }
 
 /* The relation's columns that its entries must tell apart.  False if it has children. */
