@@ -55,8 +55,7 @@ bwd_strip_nulling(Node *expr, void *context)
 	return expr;
 }
 
-#define bwd_without_nulling(root, expr) bwd_strip_nulling(expr, root)
-#define bwd_clause_is_clone(info) ((info)->is_clone)
+#define bwd_without_nulling(expr) bwd_strip_nulling(expr, NULL)
 
 /* The base relations among these, and those that the outer joins among them need. */
 static inline Relids
@@ -129,8 +128,7 @@ typedef RangeTblEntry BwdTableAccess;
 #define bwd_table_accesses(statement) ((statement)->rtable)
 #define bwd_check_privileges(statement) ExecCheckRTPerms((statement)->rtable, true)
 #define bwd_rel_is_removed(rel) ((rel)->reloptkind == RELOPT_DEADREL)
-#define bwd_without_nulling(root, expr) (expr)
-#define bwd_clause_is_clone(info) false
+#define bwd_without_nulling(expr) (expr)
 #define bwd_clause_suits(root, info, outer, inner) true
 #define bwd_base_relids(root, relids) bms_intersect(relids, (root)->all_baserels)
 #define bwd_join_relids(root, relids) (relids)
@@ -139,8 +137,6 @@ typedef RangeTblEntry BwdTableAccess;
 	DecodeTimezoneAbbrev(0, lower_case, offset, zone)
 
 #endif
-
-#define bwd_clause_requires(root, info) bwd_base_relids(root, (info)->required_relids)
 
 /* Changes in 17 */
 

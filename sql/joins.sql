@@ -292,14 +292,10 @@ RESET enable_partitionwise_join;
 -- EXPLAIN, and a verdict for each table
 SET bwd.offload = force;
 \set query 'SELECT r.name, count(*) FROM sale s JOIN store t ON t.id = s.store AND s.id > t.area LEFT JOIN region r ON r.id = t.region WHERE t.facts ? ''color'' AND s.price > 1 AND NOT EXISTS (SELECT FROM offer o WHERE o.item = s.item AND o.rate > s.store) AND s.store NOT IN (SELECT id FROM nothing) GROUP BY 1'
-EXPLAIN (COSTS OFF) :query;
-CREATE FUNCTION analyzed(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN QUERY EXECUTE 'EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF) ' || query;
-END $$;
-SELECT line FROM analyzed(:'query') line WHERE line ~ 'Join:|Join Strategy|Keys|Sent|SubPlan 1$|Scan on|Fallback';
-EXPLAIN (COSTS OFF, FORMAT YAML)
-SELECT count(*) FROM store t LEFT JOIN (sale s JOIN region r ON r.id < s.store) ON t.id = s.store;
+SELECT plan_of(:'query');
+SELECT line FROM plan_of(:'query', 'ANALYZE, TIMING OFF') line WHERE line ~ 'Join:|Join Strategy|Keys|Sent|SubPlan 1$|Scan on|Fallback';
+SELECT plan_of('SELECT count(*) FROM store t LEFT JOIN (sale s JOIN region r ON r.id < s.store) ON t.id = s.store',
+               'FORMAT YAML');
 SELECT * FROM bwd.explain(:'query');
 DROP INDEX region_id_name_idx;
 ALTER TABLE sale ADD note int;
@@ -343,6 +339,6 @@ SELECT same('SELECT t.region, count(*), sum(s.price * t.area) FROM sale s JOIN s
 SELECT count(*) FROM same('SELECT t.name, count(s.id) FROM store t LEFT JOIN sale s ON t.id = s.store GROUP BY 1');
 
 DROP TABLE sale, store, region, offer, nothing, sold, shop, trial;
-DROP FUNCTION join_each, joined, analyzed;
+DROP FUNCTION join_each, joined;
 DROP TYPE size;
 DROP COLLATION any_case;

@@ -69,7 +69,7 @@ refuse_column_type(BwdFragment *fragment, const Var *column)
 static bool
 allow_column(BwdFragment *fragment, Node *column)
 {
-	column = bwd_without_nulling(fragment->root, column);
+	column = bwd_without_nulling(column);
 	if (IsA(column, Var) && ((Var *) column)->varattno <= 0)
 		return bwd_fragment_refuse(fragment, "system columns and whole rows are not packed");
 	if (list_member(fragment->columns, column))

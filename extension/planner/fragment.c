@@ -121,7 +121,7 @@ take_dependent(BwdFragment *fragment, Node *column)
 	if (fragment->sets != NIL)
 		return bwd_fragment_refuse(fragment, "a column is in none of the grouping sets");
 	if (bytes != NULL)
-		fragment->columns = lappend(fragment->columns, bwd_without_nulling(fragment->root, bytes));
+		fragment->columns = lappend(fragment->columns, bwd_without_nulling(bytes));
 	return add_key(fragment, column) && (bytes != NULL || bwd_allow_expression(fragment, column));
 }
 

@@ -79,7 +79,7 @@ equality_with_nulls(Expr *clause)
 Relids
 bwd_relations_read(PlannerInfo *root, Node *expr)
 {
-	return bms_intersect(pull_varnos(root, expr), root->all_baserels);
+	return bwd_base_relids(root, pull_varnos(root, bwd_without_nulling(expr)));
 }
 
 static bool

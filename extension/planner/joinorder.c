@@ -39,6 +39,7 @@ typedef struct Scope
 	List *units;
 	Relids joined;
 	Relids hidden;	 /* by a semi-join or an anti-join */
+	Relids sought;	 /* by a semi-join: unlike an anti-join's, their columns are not even NULL */
 	Relids nullable; /* by an outer join */
 	Relids inside;	 /* the driver's side of a RIGHT or FULL join, if there is one */
 	List *pending;	 /* clauses over those, until it is made */
@@ -118,14 +119,18 @@ find_units(Scope *scope, Relids relids)
 	return true;
 }
 
+/* None of them reads what a semi-join has sought. */
 static List *
-implied_equalities(PlannerInfo *root, Relids outer, Relids inner)
+implied_equalities(const Scope *scope, Relids outer, Relids inner)
 {
+	PlannerInfo *root = scope->root;
+	Relids all = bwd_join_relids(root, bms_union(outer, inner));
 	RelOptInfo unit = {
 		.type = T_RelOptInfo, .reloptkind = RELOPT_JOINREL, .relids = bwd_join_relids(root, inner)};
 
-	return bwd_implied_equalities(root, bwd_join_relids(root, bms_union(outer, inner)),
-								  bwd_join_relids(root, outer), &unit);
+	return bwd_implied_equalities(root, bms_difference(all, scope->sought),
+								  bms_difference(bwd_join_relids(root, outer), scope->sought),
+								  &unit);
 }
 
 /* The same equality with its outer side in this relation, or NULL. */
@@ -140,7 +145,7 @@ equality_from(const Scope *scope, const RestrictInfo *equality, const BwdJoined 
 		bms_overlap(outer, scope->hidden) || !bms_overlap(outer, equality->parent_ec->ec_relids) ||
 		!bwd_join_key(scope->root, equality->clause, scope->joined, inner))
 		return NULL;
-	foreach(cell, implied_equalities(scope->root, outer, inner))
+	foreach(cell, implied_equalities(scope, outer, inner))
 	{
 		RestrictInfo *other = lfirst(cell);
 
@@ -158,8 +163,7 @@ equality_from(const Scope *scope, const RestrictInfo *equality, const BwdJoined 
 static List *
 choose_equalities(const Scope *scope, Relids inner)
 {
-	List *given =
-		implied_equalities(scope->root, bms_difference(scope->joined, scope->hidden), inner);
+	List *given = implied_equalities(scope, scope->joined, inner);
 	List *chosen = list_copy(given);
 	double fewest = INFINITY;
 
@@ -189,7 +193,10 @@ choose_equalities(const Scope *scope, Relids inner)
 	return chosen;
 }
 
-/* The RestrictInfos that can be tested once the unit is joined, and no sooner. */
+/*
+ * The RestrictInfos that can be tested once the unit is joined, and no sooner.  One that waits for
+ * an outer join may be listed only under the side that the join makes NULL.
+ */
 static List *
 new_clauses(const Scope *scope, Relids inner)
 {
@@ -197,14 +204,15 @@ new_clauses(const Scope *scope, Relids inner)
 	List *clauses = choose_equalities(scope, inner);
 	ListCell *cell;
 
-	for (int i = bms_next_member(inner, -1); i >= 0; i = bms_next_member(inner, i))
+	for (int i = bms_next_member(all, -1); i >= 0; i = bms_next_member(all, i))
 		foreach(cell, find_base_rel(scope->root, i)->joininfo)
 		{
 			const RestrictInfo *info = lfirst(cell);
-			Relids required = bwd_clause_requires(scope->root, info);
+			Relids required = bwd_base_relids(scope->root, info->required_relids);
 
 			if (bms_is_subset(required, all) && !bms_is_subset(required, inner) &&
-				!bwd_clause_is_clone(info))
+				!bms_is_subset(required, scope->joined) &&
+				bwd_clause_suits(scope->root, info, scope->joined, inner))
 				clauses = list_append_unique_ptr(clauses, lfirst(cell));
 		}
 	return clauses;
@@ -320,9 +328,26 @@ place_clause(Scope *scope, Expr *clause)
 	*list = lappend(*list, clause);
 }
 
+/* An equality on such a placeholder would be taken to read what the semi-join has sought. */
+static bool
+splits_placeholder(PlannerInfo *root, const Unit *unit)
+{
+	ListCell *cell;
+
+	foreach(cell, unit->role == BWD_ROLE_SEMI ? root->placeholder_list : NIL)
+	{
+		Relids needs = bwd_base_relids(root, lfirst_node(PlaceHolderInfo, cell)->ph_eval_at);
+
+		if (bms_overlap(needs, unit->relids) && !bms_is_subset(needs, unit->relids))
+			return true;
+	}
+	return false;
+}
+
 static bool
 make_join(Scope *scope, const Unit *unit, BwdJoined *join)
 {
+	int top = list_length(scope->fragment->joined);
 	List *after = join->clauses.after;
 	ListCell *cell;
 
@@ -334,14 +359,22 @@ make_join(Scope *scope, const Unit *unit, BwdJoined *join)
 		scope->preserved = true;
 		scope->nullable = bms_copy(scope->joined);
 	}
-	if (join->clauses.parent < 0 || !arrange(scope->fragment, unit->relids, join))
+	if (join->clauses.parent < 0 || splits_placeholder(scope->root, unit) ||
+		!arrange(scope->fragment, unit->relids, join))
 		return false;
 
 	scope->joined = bms_union(scope->joined, unit->relids);
 	if (bwd_role_is_semi(unit->role))
 		scope->hidden = bms_union(scope->hidden, unit->relids);
-	if (unit->role != BWD_ROLE_INNER && unit->role != BWD_ROLE_RIGHT)
+	if (unit->role == BWD_ROLE_SEMI)
+		scope->sought = bms_union(scope->sought, unit->relids);
+	if (unit->role != BWD_ROLE_INNER)
 		scope->nullable = bms_union(scope->nullable, unit->relids);
+
+	/* A RIGHT join keeps the unit's top, but outer joins within it may make the rest NULL. */
+	if (unit->role == BWD_ROLE_RIGHT)
+		scope->nullable =
+			bms_difference(scope->nullable, bwd_joined(scope->fragment, top)->rel->relids);
 	foreach(cell, after)
 		place_clause(scope, lfirst(cell));
 	return true;

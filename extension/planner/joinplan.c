@@ -253,7 +253,7 @@ replace_columns(Node *expr, BwdFragment *fragment)
 Node *
 bwd_plan_expression(const BwdFragment *fragment, Node *expr)
 {
-	expr = replace_columns(bwd_without_nulling(fragment->root, expr), (BwdFragment *) fragment);
+	expr = replace_columns(bwd_without_nulling(expr), (BwdFragment *) fragment);
 	fix_opfuncids(expr);
 	return expr;
 }

@@ -247,12 +247,12 @@ can_read_twice(PlannerInfo *root, const RelOptInfo *rel)
 }
 
 static Expr *
-as_in_rows(PlannerInfo *root, Expr *column, const RelOptInfo *rel)
+as_in_rows(Expr *column, const RelOptInfo *rel)
 {
 	ListCell *cell;
 
 	foreach(cell, rel->reltarget->exprs)
-		if (equal(bwd_without_nulling(root, lfirst(cell)), column))
+		if (equal(bwd_without_nulling(lfirst(cell)), column))
 			return lfirst(cell);
 	return column;
 }
@@ -277,7 +277,7 @@ send(BwdFragment *fragment, BwdJoined *joined)
 				fragment, "a joined relation is volatile, or otherwise cannot be read twice");
 	}
 	foreach(cell, joined->columns)
-		add_column_to_pathtarget(target, as_in_rows(root, lfirst(cell), joined->rel), 0);
+		add_column_to_pathtarget(target, as_in_rows(lfirst(cell), joined->rel), 0);
 	joined->path = (Path *) create_projection_path(root, joined->rel, rows,
 												   set_pathtarget_cost_width(root, target));
 	return true;
