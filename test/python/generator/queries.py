@@ -83,9 +83,9 @@ def correlated(rng: Random, source: Source) -> Query:
     """The same node runs several times, each with another parameter."""
     select, family = Select(rng, source, plain=False), rng.choice(ALL)
     make = select.make
-    condition = make.fill(f"{{{family}}} {{compare}} given.x", 1)
+    condition = make.fill(f"{{{family}}} {rng.choice(['=', '{compare}'])} given.x", 1)
     total = make.fill(rng.choice(["count(*)", "sum({int})", "avg({numeric})"]), 1)
-    rows = listed(f"({make.constant(family)})" for _ in range(4))
+    rows = listed(f"({make.constant(family)})" for _ in range(6))
     sql = f"SELECT x, (SELECT {total} {select.rows(condition)}) FROM (VALUES {rows}) given (x)"
     return Query(sql, [Output("x"), Output(total)], skips_rows=source.joined)
 

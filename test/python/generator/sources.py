@@ -126,6 +126,19 @@ def add_semi_join(rng: Random, warehouse: Warehouse, source: Source) -> None:
     source.joined = True
 
 
+def add_look_up(rng: Random, warehouse: Warehouse, source: Source) -> None:
+    """A cast may make several of the unique keys equal, so the subquery takes the first."""
+    table = within_reach(rng, warehouse, source)
+    if table is not None and "UNIQUE" in table.constraints:
+        conditions = [f"{outer} = {inner}" for outer, inner in key_pairs(table)]
+        if rng.random() < 0.3:
+            conditions.append(comparison(rng, alone(table).scope, source.scope))
+        value = simple_condition(rng, alone(table).scope)
+        rows = f"FROM {table.name} WHERE {' AND '.join(conditions)} ORDER BY {table.name}.id"
+        test = rng.choice(["", "IS NOT FALSE", "IS NULL"])
+        source.conditions.append(f"(SELECT {value} {rows} LIMIT 1) {test}")
+
+
 INNER_JOINS = [
     "({outer} JOIN {inner} ON {on})",
     "({inner} JOIN {outer} ON {on})",
@@ -164,6 +177,8 @@ def semi_joined(rng: Random, warehouse: Warehouse) -> Source:
             add_join(rng, warehouse, source, INNER_JOINS + OUTER_JOINS)
         else:
             add_semi_join(rng, warehouse, source)
+    if rng.random() < 0.4:
+        add_look_up(rng, warehouse, source)
     return source
 
 

@@ -221,7 +221,7 @@ class Dimension(Table):
         like = next(kind for kind in TYPES if kind.family == family)
         kind = ColumnType(family, [declaration], like.distribution)
         key = Column(rng, f"key_{len(self.keys)}", kind)
-        if family == reference.kind.family:
+        if family == reference.kind.family and fits == "true":
             key.values = reference.values
         self.keys.append(key)
         self.references.append(reference)
