@@ -57,7 +57,7 @@ bwd_strip_nulling(Node *expr, void *context)
 
 #define bwd_without_nulling(expr) bwd_strip_nulling(expr, NULL)
 
-/* The base relations among these, and those that the outer joins among them need. */
+/* The base relations among these, and those that the outer joins among them need as written. */
 static inline Relids
 bwd_base_relids(PlannerInfo *root, Relids relids)
 {
@@ -66,7 +66,8 @@ bwd_base_relids(PlannerInfo *root, Relids relids)
 		const SpecialJoinInfo *join = list_nth(root->join_info_list, i);
 
 		if (bms_is_member(join->ojrelid, relids))
-			relids = bms_union(relids, bms_union(join->min_lefthand, join->min_righthand));
+			relids = bms_union(bms_union(relids, join->commute_below_l),
+							   bms_union(join->min_lefthand, join->min_righthand));
 	}
 	return bms_intersect(relids, root->all_baserels);
 }

@@ -46,6 +46,7 @@ SELECT try_each('SELECT count(*), count(b.k), count(c.k) FROM %s', $$
 SELECT try_each('SELECT %s', $$
     count(*) FROM a LEFT JOIN b USING (k) WHERE b.x NOT IN (SELECT k + 1 FROM c);
     n, count(*) FROM (SELECT coalesce(b.x, 9) AS n FROM a LEFT JOIN b USING (k)) s GROUP BY ROLLUP (n);
+    n, count(*) FROM (SELECT coalesce(c.x, 9) AS n FROM a LEFT JOIN b USING (k) LEFT JOIN c ON c.k = b.x) s GROUP BY ROLLUP (n);
     n, count(*) FROM c LEFT JOIN (SELECT a.y, coalesce(b.x, 9) AS n FROM a LEFT JOIN b USING (k)) s ON s.y = c.k GROUP BY n;
     count(*) FROM c FULL JOIN (SELECT coalesce(b.x, 9) AS n FROM a LEFT JOIN b USING (k)) s ON n = c.k WHERE n IS NULL $$);
 
