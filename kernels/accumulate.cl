@@ -8,6 +8,9 @@
  */
 #define SIGN_BIT 0x8000000000000000ul
 
+/* Of a row that fails the filter, where the slots are few enough for registers. */
+#define NO_SLOT 31
+
 INLINE ulong
 max_word(long value)
 {
@@ -79,7 +82,23 @@ lanes_float_sum(f64 value)
 INLINE int
 count_rows(u32 steps)
 {
-	return (int) lanes_sum(to_u64(popcount(steps)));
+	return (int) lanes_sum(to_u64(count_bits(steps)));
+}
+
+/* A bit for each slot that some lane has one for. */
+INLINE uint
+slots_in(u32 present)
+{
+	return (uint) lanes_or(to_i64(present)) & ~(1u << NO_SLOT);
+}
+
+INLINE int
+take_slot(uint *left, int spare)
+{
+	const int slot = *left != 0 ? 31 - clz(*left) : spare;
+
+	*left &= ~(1u << slot);
+	return slot;
 }
 
 /* Are most rows folded, and into more of the table than a core's own cache holds? */
@@ -97,7 +116,10 @@ prefetch_group(__global ulong *group, int words)
 #endif
 }
 
-/* Visits the rows whose bits are set in "steps", by their places in arrays spilled step by step. */
+/*
+ * Visits the rows whose bits are set in "steps", by their places in arrays with a vector for each
+ * step.  It goes lane by lane, since neighbours in the table often wait for the same word.
+ */
 #define EACH_ROW(row, steps)                                                                       \
 	uint lane_steps[VECTOR];                                                                       \
 	SPILL(steps, lane_steps);                                                                      \

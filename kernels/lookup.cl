@@ -4,8 +4,8 @@
  */
 
 /* PoCL makes the loops below into gathers of four lanes, at twice the cost of these. */
-#if VECTOR == 16 && defined(__clang__) && defined(__AVX512F__)
-#define X86_GATHERS
+#if VECTOR == 16 && defined(__clang__) && defined(__AVX512F__) && defined(__AVX512DQ__)
+#define AVX512
 typedef int x86_int8 __attribute__((vector_size(32)));
 typedef int x86_int16 __attribute__((vector_size(64)));
 typedef long x86_long8 __attribute__((vector_size(64)));
@@ -14,13 +14,25 @@ typedef long x86_long8 __attribute__((vector_size(64)));
 		__builtin_ia32_##name(__builtin_astype((type) 0, from), (const void *) (size_t) (table),   \
 							  __builtin_astype(index, index_type), -1, sizeof(*(table))),          \
 		type)
+
+#define X86_LOAD(words, mask)                                                                      \
+	__builtin_ia32_loaddqusi512_mask((const void *) (size_t) (words),                              \
+									 __builtin_astype((u32) 0, x86_int16), mask)
+
+/* A table that fits two registers is read from those, ten times as fast. */
+#define X86_PERMUTE(table, index)                                                                  \
+	__builtin_astype(                                                                              \
+		__builtin_ia32_vpermi2varq512(((__global const x86_long8 *) (table))[0],                   \
+									  __builtin_astype(convert_long8(index), x86_long8),           \
+									  ((__global const x86_long8 *) (table))[1]),                  \
+		long8)
 #endif
 
 /* The Program's ranges prove every index in bounds, in rows that don't count too. */
 INLINE i64
 lookup(__global const long *table, i32 index)
 {
-#ifdef X86_GATHERS
+#ifdef AVX512
 	return (i64) (X86_GATHER(gathersiv8di, x86_long8, long8, table, x86_int8, index.lo),
 				  X86_GATHER(gathersiv8di, x86_long8, long8, table, x86_int8, index.hi));
 #else
@@ -35,6 +47,29 @@ lookup(__global const long *table, i32 index)
 #endif
 }
 
+/* For a value's top bits, which neighbours share if rows are in order, as they often are by time.
+ */
+INLINE i64
+bucket_lookup(__global const long *table, i32 index)
+{
+#ifdef AVX512
+	if (__builtin_ia32_cvtd2mask512(__builtin_astype(index != index.s0, x86_int16)) == 0)
+		return (i64) table[index.s0];
+#endif
+	return lookup(table, index);
+}
+
+/* For indexes below 16.  In a kernel's input, tables start at multiples of 16 entries. */
+INLINE i64
+small_lookup(__global const long *table, i32 index)
+{
+#ifdef AVX512
+	return (i64) (X86_PERMUTE(table, index.lo), X86_PERMUTE(table, index.hi));
+#else
+	return lookup(table, index);
+#endif
+}
+
 /* How many entries are at most the value.  Every lane takes the same number of steps. */
 INLINE i32
 search(__global const long *table, int length, i64 value)
@@ -46,11 +81,20 @@ search(__global const long *table, int length, i64 value)
 	return to_i32(lookup(table, last) <= value) ? last + 1 : last;
 }
 
-/* The rest read packed tables. */
+/* The rest read packed tables, of so many words. */
 INLINE u32
-read_words(__global const uint *table, u32 index)
+read_words(__global const uint *table, uint count, u32 index)
 {
-#ifdef X86_GATHERS
+#ifdef AVX512
+	if (count <= 32)
+	{
+		const uint mask = (uint) ((1ul << count) - 1);
+
+		return __builtin_astype(__builtin_ia32_vpermi2vard512(X86_LOAD(table, mask),
+															  __builtin_astype(index, x86_int16),
+															  X86_LOAD(table + 16, mask >> 16)),
+								u32);
+	}
 	return X86_GATHER(gathersiv16si, x86_int16, u32, table, x86_int16, index);
 #else
 	uint words[VECTOR];
@@ -65,9 +109,10 @@ read_words(__global const uint *table, u32 index)
 
 /* Entries have 2^log_bits bits, and none has the 32nd set.  A shift takes its count modulo 32. */
 INLINE i32
-gather(__global const uint *table, int log_bits, i32 index)
+gather(__global const uint *table, uint length, int log_bits, i32 index)
 {
-	u32 word = read_words(table, to_u32(index) >> (5 - log_bits));
+	u32 word =
+		read_words(table, ((length - 1) >> (5 - log_bits)) + 1, to_u32(index) >> (5 - log_bits));
 
 	return to_i32(word >> (to_u32(index) << log_bits) & 0xffffffffu >> (32 - (1 << log_bits)));
 }
@@ -86,9 +131,9 @@ count_bits(u32 bits)
 }
 
 INLINE i32
-rank(__global const uint *bitmap, i32 index)
+rank(__global const uint *bitmap, uint length, i32 index)
 {
-	u32 word = read_words(bitmap, to_u32(index) >> 5);
+	u32 word = read_words(bitmap, (length - 1) / 32 + 1, to_u32(index) >> 5);
 
 	return to_i32(count_bits(word & ~((u32) 0xffffffffu << to_u32(index))));
 }

@@ -97,10 +97,16 @@ unpack_walk(__global const u32 *words, int width, Walk walk, int step)
 #endif
 }
 
-/* A walk prefetches a share in each round, of the planes that some row has got to lately. */
+/*
+ * Walks prefetch a share in each round, of the planes that some row has got to lately.  After a
+ * part that took few rounds, the loop that all rows go through does it early.
+ */
+#define FEW_ROUNDS 16
+
 typedef struct Lookahead
 {
-	int shares;	 /* that this part has begun */
+	bool early;
+	int rounds;	 /* that this part has begun */
 	uint wanted; /* planes, by their numbers modulo 32 */
 	uint read;
 	uint parts;
@@ -109,20 +115,20 @@ typedef struct Lookahead
 INLINE bool
 next_share(Lookahead *ahead)
 {
-	return VECTOR > 1 && ahead->shares++ < 32;
+	return VECTOR > 1 && ahead->rounds++ < 32 && !ahead->early;
+}
+
+INLINE bool
+is_wanted(Lookahead ahead, int plane)
+{
+	return ahead.wanted >> plane & 1;
 }
 
 INLINE void
-prefetch_wanted(Lookahead ahead, int plane, __global const u32 *words, int width, uint part)
+next_part(Lookahead *ahead, bool early)
 {
-	if (ahead.wanted >> plane & 1)
-		prefetch_share(words, width, part, ahead.shares - 1);
-}
-
-INLINE void
-next_part(Lookahead *ahead)
-{
-	ahead->shares = 0;
+	ahead->early = early;
+	ahead->rounds = 0;
 	ahead->wanted |= ahead->read;
 	if (++ahead->parts % 8 == 0)
 	{

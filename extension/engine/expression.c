@@ -16,6 +16,9 @@
 #define SMALL_DIVIDEND (((BwdInt) 1 << 53) - 1)
 #define BITS_PER_ROUND 48
 
+/* See kernels/lookup.cl. */
+#define SMALL_TABLE 16
+
 /*
  * $a, $b and $c are the operands in the working type; $? is a as a condition, and $i as an i32.  $d
  * is the node's detail, and $m a mask of that many bits.  $r is the rounds that a quotient takes.
@@ -45,8 +48,8 @@ static const Form forms[BWD_OPS] = {
 	[BWD_OP_BIT_TEST] = {"($a >> $b & 1) != 0", NULL},
 	[BWD_OP_LOOKUP] = {"lookup(table$d, $i)", NULL},
 	[BWD_OP_SEARCH] = {"to_i64(search(table$d, length$d, $a))", NULL},
-	[BWD_OP_GATHER] = {"gather(table$d, log_bits$d, $i)", NULL},
-	[BWD_OP_RANK] = {"rank(table$d, $i)", NULL},
+	[BWD_OP_GATHER] = {"gather(table$d, length$d, log_bits$d, $i)", NULL},
+	[BWD_OP_RANK] = {"rank(table$d, length$d, $i)", NULL},
 	[BWD_OP_SEEK] = {"to_i64(seek(table$d, $a, to_i32($b), to_i32($c)))", NULL},
 	[BWD_OP_FLOAT_ADD] = {"double_ordinal(ordinal_double($a) + ordinal_double($b))", NULL},
 	[BWD_OP_FLOAT_SUBTRACT] = {"double_ordinal(ordinal_double($a) - ordinal_double($b))", NULL},
@@ -190,6 +193,14 @@ is_small_division(const BwdProgram *program, const BwdNode *node)
 		   bwd_range_within(bwd_range(program, node->operands[0]), -SMALL_DIVIDEND, SMALL_DIVIDEND);
 }
 
+bool
+bwd_node_is_small_lookup(const BwdProgram *program, BwdRef ref)
+{
+	const BwdNode *node = &program->nodes[ref];
+
+	return node->op == BWD_OP_LOOKUP && bwd_range(program, node->operands[0]).max < SMALL_TABLE;
+}
+
 static BwdLaneType
 working_type(const BwdProgram *program, BwdRef ref)
 {
@@ -273,7 +284,10 @@ write_operation(const BwdWriter *writer, BwdRef ref)
 
 	if (is_small_division(program, node))
 		form = "small_divide($a, $b)";
-
+	if (node->op == BWD_OP_LOOKUP && program->nodes[node->operands[0]].op == BWD_OP_SHIFT)
+		form = "bucket_lookup(table$d, $i)";
+	if (bwd_node_is_small_lookup(program, ref))
+		form = "small_lookup(table$d, $i)";
 	if (node->op == BWD_OP_GATHER && type == BWD_LANE_I64)
 		form = forms[BWD_OP_LOOKUP].narrow;
 
@@ -300,12 +314,10 @@ bwd_write_arguments(BwdWriter *writer)
 	for (int table = 0; table < program->ntables; table++)
 	{
 		if (program->tables[table].packed_bits > 0)
-		{
 			bwd_write(writer, "const int log_bits%d = input[%d];", table, bwd_input_table(table));
-			continue;
-		}
-		bwd_write(writer, "__global const long *table%d = input + input[%d];", table,
-				  bwd_input_table(table));
+		else
+			bwd_write(writer, "__global const long *table%d = input + input[%d];", table,
+					  bwd_input_table(table));
 		bwd_write(writer, "const int length%d = input[%d];", table, bwd_input_table(table) + 1);
 	}
 	for (BwdRef ref = 0; ref < program->nnodes; ref++)

@@ -66,6 +66,7 @@ extern BwdTerm bwd_term(const BwdWriter *writer, BwdRef node, BwdLaneType type);
 
 /* Can a kernel compute the node at all? */
 extern bool bwd_node_has_kernel_form(const BwdProgram *program, BwdRef node);
+extern bool bwd_node_is_small_lookup(const BwdProgram *program, BwdRef ref);
 extern bool bwd_node_takes_doubles(const BwdProgram *program, BwdRef ref, const BwdDevice *device);
 
 /* The declarations that come before the loops, and one for a step or for a round of a Walk. */

@@ -87,9 +87,9 @@ bwd_fields_write(BwdWriter *writer, const BwdFields *fields, const char *index)
 }
 
 void
-bwd_fields_write_totals(BwdWriter *writer, const BwdFields *fields)
+bwd_fields_write_totals(BwdWriter *writer, const BwdFields *fields, const char *slot)
 {
 	for (const BwdField *field = fields->fields; field < fields->fields + fields->count; field++)
-		bwd_write(writer, "total%d[slot] += to_u64(BITS(partial%d[slot], %d, %d)) << %d;",
-				  field->word, field->partial, field->offset, field->bits, field->shift);
+		bwd_write(writer, "total%d[%s] += to_u64(BITS(partial%d[i], %d, %d)) << %d;", field->word,
+				  slot, field->partial, field->offset, field->bits, field->shift);
 }

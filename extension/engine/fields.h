@@ -38,7 +38,7 @@ extern void bwd_fields_pack(const BwdProgram *program, BwdFields *fields);
 /* Sets fieldsN[index] to one step's addend for each partial sum N. */
 extern void bwd_fields_write(BwdWriter *writer, const BwdFields *fields, const char *index);
 
-/* Adds each partialN[slot] to the totalW[slot] of its fields' words. */
-extern void bwd_fields_write_totals(BwdWriter *writer, const BwdFields *fields);
+/* Adds each partialN[i] to the totalW[slot] of its fields' words. */
+extern void bwd_fields_write_totals(BwdWriter *writer, const BwdFields *fields, const char *slot);
 
 #endif

@@ -19,6 +19,9 @@
  */
 #define MAX_UNROLLED_COST 128
 
+/* Keys and values of this cost are worth computing only for the rows that pass. */
+#define MIN_SPARED_COST 24
+
 typedef struct Needs
 {
 	bool possible;
@@ -38,6 +41,8 @@ node_cost(const BwdProgram *program, BwdRef ref, const BwdDevice *device)
 		(op == BWD_OP_DIVIDE &&
 		 bwd_lane_type(program, program->nodes[ref].operands[0]) == BWD_LANE_WIDE))
 		return MAX_UNROLLED_COST;
+	if (bwd_node_is_small_lookup(program, ref))
+		return 4;
 	if (bwd_op_has_table(op) || op == BWD_OP_DIVIDE)
 		return 2 * device->vector;
 	return bwd_op_is_float(op) || bwd_lane_type(program, ref) == BWD_LANE_WIDE ? 8 : 1;
@@ -152,7 +157,21 @@ write_walks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *group
 		grouping->step(writer, device);
 		bwd_write(writer, "}");
 	}
-	bwd_walk_write_end(writer);
+	bwd_walk_write_end(writer, sieve);
+}
+
+/* Plain arithmetic does not count, since a walk makes unpacking dearer. */
+static bool
+is_worth_filtering_first(const BwdBinding *binding, const BwdDevice *device, const BwdSieve *sieve)
+{
+	int spared = 0;
+
+	if (device->gpu_shape || bwd_kernel_marks(binding) || binding->program.filter == BWD_TRUE)
+		return false;
+	for (BwdRef ref = 0; ref < binding->program.nnodes; ref++)
+		if (sieve->needs[ref] == 1 << BWD_RESULTS)
+			spared += (int) bwd_greatest(node_cost(&binding->program, ref, device) - 1, 0);
+	return spared >= MIN_SPARED_COST;
 }
 
 static void
@@ -160,7 +179,8 @@ write_blocks(BwdWriter *writer, const BwdDevice *device, const BwdGrouping *grou
 {
 	const BwdBinding *binding = writer->binding;
 	BwdSieve sieve;
-	bool walks = bwd_walk_plan(&sieve, binding);
+	bool walks =
+		bwd_walk_plan(&sieve, binding) || is_worth_filtering_first(binding, device, &sieve);
 
 	if (walks)
 		bwd_walk_write_start(writer);
@@ -202,8 +222,10 @@ bwd_generate(const BwdBinding *binding, const BwdDevice *device)
 
 	if (!needs.possible || (text = open_memstream(&source, &length)) == NULL)
 		return NULL;
-	if (groups)
-		grouping = bwd_grouping_choose(binding, device);
+	if (groups && binding->slots == 0)
+		grouping = bwd_grouping_by_records(binding);
+	else if (groups && !bwd_grouping_by_registers(binding, device, &grouping))
+		grouping = bwd_grouping_by_scatter(binding, device);
 	bwd_writer_init(&writer, text, binding);
 
 	bwd_generate_heading(text, device, needs.doubles, needs.compare_and_swap);

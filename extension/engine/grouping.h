@@ -29,10 +29,14 @@ typedef struct BwdGrouping
 	int step_cost; /* roughly in instructions */
 } BwdGrouping;
 
-/* Picks by the number of slots. */
-extern BwdGrouping bwd_grouping_choose(const BwdBinding *binding, const BwdDevice *device);
+/* registers.c: for a few slots.  False if they are too many. */
+extern bool bwd_grouping_by_registers(const BwdBinding *binding, const BwdDevice *device,
+									  BwdGrouping *grouping);
 
-/* recording.c: the one for a binding whose groups are sorted. */
+/* scatter.c: for any number of slots. */
+extern BwdGrouping bwd_grouping_by_scatter(const BwdBinding *binding, const BwdDevice *device);
+
+/* recording.c: for a binding whose groups are sorted. */
 extern BwdGrouping bwd_grouping_by_records(const BwdBinding *binding);
 
 #endif

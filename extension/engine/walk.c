@@ -57,25 +57,57 @@ most_sparse_rows(const BwdSieve *sieve, const BwdProgram *program, int stage)
 void
 bwd_walk_write_start(BwdWriter *writer)
 {
-	bwd_write(writer, "Lookahead ahead = {0, 0, 0, 0};");
+	bwd_write(writer, "Lookahead ahead = {false, 0, 0, 0, 0};");
+}
+
+/* Stage 0 reads its planes in every block. */
+static bool
+is_always_read(const BwdSieve *sieve, const BwdProgram *program, int plane)
+{
+	for (BwdRef ref = 0; ref < program->nnodes; ref++)
+		if ((sieve->needs[ref] & 1) && program->nodes[ref].op == BWD_OP_INPUT &&
+			program->nodes[ref].detail == plane)
+			return true;
+	return false;
 }
 
 static void
-write_lookahead(BwdWriter *writer, const char *keyword)
+write_lookahead(BwdWriter *writer, const BwdSieve *sieve, const char *keyword)
 {
+	const BwdBinding *binding = writer->binding;
+
 	bwd_write(writer, "%s (next_share(&ahead))", keyword);
 	bwd_write(writer, "{");
-	for (int plane = 0; plane < writer->binding->nplanes; plane++)
-		bwd_write(writer, "prefetch_wanted(ahead, %1$d, words%1$d, %2$d, part);", plane,
-				  writer->binding->planes[plane]->width);
+	for (int plane = 0; plane < binding->nplanes; plane++)
+		if (!is_always_read(sieve, &binding->program, plane))
+			bwd_write(
+				writer,
+				"if (is_wanted(ahead, %1$d)) prefetch_share(words%1$d, %2$d, part, ahead.rounds - 1);",
+				plane, binding->planes[plane]->width);
 	bwd_write(writer, "}");
 }
 
-void
-bwd_walk_write_end(BwdWriter *writer)
+static void
+write_first_lookahead(BwdWriter *writer, const BwdSieve *sieve, bool unrolled)
 {
-	write_lookahead(writer, "while");
-	bwd_write(writer, "next_part(&ahead);");
+	const BwdBinding *binding = writer->binding;
+
+	for (int plane = 0; plane < binding->nplanes; plane++)
+		bwd_write(
+			writer,
+			is_always_read(sieve, &binding->program, plane)
+				? "prefetch_%1$s(words%2$d, %3$d, part, step);"
+				: "if (ahead.early & is_wanted(ahead, %2$d)) prefetch_%1$s(words%2$d, %3$d, part, step);",
+			unrolled ? "line" : "share", plane, binding->planes[plane]->width);
+}
+
+void
+bwd_walk_write_end(BwdWriter *writer, const BwdSieve *sieve)
+{
+	bwd_write(writer, "const bool early = %s;",
+			  bwd_sieve_has_first(sieve) ? "ahead.rounds < FEW_ROUNDS" : "false");
+	write_lookahead(writer, sieve, "while");
+	bwd_write(writer, "next_part(&ahead, early);");
 }
 
 static void
@@ -99,7 +131,7 @@ bwd_walk_write_loop(BwdWriter *writer, const BwdSieve *sieve, int stage)
 			  most_sparse_rows(sieve, &writer->binding->program, stage));
 	bwd_write(writer, "{");
 	write_planes_read(writer, sieve, stage);
-	write_lookahead(writer, "if");
+	write_lookahead(writer, sieve, "if");
 	write_stage_nodes(writer, sieve, stage);
 }
 
@@ -114,12 +146,12 @@ write_first_stage(BwdWriter *writer, const BwdSieve *sieve)
 	bwd_write(writer, "#pragma unroll %d", unroll ? 32 : 1);
 	bwd_write(writer, "for (step = 0; step < 32; step++)");
 	bwd_write(writer, "{");
+	write_first_lookahead(writer, sieve, unroll);
 	write_stage_nodes(writer, sieve, 0);
 	write_tests(writer, sieve, 0);
 	bwd_write(writer, "kept = set_step(kept, step, holds);");
 	bwd_write(writer, "}");
 	bwd_write(writer, "live &= kept;");
-	write_planes_read(writer, sieve, 0);
 }
 
 void

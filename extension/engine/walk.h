@@ -8,12 +8,12 @@
 #include "engine/expression.h"
 #include "engine/sieve.h"
 
-/* Plans the sieve of a binding's kernel.  False if it has none, and is one loop over the steps. */
+/* Plans a kernel's sieve, unless it both groups and marks.  True if it can't do without one. */
 extern bool bwd_walk_plan(BwdSieve *sieve, const BwdBinding *binding);
 
 /* Before the loop over blocks, and after each part's last walk. */
 extern void bwd_walk_write_start(BwdWriter *writer);
-extern void bwd_walk_write_end(BwdWriter *writer);
+extern void bwd_walk_write_end(BwdWriter *writer, const BwdSieve *sieve);
 
 /* Leaves in "live" the rows that meet the condition. */
 extern void bwd_walk_write_stages(BwdWriter *writer, const BwdSieve *sieve);
