@@ -3,48 +3,16 @@
  *	  Arranges the relations of a join in a tree, with the largest that can drive at its root.
  *
  * This builds one left-deep order by PostgreSQL's own rules.  The inner side of an outer join or a
- * semi-join stays together as written, and each step gets the clauses that PostgreSQL would give
- * it.  A relation then moves under the one that its keys read, wherever that changes no row: a
- * chain of look-ups is then made once for each row of a dimension, rather than of the driver.
+ * semi-join stays together as written.
  */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 
 #include "compat.h"
 #include "index/index.h"
-#include "planner/joins.h"
-
-/* Relations that are joined to the rest all at once. */
-typedef struct Unit
-{
-	Relids relids;
-	BwdRole role;
-	Relids needs; /* that must be joined before it */
-} Unit;
-
-/* The making of one subtree. */
-typedef struct Scope
-{
-	BwdFragment *fragment;
-	PlannerInfo *root;
-	int head; /* the relation at its top */
-	List *units;
-	Relids joined;
-	Relids hidden;	 /* by a semi-join or an anti-join */
-	Relids sought;	 /* by a semi-join: unlike an anti-join's, their columns are not even NULL */
-	Relids nullable; /* by an outer join */
-	Relids inside;	 /* the driver's side of a RIGHT or FULL join, if there is one */
-	List *pending;	 /* clauses over those, until it is made */
-	bool preserved;	 /* it has been made */
-} Scope;
+#include "planner/joinscope.h"
 
 static bool arrange(BwdFragment *fragment, Relids relids, const BwdJoined *top);
 
@@ -60,21 +28,21 @@ find_rel(PlannerInfo *root, Relids relids)
 
 /* Swallows the units within it, which PostgreSQL has listed first. */
 static void
-add_unit(Scope *scope, Relids relids, BwdRole role, Relids needs)
+add_unit(BwdScope *scope, Relids relids, BwdRole role, Relids needs)
 {
-	Unit *unit = palloc(sizeof(Unit));
+	BwdUnit *unit = palloc(sizeof(BwdUnit));
 	ListCell *cell;
 
 	foreach(cell, scope->units)
-		if (bms_is_subset(((Unit *) lfirst(cell))->relids, relids))
+		if (bms_is_subset(((BwdUnit *) lfirst(cell))->relids, relids))
 			scope->units = foreach_delete_current(scope->units, cell);
-	*unit = (Unit){relids, role, needs};
+	*unit = (BwdUnit){relids, role, needs};
 	scope->units = lappend(scope->units, unit);
 }
 
 /* False if the join does not allow the scope's head to come first. */
 static bool
-add_special_join(Scope *scope, const SpecialJoinInfo *join, Relids relids)
+add_special_join(BwdScope *scope, const SpecialJoinInfo *join, Relids relids)
 {
 	Relids tables = scope->root->all_baserels;
 	Relids left = bms_intersect(join->syn_lefthand, tables);
@@ -104,7 +72,7 @@ add_special_join(Scope *scope, const SpecialJoinInfo *join, Relids relids)
 }
 
 static bool
-find_units(Scope *scope, Relids relids)
+find_units(BwdScope *scope, Relids relids)
 {
 	Relids rest = bms_difference(relids, scope->joined);
 	ListCell *cell;
@@ -113,224 +81,16 @@ find_units(Scope *scope, Relids relids)
 		if (!add_special_join(scope, lfirst(cell), relids))
 			return false;
 	foreach(cell, scope->units)
-		rest = bms_del_members(rest, ((Unit *) lfirst(cell))->relids);
+		rest = bms_del_members(rest, ((BwdUnit *) lfirst(cell))->relids);
 	for (int i = bms_next_member(rest, -1); i >= 0; i = bms_next_member(rest, i))
 		add_unit(scope, bms_make_singleton(i), BWD_ROLE_INNER, NULL);
 	return true;
 }
 
 /* None of them reads what a semi-join has sought. */
-static List *
-implied_equalities(const Scope *scope, Relids outer, Relids inner)
-{
-	PlannerInfo *root = scope->root;
-	Relids all = bwd_join_relids(root, bms_union(outer, inner));
-	RelOptInfo unit = {
-		.type = T_RelOptInfo, .reloptkind = RELOPT_JOINREL, .relids = bwd_join_relids(root, inner)};
-
-	return bwd_implied_equalities(root, bms_difference(all, scope->sought),
-								  bms_difference(bwd_join_relids(root, outer), scope->sought),
-								  &unit);
-}
-
-/* The same equality with its outer side in this relation, or NULL. */
-static RestrictInfo *
-equality_from(const Scope *scope, const RestrictInfo *equality, const BwdJoined *relation,
-			  Relids inner)
-{
-	Relids outer = bms_intersect(relation->rel->relids, scope->root->all_baserels);
-	ListCell *cell;
-
-	if (equality->parent_ec == NULL || equality->parent_ec->ec_broken ||
-		bms_overlap(outer, scope->hidden) || !bms_overlap(outer, equality->parent_ec->ec_relids) ||
-		!bwd_join_key(scope->root, equality->clause, scope->joined, inner))
-		return NULL;
-	foreach(cell, implied_equalities(scope, outer, inner))
-	{
-		RestrictInfo *other = lfirst(cell);
-
-		if (other->parent_ec == equality->parent_ec &&
-			bwd_join_key(scope->root, other->clause, outer, inner))
-			return other;
-	}
-	return NULL;
-}
-
-/*
- * An equivalence class offers a choice of outer sides.  The smallest relation that has them all
- * makes the fewest look-ups.  Failing one, those nearest the top need the least carried up.
- */
-static List *
-choose_equalities(const Scope *scope, Relids inner)
-{
-	List *given = implied_equalities(scope, scope->joined, inner);
-	List *chosen = list_copy(given);
-	double fewest = INFINITY;
-
-	for (int i = list_length(scope->fragment->joined) - 1; i >= scope->head; i--)
-	{
-		const BwdJoined *relation = bwd_joined(scope->fragment, i);
-		double rows = bwd_relation_size(scope->root, relation->rel);
-		List *own = NIL;
-		ListCell *cell;
-
-		foreach(cell, given)
-		{
-			RestrictInfo *equality = equality_from(scope, lfirst(cell), relation, inner);
-
-			if (equality != NULL)
-				own = lappend(own, equality);
-			if (equality != NULL && isinf(fewest))
-				list_nth_cell(chosen, foreach_current_index(cell))->ptr_value = equality;
-		}
-		if (list_length(own) == list_length(given) && rows <= fewest &&
-			(i == scope->head || relation->fanout < BWD_NEARLY_UNIQUE))
-		{
-			chosen = own;
-			fewest = rows;
-		}
-	}
-	return chosen;
-}
-
-/*
- * The RestrictInfos that can be tested once the unit is joined, and no sooner.  One that waits for
- * an outer join may be listed only under the side that the join makes NULL.
- */
-static List *
-new_clauses(const Scope *scope, Relids inner)
-{
-	Relids all = bms_union(scope->joined, inner);
-	List *clauses = choose_equalities(scope, inner);
-	ListCell *cell;
-
-	for (int i = bms_next_member(all, -1); i >= 0; i = bms_next_member(all, i))
-		foreach(cell, find_base_rel(scope->root, i)->joininfo)
-		{
-			const RestrictInfo *info = lfirst(cell);
-			Relids required = bwd_base_relids(scope->root, info->required_relids);
-
-			if (bms_is_subset(required, all) && !bms_is_subset(required, inner) &&
-				!bms_is_subset(required, scope->joined) &&
-				bwd_clause_suits(scope->root, info, scope->joined, inner))
-				clauses = list_append_unique_ptr(clauses, lfirst(cell));
-		}
-	return clauses;
-}
-
-/* The clauses in "after" are yet to be moved to the relation that tests them. */
-static BwdJoined *
-propose_join(const Scope *scope, const Unit *unit)
-{
-	BwdJoined *join = palloc0(sizeof(BwdJoined));
-	BwdRelation *clauses = &join->clauses;
-	bool is_outer = unit->role != BWD_ROLE_INNER && unit->role != BWD_ROLE_SEMI;
-	ListCell *cell;
-
-	clauses->role = unit->role;
-	foreach(cell, new_clauses(scope, unit->relids))
-	{
-		RestrictInfo *info = lfirst(cell);
-		List **list = is_outer && info->is_pushed_down ? &clauses->after : &clauses->condition;
-
-		*list = lappend(*list, info->clause);
-	}
-	bwd_join_choose_keys(scope->root, join, scope->joined, unit->relids);
-	if (unit->role == BWD_ROLE_INNER)
-	{
-		clauses->after = clauses->condition;
-		clauses->condition = NIL;
-	}
-	return join;
-}
-
-/* The lowest relation whose rows have all of these. */
-static int
-common_ancestor(const Scope *scope, Relids relids)
-{
-	int ancestor = -1;
-
-	for (int i = scope->head; i < list_length(scope->fragment->joined); i++)
-	{
-		int other = i;
-
-		if (!bms_overlap(bwd_joined(scope->fragment, i)->rel->relids, relids))
-			continue;
-		while (ancestor >= 0 && ancestor != other)
-		{
-			int *lower = ancestor > other ? &ancestor : &other;
-
-			*lower = bwd_joined(scope->fragment, *lower)->clauses.parent;
-		}
-		ancestor = other;
-	}
-	return Max(ancestor, scope->head);
-}
-
-/* The first relation from "number" upwards that is none of "barred", or else the head. */
-static int
-climb(const Scope *scope, int number, Relids barred)
-{
-	while (number != scope->head &&
-		   bms_overlap(bwd_joined(scope->fragment, number)->rel->relids, barred))
-		number = bwd_joined(scope->fragment, number)->clauses.parent;
-	return number;
-}
-
-/* Does the join leave a row as it is wherever all of these relations are NULL? */
-static bool
-passes_nulls(const BwdJoined *join, Relids relids)
-{
-	ListCell *cell;
-
-	foreach(cell, join->clauses.role == BWD_ROLE_LEFT ? join->clauses.keys : NIL)
-	{
-		Node *outer = linitial(bwd_key_comparison(lfirst(cell))->args);
-
-		while (IsA(outer, RelabelType))
-			outer = (Node *) ((RelabelType *) outer)->arg;
-		if (IsA(lfirst(cell), OpExpr) && IsA(outer, Var) &&
-			bms_is_member(((Var *) outer)->varno, relids))
-			return true;
-	}
-	return false;
-}
-
-/* -1 if the join would have to look up rows that the preserved join adds. */
-static int
-choose_parent(const Scope *scope, const BwdJoined *join)
-{
-	Relids reads = bwd_relations_read(
-		scope->root, (Node *) list_make2(join->clauses.keys, join->clauses.condition));
-	Relids barred = passes_nulls(join, scope->joined) ? scope->hidden : scope->nullable;
-	int parent = climb(scope, common_ancestor(scope, reads), barred);
-
-	if (scope->preserved)
-		return parent != scope->head || passes_nulls(join, scope->inside) ? parent : -1;
-	if (bwd_role_is_preserved(join->clauses.role) ||
-		bwd_joined(scope->fragment, parent)->fanout > BWD_NEARLY_UNIQUE)
-		return scope->head;
-	return parent;
-}
-
-static void
-place_clause(Scope *scope, Expr *clause)
-{
-	int number = common_ancestor(scope, bwd_relations_read(scope->root, (Node *) clause));
-	List **list;
-
-	number =
-		contain_subplans((Node *) clause) ? scope->head : climb(scope, number, scope->nullable);
-	if (number == scope->head && scope->inside != NULL && !scope->preserved)
-		list = &scope->pending;
-	else
-		list = &bwd_joined(scope->fragment, number)->clauses.after;
-	*list = lappend(*list, clause);
-}
-
 /* An equality on such a placeholder would be taken to read what the semi-join has sought. */
 static bool
-splits_placeholder(PlannerInfo *root, const Unit *unit)
+splits_placeholder(PlannerInfo *root, const BwdUnit *unit)
 {
 	ListCell *cell;
 
@@ -345,14 +105,14 @@ splits_placeholder(PlannerInfo *root, const Unit *unit)
 }
 
 static bool
-make_join(Scope *scope, const Unit *unit, BwdJoined *join)
+make_join(BwdScope *scope, const BwdUnit *unit, BwdJoined *join)
 {
 	int top = list_length(scope->fragment->joined);
 	List *after = join->clauses.after;
 	ListCell *cell;
 
 	join->clauses.after = NIL;
-	join->clauses.parent = choose_parent(scope, join);
+	join->clauses.parent = bwd_scope_choose_parent(scope, join);
 	if (bwd_role_is_preserved(unit->role))
 	{
 		join->clauses.before = scope->pending;
@@ -376,12 +136,12 @@ make_join(Scope *scope, const Unit *unit, BwdJoined *join)
 		scope->nullable =
 			bms_difference(scope->nullable, bwd_joined(scope->fragment, top)->rel->relids);
 	foreach(cell, after)
-		place_clause(scope, lfirst(cell));
+		bwd_scope_place_clause(scope, lfirst(cell));
 	return true;
 }
 
 static bool
-is_ready(const Scope *scope, const Unit *unit)
+is_ready(const BwdScope *scope, const BwdUnit *unit)
 {
 	if (scope->inside != NULL && !scope->preserved && !bwd_role_is_preserved(unit->role) &&
 		!bms_is_subset(unit->relids, scope->inside))
@@ -399,15 +159,16 @@ goes_first(const BwdJoined *a, const BwdJoined *b)
 }
 
 static bool
-join_next_unit(Scope *scope)
+join_next_unit(BwdScope *scope)
 {
 	BwdJoined *best = NULL;
-	Unit *chosen = NULL;
+	BwdUnit *chosen = NULL;
 	ListCell *cell;
 
 	foreach(cell, scope->units)
 	{
-		BwdJoined *join = is_ready(scope, lfirst(cell)) ? propose_join(scope, lfirst(cell)) : NULL;
+		BwdJoined *join =
+			is_ready(scope, lfirst(cell)) ? bwd_scope_propose_join(scope, lfirst(cell)) : NULL;
 
 		if (join == NULL || (best != NULL && !goes_first(join, best)))
 			continue;
@@ -430,7 +191,8 @@ add_relation(BwdFragment *fragment, RelOptInfo *rel, const BwdJoined *top)
 static bool
 arrange_under(BwdFragment *fragment, RelOptInfo *head, Relids relids, const BwdJoined *top)
 {
-	Scope scope = {fragment, fragment->root, list_length(fragment->joined), .joined = head->relids};
+	BwdScope scope = {fragment, fragment->root, list_length(fragment->joined),
+					  .joined = head->relids};
 	bool possible = find_units(&scope, relids);
 
 	add_relation(fragment, head, top);
@@ -510,37 +272,4 @@ bwd_joins_arrange(BwdFragment *fragment)
 			return bwd_fragment_refuse(fragment, "a LATERAL subquery refers to another relation");
 	return arrange(fragment, relids, &driver) ||
 		   bwd_fragment_refuse(fragment, "the outer joins allow no table to be read first");
-}
-
-/* The child of the driver that has all that the key reads, or else 0. */
-static int
-branch_of(BwdFragment *fragment, Node *key)
-{
-	Scope whole = {fragment, fragment->root};
-	int number = common_ancestor(&whole, bwd_relations_read(fragment->root, key));
-
-	while (bwd_joined(fragment, number)->clauses.parent != 0)
-		number = bwd_joined(fragment, number)->clauses.parent;
-	return number;
-}
-
-void
-bwd_joins_order_keys(BwdFragment *fragment)
-{
-	List *rest = fragment->keys;
-	ListCell *cell;
-
-	fragment->keys = NIL;
-	while (rest != NIL)
-	{
-		int branch = branch_of(fragment, linitial(rest));
-
-		foreach(cell, rest)
-		{
-			if (branch_of(fragment, lfirst(cell)) != branch)
-				continue;
-			fragment->keys = lappend(fragment->keys, lfirst(cell));
-			rest = foreach_delete_current(rest, cell);
-		}
-	}
 }

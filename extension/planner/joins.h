@@ -36,7 +36,7 @@ bwd_joined(const BwdFragment *fragment, int number)
 /* joinorder.c: lists the relations, each with the clauses that join it. */
 extern bool bwd_joins_arrange(BwdFragment *fragment);
 
-/* joinorder.c: brings together the keys that one join yields, which the engine can group as one. */
+/* joinplace.c: brings together the keys that one join yields, which the engine can group as one. */
 extern void bwd_joins_order_keys(BwdFragment *fragment);
 
 /* joinkeys.c: the base relations that an expression reads. */
