@@ -140,6 +140,7 @@ INSERT INTO trial (template, items) VALUES (
     count(*) FROM region r WHERE r.name > 'o' AND r.id NOT IN (SELECT store FROM sale);
     store IN (SELECT store FROM offer), count(*) FILTER (WHERE id IN (SELECT area FROM store))
         FROM sale GROUP BY 1;
+    sum(o.rate * s.id) FROM sale s JOIN offer o USING (store) WHERE s.id NOT IN (SELECT id FROM region);
     count(*) FROM sale s JOIN store t ON t.id = s.store WHERE t.region NOT IN (SELECT id FROM region) $$);
 
 -- Subqueries that find rows of one table by the outer row
@@ -288,6 +289,25 @@ CREATE INDEX ON shop USING bwd (id, area);
 SET enable_partitionwise_join = on;
 SELECT joined(:'sold'), joined('SELECT count(*) FROM sold a JOIN sold b USING (id)');
 RESET enable_partitionwise_join;
+\set sold 'SELECT count(*) FROM sale s WHERE id < 9 OR EXISTS (SELECT FROM shop WHERE id = s.store AND area < s.id)'
+SELECT joined(:'sold');
+SELECT * FROM bwd.explain(:'sold');
+
+-- A calendar has no keys, and may have many rows. Each takes a pass, which still beats PostgreSQL.
+CREATE TABLE visit AS SELECT i AS id, i % 1000 AS day, md5(i::text) AS token FROM generate_series(1, 50000) i;
+CREATE INDEX ON visit USING bwd (id, day, token);
+VACUUM ANALYZE visit;
+\set calendar 'SELECT d, count(v.day) AS n FROM generate_series(1, 1100) d LEFT JOIN visit v ON v.day >= d AND v.day < d + 2 GROUP BY d'
+SET bwd.offload = on;
+SELECT * FROM bwd.explain(:'calendar');
+SET bwd.offload = require;
+SELECT n, count(*) FROM (:calendar) c GROUP BY 1 ORDER BY 1;
+
+-- Sorting a long dictionary does not pay for the sake of a few rows.
+SET bwd.offload = on;
+SELECT * FROM bwd.explain('SELECT max(visit.id) FROM visit JOIN region r ON r.id = day');
+SELECT * FROM bwd.explain('SELECT max(token) FROM visit JOIN region r ON r.id = day');
+DROP TABLE visit;
 
 -- EXPLAIN, and a verdict for each table
 SET bwd.offload = force;

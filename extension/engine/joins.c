@@ -24,6 +24,9 @@
 #define MAX_ROWS_IN_PASSES (1 << 26)
 #define ROWS_PER_START 16384
 
+/* Without keys PostgreSQL too tries every pair. */
+#define MAX_KEYLESS_PASSES 4096
+
 #define MAX_JOINED_ROWS (UINT64_C(1) << 60)
 
 /* Where one of the answer's keys comes from. */
@@ -92,8 +95,16 @@ check_limits(const BwdJoining *joining, int relation)
 {
 	uint64_t passes = bwd_probe_passes(joining, relation);
 	uint64_t rows = joining->request->relations[relation].rows;
+	uint64_t keyed = passes;
 
-	if (passes > MAX_PASSES && passes > MAX_ROWS_IN_PASSES / (rows + ROWS_PER_START))
+	BWD_EACH_CHILD(child, joining, relation)
+	{
+		const BwdInner *inner = &joining->inners[child];
+
+		if (passes <= MAX_KEYLESS_PASSES && inner->join->nkeys == 0 && !inner->join->semi)
+			keyed /= inner->fan;
+	}
+	if (keyed > MAX_PASSES && passes > MAX_ROWS_IN_PASSES / (rows + ROWS_PER_START))
 		bwd_fail(BWD_FAILURE_LIMIT, "the inner keys of a join repeat too often");
 	if (bwd_probe_rows(joining, relation) > MAX_JOINED_ROWS)
 		bwd_fail(BWD_FAILURE_LIMIT, "a join has too many rows");

@@ -108,6 +108,21 @@ cost_member(const BwdFragment *fragment, BwdMember *member)
 	return cost;
 }
 
+static double
+count_strings(PlannerInfo *root, Var *column)
+{
+	VariableStatData statistics;
+	bool is_default;
+	double count;
+
+	if (bwd_codec_find(column->vartype)->kind != BWD_CODEC_STRING)
+		return 0;
+	examine_variable(root, (Node *) column, 0, &statistics);
+	count = get_variable_numdistinct(&statistics, &is_default);
+	ReleaseVariableStats(statistics);
+	return count;
+}
+
 static Cost
 cost_strings(const BwdFragment *table, Cost stock_row)
 {
@@ -115,18 +130,8 @@ cost_strings(const BwdFragment *table, Cost stock_row)
 	ListCell *cell;
 
 	foreach(cell, table->columns)
-	{
-		const Var *column = lfirst(cell);
-		VariableStatData statistics;
-		bool is_default;
-
-		if (bwd_codec_find(column->vartype)->kind != BWD_CODEC_STRING)
-			continue;
-		examine_variable(table->root, lfirst(cell), 0, &statistics);
-		cost += get_variable_numdistinct(&statistics, &is_default) *
-				bwd_entry_cost(column, table->mapped, table->quick, stock_row);
-		ReleaseVariableStats(statistics);
-	}
+		cost += count_strings(table->root, lfirst(cell)) *
+				bwd_entry_cost(lfirst(cell), table->mapped, table->quick, stock_row);
 	return cost;
 }
 
@@ -138,6 +143,29 @@ bwd_table_cost(const BwdFragment *table, Cost stock_row)
 
 	foreach(cell, table->members)
 		cost += cost_member(table, lfirst(cell));
+	return cost;
+}
+
+/* To find the least or greatest of a column's strings, the backend sorts its whole dictionary. */
+static Cost
+cost_ranking(const BwdFragment *fragment, Node *aggregate)
+{
+	const Aggref *call = (const Aggref *) aggregate;
+	Cost cost = 0;
+	ListCell *cell;
+
+	if (!IsA(aggregate, Aggref) || !OidIsValid(call->aggcollid))
+		return 0;
+	foreach(cell, pull_var_clause((Node *) call->args, PVC_RECURSE_PLACEHOLDERS))
+	{
+		const BwdJoined *owner = bwd_joins_owner(fragment, lfirst(cell));
+		double strings;
+
+		if (!(owner != NULL ? owner : bwd_joined(fragment, 0))->stored)
+			continue;
+		strings = count_strings(fragment->root, lfirst(cell));
+		cost += strings * log2(strings + 1) * cpu_operator_cost;
+	}
 	return cost;
 }
 
@@ -161,6 +189,7 @@ bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
 	double groups = stock->rows;
 	QualCost having;
 	double sent;
+	ListCell *cell;
 
 	if (fragment->having != NIL && fragment->keys != NIL)
 		groups =
@@ -172,6 +201,8 @@ bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock)
 	path->startup_cost = bwd_round_trip_cost() + bwd_joins_cost(fragment, stock) + having.startup +
 						 path->pathtarget->cost.startup;
 	path->startup_cost += cost_grouping(fragment, groups, outputs);
+	foreach(cell, fragment->aggregates)
+		path->startup_cost += cost_ranking(fragment, lfirst(cell));
 	path->total_cost = path->startup_cost +
 					   sent * (outputs * cpu_operator_cost + having.per_tuple) +
 					   path->rows * (cpu_tuple_cost + path->pathtarget->cost.per_tuple);

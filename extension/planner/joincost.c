@@ -23,12 +23,14 @@
 #define SENDING_OPERATORS 4	   /* to pack one column of one row of a plan, and send it */
 #define SENT_COLUMN_BYTES 3
 #define JOIN_TUPLES 5000	  /* that PostgreSQL scans while the engine sets up one join */
+#define PASS_TUPLES 1000	  /* and while it starts one more pass over the outer rows */
 #define CLEARLY_CHEAPER 20000 /* tuples */
 #define LEAST_SHARE 0.2		  /* of a look-up's cost, that a row costs which is already rejected */
 #define CAUTION 2.5			  /* how much more than their time these prices come to, at the least */
 
 /* The limits of engine/joins.c and engine/probe.h. */
 #define MOST_PASSES 64
+#define MOST_KEYLESS_PASSES 4096
 #define MOST_TRIED_ENTRIES 32
 
 static Cost
@@ -153,8 +155,8 @@ count_tries(const BwdJoined *joined, double entries)
 	CompareType comparison =
 		list_length(condition) == 1 ? bwd_comparison_type(linitial(condition)) : 0;
 
-	/* For one inequality a key's extremes are enough. */
-	if (condition == NIL ||
+	/* A right join drops what nothing matches.  For one inequality a key's extremes are enough. */
+	if (condition == NIL || joined->clauses.role == BWD_ROLE_RIGHT ||
 		(bwd_role_is_semi(joined->clauses.role) && comparison != 0 && comparison != COMPARE_EQ))
 		return 1;
 	return entries > MOST_TRIED_ENTRIES ? INFINITY : entries;
@@ -198,6 +200,7 @@ cost_looking_up(const BwdFragment *fragment, bool *repeats)
 	Cost pass =
 		bwd_operations_cost(rows_read(fragment, linitial(fragment->joined)) * fragment->operations);
 	double passes = 1;
+	double keyless = 1; /* the factor of those that is due to joins without keys */
 	ListCell *cell;
 
 	for_each_from(cell, fragment->joined, 1)
@@ -209,11 +212,15 @@ cost_looking_up(const BwdFragment *fragment, bool *repeats)
 
 		if (!bwd_role_is_semi(joined->clauses.role))
 			passes *= entries;
+		if (!bwd_role_is_semi(joined->clauses.role) && joined->clauses.keys == NIL)
+			keyless *= entries;
 		*repeats |= passes > BWD_NEARLY_UNIQUE || tries > BWD_NEARLY_UNIQUE;
 		pass += rows * (Max(list_length(joined->clauses.keys), 1) + tries - 1) * cpu_operator_cost /
 				LOOKUPS_PER_OPERATOR;
 	}
-	return passes > MOST_PASSES ? INFINITY : passes * pass;
+	if (passes / keyless > MOST_PASSES || passes > MOST_KEYLESS_PASSES)
+		return INFINITY;
+	return passes * pass + (passes - 1) * PASS_TUPLES * cpu_tuple_cost;
 }
 
 /* It tries about as many values as the largest join of two relations has rows, or the result. */

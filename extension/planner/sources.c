@@ -64,8 +64,12 @@ bwd_joins_owner(const BwdFragment *fragment, Node *expr)
 		return NULL;
 	reads = bwd_relations_read(fragment->root, expr);
 	foreach(cell, bms_is_empty(reads) ? NIL : fragment->joined)
-		if (bms_is_subset(reads, ((BwdJoined *) lfirst(cell))->rel->relids))
-			return lfirst(cell);
+	{
+		BwdJoined *joined = lfirst(cell);
+
+		if (joined->rel != NULL && bms_is_subset(reads, joined->rel->relids))
+			return joined;
+	}
 	return NULL;
 }
 
