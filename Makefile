@@ -16,6 +16,7 @@
 # One suite, or some tests of it:
 #   make unit                          [TESTS="a b"]    test/unit/a_test.c
 #   make check-packages                                 the last commit's tarball and .deb
+#   make check-upgrade                 [NEW_MAJOR=18]   pg_upgrade to conda-forge's newer server
 #   scripts/with-server make regress   [TESTS="a b"]    sql/a.sql, after sql/setup.sql
 #   scripts/with-server make isolation [TESTS="a b"]    test/specs/a.spec
 #   scripts/with-server make tap       [TESTS="a b"]    test/t/a.pl
@@ -156,6 +157,11 @@ pytest:
 check-packages:
 	scripts/check-packages
 
+NEW_MAJOR ?= 18
+
+check-upgrade:
+	scripts/check-upgrade $(NEW_MAJOR)
+
 # One after the other: the suites share the server's engine and its counters.
 installcheck:
 	$(MAKE) regress
@@ -231,7 +237,7 @@ $(BUILD)/engine/%.tidy: $(BUILD)/engine/%.o .clang-tidy
 	touch $@
 
 .PHONY: $(SELF_CONTAINED) $(LINTERS) install-engine uninstall-engine deb unit-programs unit \
-	check-packages fuzz-programs regress isolation tap pytest installcheck
+	check-packages check-upgrade fuzz-programs regress isolation tap pytest installcheck
 .DELETE_ON_ERROR:
 
 -include $(patsubst %.o,%.d,$(OBJS) $(ENGINE_OBJS) $(UNIT_OBJS))

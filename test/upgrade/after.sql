@@ -1,0 +1,23 @@
+-- What before.sql left is as it was, answers, and is kept up by writes and VACUUM.
+DO $$
+BEGIN
+    ASSERT (SELECT bool_and(packed_rows > 0 AND dead_rows > 0 AND checked_pages > 0) FROM old_state);
+    ASSERT NOT EXISTS (TABLE old_state EXCEPT TABLE state), 'an index has changed';
+END $$;
+CALL verify();
+
+CALL on_each('INSERT INTO %1$s SELECT * FROM source WHERE id > 3000');
+CALL on_each('UPDATE %1$s SET n = n + 1, e = NULL WHERE id %% 7 = 0');
+CALL on_each('DELETE FROM %1$s WHERE id %% 3 = 0');
+CALL verify();
+
+VACUUM (INDEX_CLEANUP ON) plain, unlogged, parted;
+DO $$
+BEGIN
+    ASSERT (SELECT sum(packed_rows) = 3 * (SELECT count(*) FROM plain) AND sum(checked_pages) = 0
+            FROM state), 'VACUUM has not packed the new rows';
+END $$;
+CALL verify();
+
+REINDEX TABLE plain;
+CALL verify();
