@@ -9,7 +9,19 @@ import duckdb
 
 from bench import options, postgres
 from bench.context import Bench
-from bench.suites import bits, busy, graph, many, serving, star, tpch, tpch22, workload, writes
+from bench.suites import (
+    bits,
+    busy,
+    choices,
+    graph,
+    many,
+    serving,
+    star,
+    tpch,
+    tpch22,
+    workload,
+    writes,
+)
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     "tpch": tpch.run,
@@ -17,6 +29,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "busy": busy.run,
     "bits": bits.run,
     "serving": serving.run,
+    "choices": choices.run,
     "many": many.run,
     "workload": workload.run,
     "star": star.run,
