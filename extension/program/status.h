@@ -22,7 +22,7 @@
 #define BWD_MAX_STRIKES 64
 
 /*
- * A core that sleeps wakes slowly and with cold caches, which costs a short query on a GPU a third
+ * A core that sleeps wakes slowly and with cold caches, which costs a short query on a GPU a fifth
  * of its time.  So while cores are to spare, each side polls for the other this long first.
  */
 #define BWD_POLL_MS 2
