@@ -1,6 +1,6 @@
 -- Joins whose keys repeat on both sides, which the engine makes by intersecting sorted lists.
 
-CREATE FUNCTION plan_of(query text, OUT plan jsonb) LANGUAGE plpgsql SET bwd.offload = require AS $$
+CREATE FUNCTION json_plan(query text, OUT plan jsonb) LANGUAGE plpgsql SET bwd.offload = require AS $$
 BEGIN
     EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
 END $$;
@@ -8,7 +8,7 @@ END $$;
 -- How the engine made a query's joins.
 CREATE FUNCTION strategies(query text) RETURNS text LANGUAGE sql
 RETURN (SELECT string_agg(DISTINCT s #>> '{}', ', ')
-        FROM jsonb_path_query(plan_of(query), 'strict $.**."Join Strategy"') s);
+        FROM jsonb_path_query(json_plan(query), 'strict $.**."Join Strategy"') s);
 
 -- As try_each, but only an intersection counts.
 CREATE FUNCTION intersect_each(template text, items text) RETURNS SETOF text LANGUAGE sql AS $$
@@ -131,7 +131,7 @@ CREATE INDEX ON links USING bwd (src, dst) WITH (pages_per_segment = 16);
 VACUUM ANALYZE links;
 \set near 'SELECT count(*), sum(b.dst) FROM links a JOIN links b ON b.src = a.dst AND b.dst > a.src'
 SELECT same(:'near' || ' WHERE a.src BETWEEN -3 AND 3 AND b.src <> 0');
-SELECT jsonb_path_query_first(plan_of(:'near' || ' WHERE a.src BETWEEN -3 AND 3'),
+SELECT jsonb_path_query_first(json_plan(:'near' || ' WHERE a.src BETWEEN -3 AND 3'),
                               'strict $.**."Inner Keys"')::int < 1000;
 
 -- The lists that the engine keeps follow every change to the table.
@@ -178,5 +178,5 @@ SELECT count(*) FROM serials a JOIN serials b ON a.k = b.k AND a.i < b.i;
 RESET bwd.offload;
 
 DROP TABLE edges, nodes, links, alike, serials;
-DROP FUNCTION intersect_each, strategies, plan_of;
+DROP FUNCTION intersect_each, strategies, json_plan;
 \i sql/include/on_device.sql
