@@ -65,15 +65,16 @@ choose_equalities(const BwdScope *scope, Relids inner)
 		double rows = bwd_relation_size(scope->root, relation->rel);
 		List *own = NIL;
 		ListCell *cell;
+		ListCell *choice;
 
-		foreach(cell, given)
+		forboth(cell, given, choice, chosen)
 		{
 			RestrictInfo *equality = equality_from(scope, lfirst(cell), relation, inner);
 
 			if (equality != NULL)
 				own = lappend(own, equality);
 			if (equality != NULL && isinf(fewest))
-				list_nth_cell(chosen, foreach_current_index(cell))->ptr_value = equality;
+				lfirst(choice) = equality;
 		}
 		if (list_length(own) == list_length(given) && rows <= fewest &&
 			(i == scope->head || relation->fanout < BWD_NEARLY_UNIQUE))
