@@ -223,6 +223,10 @@ EXPLAIN (COSTS OFF) SELECT id FROM urls ORDER BY url COLLATE "en-x-icu" LIMIT 3;
 SELECT * FROM bwd.explain('SELECT id FROM big WHERE u < ''01000000000000000000000000000000''');
 SELECT * FROM bwd.explain('SELECT * FROM big, t WHERE big.a > 0 AND t.x = 1');
 SELECT * FROM bwd.explain('SELECT * FROM d WHERE x = 1');
+SELECT * FROM bwd.explain('SELECT id FROM t ORDER BY j LIMIT 1');
+SELECT * FROM bwd.explain('SELECT id FROM t ORDER BY random() LIMIT 1');
+SELECT * FROM bwd.explain('SELECT * FROM generate_series(1, 2) g
+    LEFT JOIN LATERAL (SELECT id, g + 1 FROM t WHERE a = 1) l ON id > g');
 SELECT * FROM bwd.explain('SELECT bit_or(id) FROM big WHERE u < ''01000000000000000000000000000000''');
 EXPLAIN (VERBOSE, COSTS OFF) SELECT bit_or(id) FROM big WHERE u < '01000000000000000000000000000000';
 

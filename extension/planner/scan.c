@@ -147,7 +147,7 @@ bool
 bwd_scan_offer(PlannerInfo *root, RelOptInfo *rel, bool forced)
 {
 	List *conditions = bwd_scan_conditions(&(BwdFragment){root, rel});
-	List *order = bwd_scan_order(root, rel);
+	List *order = bwd_scan_order(&(BwdFragment){root, rel});
 	Oid am = bwd_index_am();
 	bool eligible = false;
 	List *paths = NIL;
@@ -190,10 +190,19 @@ bwd_scan_refusal(PlannerInfo *root, RelOptInfo *rel, bool eligible)
 		return table;
 	}
 
-	terms = list_concat(bwd_scan_conditions(table), bwd_scan_order(root, rel));
+	terms = bwd_scan_conditions(table);
+	terms = list_concat(terms, bwd_scan_order(table));
 	if (terms == NIL)
 	{
-		bwd_fragment_refuse(table, "the table is not aggregated, filtered or cut short by LIMIT");
+		bwd_fragment_refuse(table,
+							root->parse->limitCount != NULL && root->query_pathkeys != NIL
+								? "the table is not filtered, and the engine cannot give its order"
+								: "the table is not aggregated, filtered or cut short by LIMIT");
+		return table;
+	}
+	if (!bms_is_empty(rel->lateral_relids))
+	{
+		table->refusal = "the table's output reads another relation of the query";
 		return table;
 	}
 	table->refusal = NULL;

@@ -66,8 +66,8 @@ extern BwdFragment *bwd_scan_refusal(PlannerInfo *root, RelOptInfo *rel, bool el
 /* scanterms.c: the table's conditions that the engine can test.  The fragment gets a refusal. */
 extern List *bwd_scan_conditions(BwdFragment *table);
 
-/* scanterms.c: as much of the order that the query wants as the engine can give. */
-extern List *bwd_scan_order(PlannerInfo *root, RelOptInfo *rel);
+/* scanterms.c: as much of the order that the query wants as the engine can give.  Likewise. */
+extern List *bwd_scan_order(BwdFragment *table);
 
 /* scancost.c: false if the choice is not worth a path. */
 extern bool bwd_scan_cost(BwdScanChoice *choice, Path *path, bool forced);

@@ -74,9 +74,10 @@ make_order_term(BwdFragment *table, PathKey *pathkey)
 }
 
 List *
-bwd_scan_order(PlannerInfo *root, RelOptInfo *rel)
+bwd_scan_order(BwdFragment *table)
 {
-	BwdFragment table = {root, rel};
+	PlannerInfo *root = table->root;
+	RelOptInfo *rel = table->input;
 	List *terms = NIL;
 	ListCell *cell;
 
@@ -89,7 +90,7 @@ bwd_scan_order(PlannerInfo *root, RelOptInfo *rel)
 
 	foreach(cell, root->query_pathkeys)
 	{
-		BwdScanTerm *term = make_order_term(&table, lfirst(cell));
+		BwdScanTerm *term = make_order_term(table, lfirst(cell));
 
 		if (term == NULL || list_length(terms) == BWD_MAX_ORDER)
 			break;
