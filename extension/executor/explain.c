@@ -8,7 +8,6 @@
 
 #include "compat.h"
 #include "executor/agg.h"
-#include "translate/order.h"
 
 static void
 explain_sets(BwdSets sets, List *key_names, ExplainState *es)
@@ -32,26 +31,12 @@ explain_sets(BwdSets sets, List *key_names, ExplainState *es)
 }
 
 static void
-explain_order(List *cull, List *context, bool qualified, ExplainState *es)
-{
-	List *keys = NIL;
-	ListCell *expr;
-	ListCell *flags;
-
-	forboth(expr, list_nth(cull, BWD_CULL_ORDER), flags, list_nth(cull, BWD_CULL_FLAGS))
-		keys = lappend(keys,
-					   psprintf("%s%s", deparse_expression(lfirst(expr), context, qualified, true),
-								bwd_order_direction(lfirst_int(flags))));
-	if (keys != NIL)
-		ExplainPropertyList("Order By", keys, es);
-}
-
-static void
 explain_query(const BwdAggState *state, List *ancestors, ExplainState *es)
 {
 	CustomScan *plan = (CustomScan *) state->node.ss.ps.plan;
 	List *context = set_deparse_context_plan(es->deparse_cxt, &plan->scan.plan, ancestors);
 	bool qualified = state->joins->tree.nrelations > 1;
+	List *cull = bwd_agg_private(state, BWD_AGG_CULL);
 	List *keys = NIL;
 
 	bwd_joins_explain(state->joins, state->totals.answers > 0, context, es);
@@ -65,8 +50,9 @@ explain_query(const BwdAggState *state, List *ancestors, ExplainState *es)
 		explain_sets(state->sets, keys, es);
 	else if (keys != NIL)
 		ExplainPropertyList("Group Key", keys, es);
-	if (bwd_agg_private(state, BWD_AGG_CULL) != NIL)
-		explain_order(bwd_agg_private(state, BWD_AGG_CULL), context, qualified, es);
+	if (cull != NIL)
+		bwd_report_order(list_nth(cull, BWD_CULL_ORDER), list_nth(cull, BWD_CULL_FLAGS), context,
+						 qualified, es);
 }
 
 /* The engine chooses how to group when it sees the data. */

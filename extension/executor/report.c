@@ -1,11 +1,14 @@
 /*
  * report.c
- *	  Adds up the reports of a node's queries, and shows them in EXPLAIN ANALYZE.
+ *	  Adds up the reports of a node's queries, and shows in EXPLAIN what both kinds of node have.
  */
 #include "postgres.h"
 
+#include "utils/ruleutils.h"
+
 #include "compat.h"
 #include "executor/report.h"
+#include "translate/order.h"
 
 void
 bwd_report_add(BwdQueryReport *total, const BwdQueryReport *report)
@@ -54,4 +57,28 @@ bwd_report_explain(const BwdQueryReport *report, const uint64 *partitions, Expla
 	ExplainPropertyFloat("Compile Time", "ms", report->engine.compile_ms, 3, es);
 	ExplainPropertyFloat("Device Time", "ms", report->engine.device_ms, 3, es);
 	ExplainPropertyFloat("Host Time", "ms", report->engine.host_ms, 3, es);
+}
+
+/* As SQL spells the flags after an expression. */
+static const char *
+direction_of(int flags)
+{
+	if (flags & BWD_ORDER_DESC)
+		return flags & BWD_ORDER_NULLS_FIRST ? " DESC" : " DESC NULLS LAST";
+	return flags & BWD_ORDER_NULLS_FIRST ? " NULLS FIRST" : "";
+}
+
+void
+bwd_report_order(List *exprs, List *flags, List *context, bool qualified, ExplainState *es)
+{
+	List *keys = NIL;
+	ListCell *expr;
+	ListCell *flag;
+
+	forboth(expr, exprs, flag, flags)
+		keys = lappend(keys,
+					   psprintf("%s%s", deparse_expression(lfirst(expr), context, qualified, true),
+								direction_of(lfirst_int(flag))));
+	if (keys != NIL)
+		ExplainPropertyList("Order By", keys, es);
 }

@@ -14,4 +14,8 @@ extern void bwd_report_add(BwdQueryReport *total, const BwdQueryReport *report);
 extern void bwd_report_explain(const BwdQueryReport *report, const uint64 *partitions,
 							   ExplainState *es);
 
+/* Shows the order that the engine is asked to look at, if any.  Flags are as in order.h. */
+extern void bwd_report_order(List *exprs, List *flags, List *context, bool qualified,
+							 ExplainState *es);
+
 #endif

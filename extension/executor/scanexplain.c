@@ -12,21 +12,6 @@
 #include "compat.h"
 #include "executor/report.h"
 #include "executor/scan.h"
-#include "translate/order.h"
-
-static void
-explain_order(const BwdScanState *state, List *context, ExplainState *es)
-{
-	List *keys = NIL;
-	ListCell *expr;
-	ListCell *flags;
-
-	forboth(expr, state->order, flags, state->source.request.flags)
-		keys =
-			lappend(keys, psprintf("%s%s", deparse_expression(lfirst(expr), context, false, true),
-								   bwd_order_direction(lfirst_int(flags))));
-	ExplainPropertyList("Order By", keys, es);
-}
 
 void
 bwd_scan_explain(CustomScanState *node, List *ancestors, ExplainState *es)
@@ -42,8 +27,7 @@ bwd_scan_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 			"Row Filter",
 			deparse_expression((Node *) make_ands_explicit(state->filter), context, false, false),
 			es);
-	if (state->order != NIL)
-		explain_order(state, context, es);
+	bwd_report_order(state->order, state->source.request.flags, context, false, es);
 	ExplainPropertyText("Strategy", state->projects ? "Project" : "Fetch", es);
 	if (totals->answers > 0)
 	{

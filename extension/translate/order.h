@@ -10,15 +10,6 @@
 #define BWD_ORDER_DESC 1
 #define BWD_ORDER_NULLS_FIRST 2
 
-/* As SQL spells the flags after an expression. */
-static inline const char *
-bwd_order_direction(int flags)
-{
-	if (flags & BWD_ORDER_DESC)
-		return flags & BWD_ORDER_NULLS_FIRST ? " DESC" : " DESC NULLS LAST";
-	return flags & BWD_ORDER_NULLS_FIRST ? " NULLS FIRST" : "";
-}
-
 /* Expressions of ORDER BY that the engine looks at. */
 #define BWD_MAX_ORDER 8
 
