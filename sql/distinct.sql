@@ -53,6 +53,18 @@ SELECT try_each('SELECT g, %s FROM t GROUP BY g', $$
     count(DISTINCT (1, NULL::int, ok)); count(DISTINCT (u, id)); count(DISTINCT (g, 1 / (id - 5))); count(DISTINCT t);
     count(DISTINCT s ORDER BY s DESC); sum(s ORDER BY id) $$);
 
+-- A string that can be read back stands for its fields. Others are built, or left.
+SELECT try_each('SELECT ok, count(DISTINCT %s) FROM t GROUP BY ok', $$
+    u::text; b::varchar; '#' || b; id || '-' || s; s || '-' || g || ':' || x; b || '/' || p::date; s || '';
+    g || '_' || (b / 7); g || '-' || ch; g || '-' || (SELECT NULL::text); g || '-' || 1 / (id - 5);
+    id || ('-' COLLATE "C") || x; (g || '-' || x) COLLATE blind; b::text COLLATE blind;
+    b + 1 || '-' || g $$);
+BEGIN;
+INSERT INTO t (id, s, g, x) VALUES (-1, 112, 1, 'z-'), (-111, 2, -1, 'z');
+SELECT same($$SELECT count(DISTINCT id || '-' || s), count(DISTINCT id::text || s), count(DISTINCT id || '1' || s),
+    count(DISTINCT x || '-' || g) FROM t WHERE id < 0$$);
+ROLLBACK;
+
 SELECT try_each('SELECT %s', $$
     g FROM t GROUP BY g HAVING count(DISTINCT m) > 7; id, count(DISTINCT s), count(DISTINCT x) FROM t GROUP BY id;
     s, count(DISTINCT d) FROM t GROUP BY s ORDER BY 2 DESC, 1 LIMIT 5;

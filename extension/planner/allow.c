@@ -23,6 +23,7 @@
 #include "compat.h"
 #include "planner/joins.h"
 #include "translate/constants.h"
+#include "translate/counted.h"
 #include "translate/functions.h"
 #include "translate/output.h"
 
@@ -324,11 +325,12 @@ is_whole_row(const BwdFragment *fragment, Node *arg)
 static bool
 allow_argument(BwdFragment *fragment, const Aggref *aggref, Node *arg)
 {
-	if (aggref->aggfnoid != F_COUNT_ANY)
-		return bwd_allow_expression(fragment, arg);
-	if (IsA(arg, RowExpr) && exprType(arg) == RECORDOID && !bwd_is_constant(arg))
-		return bwd_allow_expressions(fragment, ((RowExpr *) arg)->args);
-	return (aggref->aggdistinct == NIL && is_whole_row(fragment, arg)) ||
+	List *fields = bwd_is_constant(arg) ? NIL : bwd_counted_fields(aggref);
+
+	if (fields != NIL)
+		return bwd_allow_expressions(fragment, fields);
+	return (aggref->aggfnoid == F_COUNT_ANY && aggref->aggdistinct == NIL &&
+			is_whole_row(fragment, arg)) ||
 		   bwd_allow_expression(fragment, arg);
 }
 

@@ -12,6 +12,7 @@
 
 #include "program/operation.h"
 #include "program/pick.h"
+#include "translate/counted.h"
 #include "translate/expression.h"
 #include "translate/grouping.h"
 #include "translate/nodes.h"
@@ -28,39 +29,18 @@ make_output(const Node *expr, const BwdValue *value)
 					   .null = BWD_NO_SLOT};
 }
 
-/* A number that is equal just where the rows are.  Within a row, NULL is one more value. */
-static const BwdValue *
-lower_row(BwdTranslator *t, const RowExpr *row)
-{
-	BwdValue *number = bwd_value_make(INT8OID, BWD_FALSE);
-	ListCell *cell;
-
-	foreach(cell, row->args)
-	{
-		const BwdValue *field = bwd_lower(t, lfirst(cell));
-		BwdRef class = bwd_key_class(t, field, exprCollation(lfirst(cell)));
-		BwdRef digit = bwd_subtract(t, class, bwd_given(t, bwd_bounds(t, class).min));
-		BwdRef radix;
-
-		digit = bwd_if(t, field->null, BWD_FALSE, bwd_add(t, digit, BWD_TRUE));
-		radix = bwd_add(t, bwd_given(t, bwd_bounds(t, digit).max), BWD_TRUE);
-		number->value = bwd_add(t, bwd_multiply(t, number->value, radix), digit);
-		number->error = bwd_or(t, number->error, field->error);
-	}
-	return number;
-}
-
 static const BwdValue *
 lower_argument(BwdTranslator *t, const Aggref *aggref)
 {
-	Expr *arg;
+	List *fields = bwd_counted_fields(aggref);
 
 	if (aggref->args == NIL)
 		return bwd_value_make(BOOLOID, BWD_TRUE);
 	if (aggref->aggorder != NIL)
 		return bwd_lower(t, bwd_ordered_argument(aggref));
-	arg = linitial_node(TargetEntry, aggref->args)->expr;
-	return IsA(arg, RowExpr) ? lower_row(t, (const RowExpr *) arg) : bwd_lower(t, arg);
+	if (fields != NIL)
+		return bwd_counted_lower(t, aggref, fields);
+	return bwd_lower(t, linitial_node(TargetEntry, aggref->args)->expr);
 }
 
 /* Returns the rows in error. */
