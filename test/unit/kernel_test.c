@@ -124,6 +124,47 @@ test_groupings(void)
 	device->has_wide_atomics = true;
 }
 
+/* The first column filters, the second counts the rows, and the third has 16 values. */
+static void
+look_up_columns(Query *building)
+{
+	static int64_t entries[128];
+	BwdProgram *program = &building->program;
+	BwdRef bucket = bwd_shift(program, column_value(building, 1), 5);
+	BwdRef small = column_value(building, 2);
+
+	for (int i = 0; i < 128; i++)
+		entries[i] = i * 7 % 13;
+	program->filter = bwd_binary(program, BWD_OP_LESS, column_value(building, 0),
+								 bwd_argument(program, wanted.threshold));
+	bwd_key(program, bwd_lookup(program, bwd_table(program, entries, 128), bucket));
+	bwd_accumulator(program, BWD_FOLD_SUM,
+					bwd_lookup(program, bwd_table(program, entries + 1, 16), small), BWD_TRUE);
+	bwd_accumulator(program, BWD_FOLD_MAX, column_value(building, 0), BWD_TRUE);
+}
+
+/* The fewer rows pass, the fewer slots a block has, and the fewer rounds its walk takes. */
+static void
+test_selectivities(void)
+{
+	bool all_agree = true;
+
+	table_free(&table);
+	table.ncolumns = 3;
+	table.columns[0] = (Column){.width = 10, .step = 1};
+	table.columns[1] = (Column){.width = 12, .step = 1, .serial = true};
+	table.columns[2] = (Column){.width = 4, .step = 1};
+	for (int i = 0; i < 2; i++)
+	{
+		table_add_segment(&table, 1500, i == 0, false);
+		table.segments[i].ref.first_page = i;
+	}
+	query.build = look_up_columns;
+	for (wanted.threshold = 1; wanted.threshold <= 1024; wanted.threshold *= 4)
+		all_agree &= agrees() && ran_on_device();
+	ok(all_agree, "look-ups by bucket and in a small table, for any share of the rows");
+}
+
 static void
 test_refinement(void)
 {
@@ -252,6 +293,7 @@ main(int argc, char **argv)
 	random_seed(1);
 	test_widths();
 	test_groupings();
+	test_selectivities();
 	test_refinement();
 	test_full_budget();
 	test_denormals();
