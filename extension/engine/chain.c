@@ -69,7 +69,7 @@ bwd_chain_input(BwdChain *chain, const void *host, size_t bytes)
 	if (scratch == NULL)
 		return NULL;
 	chain->failed = !bwd_scratch_loan(scratch, chain->device, (void *) host, bytes) ||
-					!bwd_buffer_write(scratch->buffer, 0, bytes, true);
+					!bwd_buffer_fill(scratch->buffer, true);
 	return scratch->buffer;
 }
 

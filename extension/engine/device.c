@@ -159,17 +159,40 @@ list_devices(void)
 	}
 }
 
+/* Why no kernel could run on a device, or NULL. */
+static const char *
+find_flaw(const BwdDevice *device)
+{
+	cl_device_id id = device->driver->device;
+	const char *language = text_of(id, CL_DEVICE_OPENCL_C_VERSION);
+
+	/* Such a driver lacks some of the entry points too, and calling one would crash. */
+	if (strstr(language, "OpenCL C 1.0") != NULL || strstr(language, "OpenCL C 1.1") != NULL)
+		return "its driver is older than OpenCL 1.2";
+	if (!number_of(id, CL_DEVICE_COMPILER_AVAILABLE))
+		return "its driver has no compiler";
+	if (strcmp(text_of(id, CL_DEVICE_PROFILE), "FULL_PROFILE") != 0)
+		return "it has only OpenCL's embedded profile, whose arithmetic may be inexact";
+	if (number_of(id, CL_DEVICE_ENDIAN_LITTLE) != (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__))
+		return "its byte order is not the host's";
+
+	/* The GPU shape gives each lane of a block its own work-item. */
+	if (device->gpu_shape && (device->group_size == 0 || device->group_size % BWD_LANES != 0))
+		return "its work-groups are too small";
+	return NULL;
+}
+
 static bool
 open_device(BwdDevice *device)
 {
+	const char *flaw = find_flaw(device);
 	BwdDriver *driver = device->driver;
 	uint64_t memory = device->row.memory;
 	cl_int status;
 
-	/* The GPU shape gives each lane of a block its own work-item. */
-	if (device->gpu_shape && device->group_size % BWD_LANES != 0)
+	if (flaw != NULL)
 	{
-		bwd_device_report(device, "its work-groups are too small");
+		bwd_device_report(device, flaw);
 		return false;
 	}
 	driver->context = clCreateContext(NULL, 1, &driver->device, NULL, NULL, &status);

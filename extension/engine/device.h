@@ -56,12 +56,19 @@ extern BwdDevice *bwd_devices_find_hung(void);
 
 /*
  * A buffer for these bytes of the host, which must outlive it.  Where memory is not shared it is
- * blank until written.  The caller charges the budget.
+ * blank until filled.  The caller charges the budget.
  */
 extern BwdBuffer *bwd_buffer_create(BwdDevice *device, void *host, size_t bytes);
 extern void bwd_buffer_destroy(BwdBuffer *buffer);
 
-/* Copies part of the host's bytes to the device: now, or before the next launch. */
+/* Gives a new buffer all the host's bytes, which may be read-only: now, or before the next launch.
+ */
+extern bool bwd_buffer_fill(BwdBuffer *buffer, bool now);
+
+/*
+ * The same for bytes that have changed since the buffer was created.  That is needed even where
+ * memory is shared, since a driver may keep a copy.  One that keeps none may store them in place.
+ */
 extern bool bwd_buffer_write(BwdBuffer *buffer, size_t offset, size_t bytes, bool now);
 
 /* Waits for the launches so far, and copies part of the device's bytes to anywhere on the host. */

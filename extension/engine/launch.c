@@ -91,10 +91,15 @@ bwd_buffer_write(BwdBuffer *buffer, size_t offset, size_t bytes, bool now)
 {
 	BwdDevice *device = buffer->device;
 
-	return device->shares_memory ||
-		   bwd_device_check(device, "clEnqueueWriteBuffer",
+	return bwd_device_check(device, "clEnqueueWriteBuffer",
 							clEnqueueWriteBuffer(device->driver->queue, buffer->memory, now, offset,
 												 bytes, buffer->host + offset, 0, NULL, NULL));
+}
+
+bool
+bwd_buffer_fill(BwdBuffer *buffer, bool now)
+{
+	return buffer->device->shares_memory || bwd_buffer_write(buffer, 0, buffer->bytes, now);
 }
 
 bool
@@ -196,6 +201,27 @@ create_kernels(BwdExecutable *executable)
 	return status;
 }
 
+/* A kernel's registers or local memory can rule out a work-group that the device itself allows. */
+static bool
+fits_device(const BwdExecutable *executable)
+{
+	const BwdDevice *device = executable->device;
+
+	for (cl_uint i = 0; i < executable->nkernels; i++)
+	{
+		size_t group_size = SIZE_MAX;
+		cl_ulong local_bytes = 0;
+
+		clGetKernelWorkGroupInfo(executable->kernels[i], device->driver->device,
+								 CL_KERNEL_WORK_GROUP_SIZE, sizeof(group_size), &group_size, NULL);
+		clGetKernelWorkGroupInfo(executable->kernels[i], device->driver->device,
+								 CL_KERNEL_LOCAL_MEM_SIZE, sizeof(local_bytes), &local_bytes, NULL);
+		if (group_size < (size_t) device->group_size || local_bytes > device->local_memory)
+			return false;
+	}
+	return true;
+}
+
 static BwdExecutable *
 build(BwdDevice *device, cl_program program, cl_int status, bool report)
 {
@@ -210,9 +236,12 @@ build(BwdDevice *device, cl_program program, cl_int status, bool report)
 			clBuildProgram(program, 1, &device->driver->device, "-cl-std=CL1.2 -w", NULL, NULL);
 	if (status == CL_SUCCESS)
 		status = create_kernels(executable);
-	if (status == CL_SUCCESS)
+	if (status == CL_SUCCESS && fits_device(executable))
 		return executable;
-	if (report)
+	if (report && status == CL_SUCCESS)
+		bwd_device_report(device,
+						  "a kernel is too large for a work-group, and is left to the host");
+	else if (report)
 		report_build(device, program, status);
 	bwd_executable_destroy(executable);
 	return NULL;

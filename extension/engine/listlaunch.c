@@ -48,7 +48,7 @@ static bool
 upload(BwdDevice *device, BwdScratch *copy, const void *array, size_t bytes)
 {
 	return array == NULL || copy->buffer != NULL ||
-		   (lend(device, copy, array, bytes) && bwd_buffer_write(copy->buffer, 0, bytes, true));
+		   (lend(device, copy, array, bytes) && bwd_buffer_fill(copy->buffer, true));
 }
 
 /* A GPU takes longer to make a buffer than to fill it, so a batch keeps its own. */

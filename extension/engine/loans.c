@@ -27,7 +27,7 @@ bwd_loan_take(BwdLoans *loans, BwdDevice *device, const BwdTable *table)
 	*loan = (BwdLoan){.entries = table->entries, .borrowers = 1};
 	LIST_INSERT_HEAD(loans, loan, link);
 	if (bwd_scratch_loan(&loan->scratch, device, (void *) table->entries, bytes) &&
-		bwd_buffer_write(loan->scratch.buffer, 0, bytes, false))
+		bwd_buffer_fill(loan->scratch.buffer, false))
 		return loan;
 	bwd_loan_return(loan);
 	return NULL;

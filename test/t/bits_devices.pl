@@ -100,5 +100,29 @@ $node->offloads_ok('and gives the right minimum', $query);
 $node->offloads_ok('a GPU without doubles',
 	'SELECT count(*), sum(price::float8) FROM big WHERE code::float8 * 0.5 < 300.25');
 
+for my $fault ([ kernel_group => 64 ], [ kernel_local => 1 << 30 ])
+{
+	start_over($first, plain_gpu => 1, @$fault);
+	$node->offloads_ok("a kernel past the limit $fault->[0]", $plain);
+	ok(!runs_on_device($plain), 'is left to the host');
+	like(state_of($first), qr/^t\|a kernel is too large/, 'and the device is kept');
+}
+
+start_over($first, copies => 1);
+$node->offloads_ok('a CPU whose driver copies what it is lent', $plain);
+ok(runs_on_device($plain), 'runs kernels');
+
+for (
+	[ old => 'older than OpenCL 1.2' ],
+	[ embedded => 'embedded profile' ],
+	[ no_compiler => 'no compiler' ],
+	[ byte_order => 'byte order' ])
+{
+	my ($fault, $reason) = @$_;
+
+	start_over($first, $fault => 1);
+	like(state_of($first), qr/^f\|.*$reason/, "a device is refused: $reason");
+}
+
 is($node->counter('fallbacks, restarts'), '0|0', 'the engine answered everything, and never died');
 done_testing();

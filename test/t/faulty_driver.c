@@ -68,6 +68,26 @@ clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *val
 	if ((name == CL_DEVICE_DOUBLE_FP_CONFIG || name == CL_DEVICE_EXTENSIONS) &&
 		fault("fault_plain_gpu") >= 0)
 		memset(value, 0, size);
+	if (name == CL_DEVICE_OPENCL_C_VERSION && fault("fault_old") >= 0)
+		snprintf(value, size, "OpenCL C 1.1 ");
+	if (name == CL_DEVICE_PROFILE && fault("fault_embedded") >= 0)
+		snprintf(value, size, "EMBEDDED_PROFILE");
+	if ((name == CL_DEVICE_COMPILER_AVAILABLE && fault("fault_no_compiler") >= 0) ||
+		(name == CL_DEVICE_ENDIAN_LITTLE && fault("fault_byte_order") >= 0))
+		*(cl_bool *) value = !*(cl_bool *) value;
+	return status;
+}
+
+cl_int
+clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
+						 size_t size, void *value, size_t *length)
+{
+	cl_int status = REAL(clGetKernelWorkGroupInfo)(kernel, device, name, size, value, length);
+
+	if (name == CL_KERNEL_WORK_GROUP_SIZE && fault("fault_kernel_group") >= 0)
+		*(size_t *) value = fault("fault_kernel_group");
+	if (name == CL_KERNEL_LOCAL_MEM_SIZE && fault("fault_kernel_local") >= 0)
+		*(cl_ulong *) value = fault("fault_kernel_local");
 	return status;
 }
 
@@ -87,6 +107,8 @@ clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, 
 		*status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
 		return NULL;
 	}
+	if (flags & CL_MEM_USE_HOST_PTR && fault("fault_copies") >= 0)
+		flags ^= CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 	return REAL(clCreateBuffer)(context, flags, size, host, status);
 }
 
