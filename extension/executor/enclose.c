@@ -46,13 +46,10 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 {
 	Execution *execution = context;
 	BwdAggState *state = execution->state;
-	BwdTranslator translator = {program,
-								data->summary,
-								data->dictionaries,
-								.max_entries = MOST_ENTRIES,
-								.max_steps = MOST_ENTRIES,
-								.for_bounds = true};
+	BwdTranslator translator = bwd_query_translator(data, program);
 
+	translator.max_entries = translator.max_steps = MOST_ENTRIES;
+	translator.for_bounds = true;
 	state->grouping = bwd_grouping_translate(&translator, &execution->tree, execution->keys,
 											 state->sets, execution->aggregates);
 	if (translator.refusal != NULL || program->problem != BWD_PROBLEM_NONE)

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "executor/nodeHash.h"
 #include "miscadmin.h"
 #include "portability/instr_time.h"
 #include "utils/lsyscache.h"
@@ -27,6 +28,11 @@
 #define LEAST_ENTRIES 4096
 #define LEAST_FORCED_ENTRIES (1 << 20)
 #define MOST_ENTRIES (1 << 26)
+
+/* PostgreSQL keeps one result of a function at a time, and a list keeps them all. */
+#define LEAST_STRING_ROOM ((size_t) 64 << 20)
+#define DICTIONARY_COPIES 8
+#define STRING_BYTES_PER_STEP 32
 
 typedef struct Source
 {
@@ -502,12 +508,17 @@ bwd_query_translator(const BwdQueryData *data, BwdProgram *program)
 	uint64 rows = data->summary->rows;
 	uint64 entries = (forced ? LEAST_FORCED_ENTRIES : LEAST_ENTRIES) + ENTRIES_PER_ROW * rows;
 	uint64 steps = forced ? entries : LEAST_ENTRIES + rows / ROWS_PER_STEP;
+	uint64 room = Max(get_hash_memory_limit(), LEAST_STRING_ROOM) +
+				  Min(steps, MOST_ENTRIES) * STRING_BYTES_PER_STEP;
 
+	for (size_t i = 0; i < lengthof(data->dictionaries); i++)
+		room += DICTIONARY_COPIES * bwd_dictionary_size(&data->dictionaries[i]);
 	return (BwdTranslator){.program = program,
 						   .summary = data->summary,
 						   .dictionaries = data->dictionaries,
 						   .max_entries = Min(entries, MOST_ENTRIES),
-						   .max_steps = Min(steps, MOST_ENTRIES)};
+						   .max_steps = Min(steps, MOST_ENTRIES),
+						   .string_room = (int64) room};
 }
 
 void

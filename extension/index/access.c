@@ -58,6 +58,7 @@ lock_leaves(Oid index_id, List *leaves)
 	Relation index;
 	ListCell *cell;
 
+	check_stack_depth();
 	if (!OidIsValid(table))
 		refuse_relation(index_id);
 	if (!object_ownercheck(RelationRelationId, index_id, GetUserId()))

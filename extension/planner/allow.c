@@ -29,6 +29,7 @@
 
 #define MAX_DEPTH 64
 #define MAX_OPERATIONS 1000
+#define MAX_REPEATS 10000
 #define OFTEN 0.2
 
 static bool allow(BwdFragment *fragment, Node *expr, int depth);
@@ -152,14 +153,31 @@ allow_row_comparison(BwdFragment *fragment, const RowCompareExpr *expr, int dept
 	return true;
 }
 
+/* A test value is put into each WHEN, so where those nest the expression grows exponentially. */
+static bool
+allow_test_value(BwdFragment *fragment, const CaseExpr *expr, int depth)
+{
+	int outer = fragment->repeats;
+	int64 repeats = (int64) Max(outer, 1) * list_length(expr->args);
+	bool allowed;
+
+	if (repeats > MAX_REPEATS)
+		return bwd_fragment_refuse(
+			fragment, psprintf("the test value of a CASE is used more than %d times", MAX_REPEATS));
+	fragment->repeats = (int) repeats;
+	allowed = allow_type(fragment, exprType((Node *) expr->arg)) &&
+			  allow(fragment, (Node *) expr->arg, depth);
+	fragment->repeats = outer;
+	return allowed;
+}
+
 static bool
 allow_case(BwdFragment *fragment, const CaseExpr *expr, int depth)
 {
 	ListCell *cell;
 
 	if (!allow_type(fragment, expr->casetype) ||
-		(expr->arg != NULL && !(allow_type(fragment, exprType((Node *) expr->arg)) &&
-								allow(fragment, (Node *) expr->arg, depth))))
+		(expr->arg != NULL && !allow_test_value(fragment, expr, depth)))
 		return false;
 	foreach(cell, expr->args)
 		if (!allow(fragment, (Node *) lfirst_node(CaseWhen, cell)->expr, depth) ||

@@ -41,6 +41,7 @@ typedef struct BwdFragment
 	bool takes_tests;
 	List *members;
 	int operations; /* for each row */
+	int repeats;	/* of the expression being judged, if it is in the test value of a CASE */
 	List *mapped;	/* a string column for each function that runs on all its entries */
 	List *quick;	/* those of them again whose function is spared on most */
 

@@ -10,6 +10,7 @@
 
 #include "planner/scan.h"
 #include "planner/verdict.h"
+#include "program/protocol.h"
 #include "settings.h"
 
 static bool
@@ -179,6 +180,7 @@ bwd_scan_refusal(PlannerInfo *root, RelOptInfo *rel, bool eligible)
 {
 	BwdFragment *table = palloc0(sizeof(BwdFragment));
 	List *terms;
+	bool filtered;
 	ListCell *cell;
 
 	*table = (BwdFragment){root, rel, .wants_reason = true};
@@ -191,6 +193,7 @@ bwd_scan_refusal(PlannerInfo *root, RelOptInfo *rel, bool eligible)
 	}
 
 	terms = bwd_scan_conditions(table);
+	filtered = terms != NIL;
 	terms = list_concat(terms, bwd_scan_order(table));
 	if (terms == NIL)
 	{
@@ -209,6 +212,9 @@ bwd_scan_refusal(PlannerInfo *root, RelOptInfo *rel, bool eligible)
 	foreach(cell, terms)
 		bwd_allow_expression(table, (Node *) ((const BwdScanTerm *) lfirst(cell))->expr);
 	if (table->refusal == NULL && bwd_members_find(table))
-		bwd_fragment_refuse(table, "PostgreSQL must test a condition before the engine could");
+		bwd_fragment_refuse(
+			table, filtered
+					   ? "PostgreSQL must test a condition before the engine could"
+					   : psprintf("LIMIT and OFFSET may take more than %d rows", BWD_MAX_LIMIT));
 	return table;
 }

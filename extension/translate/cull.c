@@ -255,7 +255,8 @@ bwd_cull_translate(const BwdTranslator *rows, const BwdGrouping *grouping, List 
 							 .summary = rows->summary,
 							 .dictionaries = rows->dictionaries,
 							 .max_entries = BWD_MAX_GROUP_ENTRIES,
-							 .max_steps = BWD_MAX_GROUP_ENTRIES},
+							 .max_steps = BWD_MAX_GROUP_ENTRIES,
+							 .string_room = rows->string_room},
 					   .grouping = grouping,
 					   .cull = palloc0(sizeof(BwdCull))};
 

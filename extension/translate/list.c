@@ -135,6 +135,16 @@ bwd_list_of_value(BwdTranslator *t, const BwdValue *value)
 		->list;
 }
 
+/* False, with a refusal, if a list may not keep a copy of the string. */
+static bool
+take_room(BwdTranslator *t, Datum string)
+{
+	t->string_room -= VARSIZE_ANY(DatumGetPointer(string));
+	if (t->string_room < 0)
+		bwd_refuse(t, TEXTOID, "the strings that the query computes take too much memory");
+	return t->string_room >= 0;
+}
+
 BwdList *
 bwd_list_join(BwdTranslator *t, const BwdList *first, const BwdList *second)
 {
@@ -158,6 +168,8 @@ bwd_list_join(BwdTranslator *t, const BwdList *first, const BwdList *second)
 			both->datums[i] = bwd_list_entry(list, entry);
 		else
 			both->states[i] = BWD_ENTRY_UNUSED;
+		if (list->dictionary != NULL && !take_room(t, both->datums[i]))
+			return bwd_list_of_nothing();
 	}
 	return both;
 }
@@ -494,18 +506,23 @@ bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type, BwdEntryFunction f
 	get_typlenbyval(type, &length, &by_value);
 	mapper = start_mapper(t, list, by_value, function, context);
 	mapped = bwd_list_make(list->length);
+	result = bwd_value_make(type, BWD_FALSE);
 	for (uint32 i = 0; i < list->length; i++)
 	{
 		Datum datum = 0;
 
 		mapped->states[i] =
 			is_wanted(&mapper, i) ? map_entry(&mapper, i, &datum) : BWD_ENTRY_UNUSED;
-		if (mapped->states[i] == BWD_ENTRY_VALUE)
-			mapped->datums[i] = datumCopy(datum, by_value, length);
+		if (mapped->states[i] != BWD_ENTRY_VALUE)
+			continue;
+		if (bwd_value_is_string(result) && !take_room(t, datum))
+			break;
+		mapped->datums[i] = datumCopy(datum, by_value, length);
 	}
 	finish_mapper(&mapper, mapped);
+	if (t->refusal != NULL)
+		return bwd_value_null(type);
 
-	result = bwd_value_make(type, BWD_FALSE);
 	encode_entries(t, mapped, result);
 	result->null = test_state(t, mapped, BWD_ENTRY_NULL);
 	result->error = test_state(t, mapped, BWD_ENTRY_FAILED);

@@ -25,6 +25,7 @@ typedef struct BwdTranslator
 	List *columns;		  /* the attribute number of each of the query's columns */
 	uint32 max_entries;	  /* of a list that PostgreSQL has to fill */
 	uint32 max_steps;	  /* of one that covers a range, whether or not rows have those values */
+	int64 string_room;	  /* the bytes that the strings of further lists may take */
 	bool for_bounds;	  /* the Program may be run as program/bounds.h describes */
 	List *lowered_exprs;  /* expressions met so far ... */
 	List *lowered_values; /* ... and what became of them */
