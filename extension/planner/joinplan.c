@@ -168,6 +168,14 @@ nullify_columns(Node *expr, void *context)
 	return (Node *) makeNullConst(exprType(expr), exprTypmod(expr), exprCollation(expr));
 }
 
+/* A walker.  Not every minor release knows that ANY and ALL over an empty array are not strict. */
+static bool
+has_array_test(Node *expr, void *context)
+{
+	return expr != NULL &&
+		   (IsA(expr, ScalarArrayOpExpr) || expression_tree_walker(expr, has_array_test, context));
+}
+
 /* Where an outer join finds no row, a computed column is what NULL columns would make of it. */
 static Node *
 refer_to_column(const BwdFragment *fragment, int relation, int position, Node *column)
@@ -175,7 +183,8 @@ refer_to_column(const BwdFragment *fragment, int relation, int position, Node *c
 	Node *value = refer_to(columns_before(fragment, relation) + position + 1, column);
 
 	if (fragment->root->join_info_list == NIL || IsA(column, PlaceHolderVar) ||
-		contain_subplans(column) || !contain_nonstrict_functions(column))
+		contain_subplans(column) ||
+		!(contain_nonstrict_functions(column) || has_array_test(column, NULL)))
 		return value;
 	return make_case(refer_to_mark(fragment, relation), value, nullify_columns(column, NULL));
 }
