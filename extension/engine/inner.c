@@ -131,9 +131,10 @@ add_inner_row(const Reading *reading)
 									  false, &(BwdRef){0}));
 	add_codes(&probe->program, reading->set, keys);
 	add_words(probe, inner);
-	for (const BwdBundle *bundle = inner->bundles; bundle < inner->bundles + inner->nbundles;
-		 bundle++)
+	for (int number = 0; number < inner->nbundles; number++)
 	{
+		const BwdBundle *bundle = &inner->bundles[number];
+
 		for (int i = 0; i < bundle->set.nkeys; i++)
 			keys[i] = bwd_probe_node(probe, query->keys[bundle->first_key + i]);
 		add_codes(&probe->program, &bundle->set, keys);
@@ -173,8 +174,12 @@ plan_keys(const BwdJoining *joining, int relation)
 	inner->keys.thinned = inner->demand != NULL;
 	inner->keys.probes = joining->request->relations[join->parent].rows;
 	plan_set(&inner->keys, joining, relation, ranges, join->nkeys);
-	for (BwdBundle *each = inner->bundles; each < inner->bundles + inner->nbundles; each++)
-		plan_set(&each->set, joining, relation, each->set.ranges, each->set.nkeys);
+	for (int i = 0; i < inner->nbundles; i++)
+	{
+		BwdKeySet *set = &inner->bundles[i].set;
+
+		plan_set(set, joining, relation, set->ranges, set->nkeys);
+	}
 }
 
 static bool
@@ -254,8 +259,10 @@ harvest_entries(const Reading *reading, BwdInner *inner)
 
 	for (int word = 0; word < inner->nwords; word++)
 		add_table(&entries, &inner->words[word], column++);
-	for (BwdBundle *each = inner->bundles; each < inner->bundles + inner->nbundles; each++)
+	for (int number = 0; number < inner->nbundles; number++)
 	{
+		BwdBundle *each = &inner->bundles[number];
+
 		number_bundle(reading, each, &harvest, column);
 		column += each->set.nlevels;
 		add_table(&entries, &each->numbers, column - 1);

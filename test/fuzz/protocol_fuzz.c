@@ -2,6 +2,7 @@
  * protocol_fuzz.c
  *	  A libFuzzer target: the input is all that a backend sends on one connection to the engine.
  */
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
