@@ -57,6 +57,11 @@ SELECT n, outcome(format('SELECT count(*) FROM t WHERE strpos(s, %L) > 0', repea
 FROM unnest('{1000, 1025}'::int[]) n;
 SELECT n, outcome(format('SELECT max(length(replace(s, ''a'', %L))) FROM t WHERE id < 3', repeat('b', n)))
 FROM unnest('{10, 1000}'::int[]) n;
+CREATE TABLE long AS SELECT n, repeat('x', n) AS s FROM generate_series(1 << 24, (1 << 24) + 1) n;
+CREATE INDEX ON long USING bwd (s);
+SELECT outcome('SELECT count(s) FROM long');
+DELETE FROM long WHERE n > 1 << 24;
+SELECT outcome('SELECT count(s) FROM long');
 
 -- Digits
 CREATE TABLE digits AS SELECT repeat('9', 38)::numeric AS fits, repeat('9', 39)::numeric AS long;
@@ -70,6 +75,11 @@ FROM generate_series(12, 13) n;
 SELECT n, outcome(format('SELECT count(*) FROM w a JOIN w b ON %s',
                          series('a.c%1$s = b.c%1$s', n, ' AND ')))
 FROM generate_series(16, 17) n;
+SELECT n, outcome(format(
+    'SELECT count(g) FROM t LEFT JOIN generate_series(1, %s) g ON g %% 1 = t.k AND g > t.id', n))
+FROM generate_series(32, 33) n;
+SELECT outcome($$SELECT count(x) FROM t JOIN (SELECT i, repeat('y', 1000000) || i AS x
+                 FROM generate_series(1, 70) i OFFSET 0) sent ON i = t.id$$);
 
 -- ORDER BY and LIMIT
 SELECT n, outcome(format('SELECT id FROM t ORDER BY %s, id LIMIT 3', series('k %% (1 + %s)', n)))
@@ -78,6 +88,6 @@ SELECT n, outcome(format('SELECT id FROM t ORDER BY k, id LIMIT %s', n)),
     outcome(format('SELECT k FROM t GROUP BY k ORDER BY sum(id) LIMIT %1$s OFFSET %1$s', n))
 FROM unnest('{262144, 262145, 9223372036854775807}'::int8[]) n;
 
-DROP TABLE w, t, digits;
+DROP TABLE w, t, long, digits;
 DROP FUNCTION series, nested;
 \i sql/include/on_device.sql
