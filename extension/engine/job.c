@@ -88,10 +88,11 @@ pin_streams(BwdJob *job)
 
 	for (int stream = 0; stream < bwd_request_streams(request); stream++)
 	{
-		int bits = bwd_share_frame(share, stream)->width;
+		int bits;
 
 		if (!job->shortcut.reads[stream])
 			continue;
+		bits = bwd_share_frame(share, stream)->width;
 		job->streams[stream] = bwd_share_view(request, share, stream);
 		if (bits == 0)
 			continue;
