@@ -22,15 +22,20 @@
 #define NO_MASK 0xffffffffu
 
 #define INLINE static inline __attribute__((always_inline))
-#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 
 #if VECTOR == 1
 #define LANES(name) name
+#define WIDTH_HINT
 #else
 #define LANES(name) PASTE(name, VECTOR)
+
+/* Without it, Intel's compiler spends minutes on making vectors of the vectors. */
+#define WIDTH_HINT __attribute__((vec_type_hint(LANES(int))))
 #endif
+
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) WIDTH_HINT void
 
 typedef LANES(int) i32;
 typedef LANES(uint) u32;
