@@ -62,7 +62,7 @@ $(BUILD)/server/%.o: %.c
 # The engine, which sees none of PostgreSQL's headers
 
 ENGINE = $(BUILD)/bwd-engine
-ENGINE_SOURCES := $(wildcard $(patsubst %,extension/%/*.c,engine program segment))
+ENGINE_SOURCES := $(wildcard $(patsubst %,extension/%/*.c,engine engine/* program segment))
 ENGINE_OBJS = $(ENGINE_SOURCES:%.c=$(BUILD)/engine/%.o) $(BUILD)/kernels.o
 ENGINE_CPPFLAGS = -D_GNU_SOURCE -Iextension
 # A fused multiply-add rounds once where PostgreSQL rounds twice.
@@ -199,7 +199,7 @@ soak:
 
 # Linters
 
-LINTERS = lint-format lint-python lint-shell lint-c
+LINTERS = lint-format lint-layers lint-python lint-shell lint-c
 SHELL_SCRIPTS = .ci/run $(filter-out %.sql %.txt,$(wildcard scripts/*))
 
 lint:
@@ -211,6 +211,9 @@ lint:
 lint-format:
 	find extension kernels test -name '*.[ch]' -o -name '*.cl' | \
 		xargs clang-format-14 --dry-run --Werror
+
+lint-layers:
+	scripts/check-layers
 
 lint-python:
 	ruff check --quiet

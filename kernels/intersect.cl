@@ -1,6 +1,7 @@
 /*
  * intersect.cl
- *	  Intersects a batch of tuples of sorted lists.  extension/engine/lists.h describes the data.
+ *	  Intersects a batch of tuples of sorted lists.  extension/engine/intersection/lists.h describes
+ *the data.
  *
  * The engine defines:
  *

@@ -18,10 +18,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "engine/binaries.h"
-#include "engine/cache.h"
-#include "engine/failure.h"
-#include "engine/pool.h"
+#include "engine/cache/cache.h"
+#include "engine/device/binaries.h"
+#include "engine/runtime/failure.h"
+#include "engine/runtime/pool.h"
 #include "engine/server.h"
 
 static _Noreturn void

@@ -11,15 +11,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "engine/culler.h"
-#include "engine/failure.h"
-#include "engine/job.h"
-#include "engine/multiway.h"
-#include "engine/pool.h"
-#include "engine/scan.h"
-#include "engine/scratch.h"
-#include "engine/stages.h"
-#include "engine/summary.h"
+#include "engine/device/scratch.h"
+#include "engine/groups/culler.h"
+#include "engine/intersection/multiway.h"
+#include "engine/query/job.h"
+#include "engine/query/scan.h"
+#include "engine/query/summary.h"
+#include "engine/runtime/failure.h"
+#include "engine/runtime/pool.h"
+#include "engine/stages/stages.h"
 #include "program/bounds.h"
 #include "program/operation.h"
 

@@ -28,7 +28,7 @@
 #define LEAST_SHARE 0.2		  /* of a look-up's cost, that a row costs which is already rejected */
 #define CAUTION 2.5			  /* how much more than their time these prices come to, at the least */
 
-/* The limits of engine/joins.c and engine/probe.h. */
+/* The limits of engine/joins/joins.c and engine/joins/probe.h. */
 #define MOST_PASSES 64
 #define MOST_KEYLESS_PASSES 4096
 #define MOST_TRIED_ENTRIES 32

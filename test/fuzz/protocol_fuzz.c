@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "../unit/backend.h"
-#include "engine/cache.h"
+#include "engine/cache/cache.h"
 #include "engine/server.h"
 
 #define HOST_BYTES (256 << 20)

@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/binaries.h"
-#include "engine/memory.h"
+#include "engine/device/binaries.h"
+#include "engine/runtime/memory.h"
 #include "engine/server.h"
 #include "program/bounds.h"
 #include "tap.h"

@@ -5,7 +5,7 @@
 #ifndef BWD_TEST_BACKEND_H
 #define BWD_TEST_BACKEND_H
 
-#include "engine/device.h"
+#include "engine/device/device.h"
 #include "segment/dictionary.h"
 #include "table.h"
 

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #include "backend.h"
-#include "engine/culler.h"
-#include "engine/failure.h"
+#include "engine/groups/culler.h"
+#include "engine/runtime/failure.h"
 #include "tap.h"
 
 #define WIDTH 4

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/cache.h"
-#include "engine/expand.h"
+#include "engine/cache/cache.h"
+#include "engine/cache/expand.h"
 #include "random_program.h"
 #include "reference.h"
 #include "tap.h"

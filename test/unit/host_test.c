@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "engine/cache.h"
+#include "engine/cache/cache.h"
 #include "random_program.h"
 #include "reference.h"
 #include "tap.h"

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "backend.h"
-#include "engine/lists.h"
-#include "engine/memory.h"
+#include "engine/intersection/lists.h"
+#include "engine/runtime/memory.h"
 #include "tap.h"
 
 #define LISTS 12

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "engine/cache.h"
+#include "engine/cache/cache.h"
 #include "random_joins.h"
 #include "random_program.h"
 #include "reference.h"

@@ -10,9 +10,9 @@
 #include <string.h>
 
 #include "backend.h"
-#include "engine/binding.h"
-#include "engine/opencl.h"
-#include "engine/primitives.h"
+#include "engine/binding/binding.h"
+#include "engine/device/opencl.h"
+#include "engine/offload/primitives.h"
 #include "tap.h"
 
 #define MAX_KEY_WORDS 3

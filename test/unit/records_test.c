@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "backend.h"
-#include "engine/drain.h"
-#include "engine/pool.h"
+#include "engine/groups/drain.h"
+#include "engine/runtime/pool.h"
 #include "tap.h"
 
 #define SUMS 3

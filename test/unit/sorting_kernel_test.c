@@ -4,8 +4,8 @@
  */
 #include <string.h>
 
-#include "engine/cache.h"
-#include "engine/pool.h"
+#include "engine/cache/cache.h"
+#include "engine/runtime/pool.h"
 #include "random_program.h"
 #include "reference.h"
 #include "tap.h"

@@ -1,0 +1,417 @@
+/*
+ * cache.c
+ *	  Finds, pins, replaces and evicts slabs and their residents, under one lock.
+ *
+ * Charging a budget can evict, so nothing is created while the lock is held.
+ */
+#include "engine/cache/cache.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+#include "engine/cache/derived.h"
+
+#define SLAB_CHAINS 256
+
+typedef LIST_HEAD(SlabChain, BwdSlab) SlabChain;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Every slab, findable or not, chained by its index. */
+static SlabChain chains[SLAB_CHAINS];
+static uint64_t slab_uses;
+
+/* The unpinned residents, least recently used first. */
+static TAILQ_HEAD(, BwdResident) idle = TAILQ_HEAD_INITIALIZER(idle);
+
+static SlabChain *
+chain_of(uint32_t index)
+{
+	return &chains[index % SLAB_CHAINS];
+}
+
+/* A pinned one goes with its last pin. */
+static void
+drop_resident(BwdResident *resident)
+{
+	resident->slab->residents[resident->stream] = NULL;
+	if (resident->pins == 0)
+	{
+		TAILQ_REMOVE(&idle, resident, link);
+		bwd_resident_destroy(resident);
+	}
+}
+
+static void
+drop_slab(BwdSlab *slab)
+{
+	slab->findable = false;
+	if (slab->pins > 0)
+		return;
+	for (int stream = 0; stream < slab->columns * BWD_PARTS; stream++)
+		if (slab->residents[stream] != NULL)
+			drop_resident(slab->residents[stream]);
+	while (bwd_derived_evict(slab))
+		continue;
+	LIST_REMOVE(slab, link);
+	bwd_slab_destroy(slab);
+}
+
+static BwdSlab *
+find_and_pin(const BwdSource *source, const BwdSegmentRef *segments, uint32_t count)
+{
+	BwdSlab *slab;
+
+	LIST_FOREACH(slab, chain_of(source->index), link)
+	{
+		if (slab->findable && bwd_slab_matches(slab, source, segments, count))
+		{
+			slab->pins++;
+			break;
+		}
+	}
+	return slab;
+}
+
+BwdSlab *
+bwd_cache_find(const BwdSource *source, const BwdSegmentRef *segments, uint32_t count)
+{
+	BwdSlab *slab;
+
+	pthread_mutex_lock(&lock);
+	slab = find_and_pin(source, segments, count);
+	pthread_mutex_unlock(&lock);
+	return slab;
+}
+
+static void
+drop_superseded(const BwdSlab *by)
+{
+	for (BwdSlab *slab = LIST_FIRST(chain_of(by->index)), *next; slab != NULL; slab = next)
+	{
+		next = LIST_NEXT(slab, link);
+		if (slab->database == by->database && slab->index == by->index &&
+			(strcmp(slab->path, by->path) != 0 ||
+			 (slab->first_page <= by->last_page && by->first_page <= slab->last_page)))
+			drop_slab(slab);
+	}
+}
+
+BwdSlab *
+bwd_cache_add(BwdSlab *slab, const BwdSource *source, const BwdSegmentRef *segments)
+{
+	BwdSlab *twin;
+
+	pthread_mutex_lock(&lock);
+	twin = source != NULL ? find_and_pin(source, segments, slab->nsegments) : NULL;
+	if (twin != NULL)
+		bwd_slab_destroy(slab);
+	else
+	{
+		if (source != NULL)
+			drop_superseded(slab);
+		slab->findable = source != NULL;
+		slab->pins = 1;
+		LIST_INSERT_HEAD(chain_of(slab->index), slab, link);
+	}
+	pthread_mutex_unlock(&lock);
+	return twin != NULL ? twin : slab;
+}
+
+void
+bwd_cache_unpin_slab(BwdSlab *slab)
+{
+	pthread_mutex_lock(&lock);
+	slab->used_at = ++slab_uses;
+	if (--slab->pins == 0 && !slab->findable)
+		drop_slab(slab);
+	pthread_mutex_unlock(&lock);
+}
+
+const BwdMergedDictionary *
+bwd_cache_strings(BwdSlab *slab, int column, BwdArena *arena, const BwdSupply *supply)
+{
+	const BwdMergedDictionary *strings;
+
+	pthread_mutex_lock(&lock);
+	strings = slab->strings[column];
+	pthread_mutex_unlock(&lock);
+	if (strings != NULL)
+		return strings;
+
+	strings = bwd_slab_read_strings(slab, column, arena, supply);
+	pthread_mutex_lock(&lock);
+	if (slab->strings[column] == NULL)
+	{
+		bwd_slab_set_strings(slab, column, strings);
+		bwd_arena_adopt(&slab->arena, arena);
+	}
+	strings = slab->strings[column];
+	pthread_mutex_unlock(&lock);
+	bwd_arena_clear(arena);
+	return strings;
+}
+
+const BwdRunList *
+bwd_cache_runs(BwdSlab *slab, int stream, BwdArena *arena, const BwdSupply *supply)
+{
+	const BwdRunList *none = NULL;
+
+	if (slab->runs[stream] != NULL)
+		bwd_status->counters.column_cache_hits++;
+	else if (bwd_runlist_room(slab, stream) > 0)
+	{
+		if (atomic_compare_exchange_strong(&slab->runs[stream], &none,
+										   bwd_runlist_read(slab, stream, arena, supply)))
+			bwd_arena_adopt(&slab->arena, arena);
+		bwd_arena_clear(arena);
+		bwd_status->counters.column_loads++;
+	}
+	return slab->runs[stream];
+}
+
+/* Pins the slab's resident if it suits, and otherwise drops it.  Called with the lock. */
+static BwdResident *
+pin_or_drop(BwdSlab *slab, int stream, int device_bits, const BwdDevice *home)
+{
+	BwdResident *resident = slab->residents[stream];
+
+	if (resident == NULL)
+		return NULL;
+	if (resident->device_bits != device_bits ||
+		(resident->home != NULL && resident->home != home && (home || !resident->home->in_use)))
+	{
+		drop_resident(resident);
+		return NULL;
+	}
+	if (resident->pins++ == 0)
+		TAILQ_REMOVE(&idle, resident, link);
+	return resident;
+}
+
+/* Makes a resident that only the caller has the slab's, unless another came first. */
+static BwdResident *
+publish(BwdResident *resident)
+{
+	BwdResident *twin;
+
+	pthread_mutex_lock(&lock);
+	twin = pin_or_drop(resident->slab, resident->stream, resident->device_bits, resident->home);
+	if (twin != NULL)
+		bwd_resident_destroy(resident);
+	else
+	{
+		resident->pins = 1;
+		resident->slab->residents[resident->stream] = resident;
+	}
+	pthread_mutex_unlock(&lock);
+	return twin != NULL ? twin : resident;
+}
+
+BwdResident *
+bwd_cache_pin(BwdSlab *slab, int stream, int device_bits, BwdDevice *home)
+{
+	BwdResident *resident;
+	bool moving;
+
+	device_bits = bwd_resident_bits(&slab->frames[stream], device_bits);
+
+	/* One that moves to a device is out of the others' sight meanwhile. */
+	pthread_mutex_lock(&lock);
+	resident = pin_or_drop(slab, stream, device_bits, home);
+	moving = resident != NULL && resident->pins == 1 && resident->home == NULL && home != NULL;
+	if (moving)
+		drop_resident(resident);
+	pthread_mutex_unlock(&lock);
+
+	if (moving)
+		bwd_resident_settle(resident, home);
+	else if (resident != NULL)
+		return resident;
+	else if ((resident = bwd_resident_create(slab, stream, device_bits, home)) == NULL && home)
+		resident = bwd_resident_create(slab, stream, device_bits, NULL);
+	return resident != NULL ? publish(resident) : NULL;
+}
+
+void
+bwd_cache_unpin(BwdResident *resident, bool keep)
+{
+	BwdResident **place = &resident->slab->residents[resident->stream];
+
+	pthread_mutex_lock(&lock);
+	if (!keep && *place == resident)
+		drop_resident(resident);
+	if (--resident->pins == 0 && *place == resident)
+		TAILQ_INSERT_TAIL(&idle, resident, link);
+	else if (resident->pins == 0)
+		bwd_resident_destroy(resident);
+	pthread_mutex_unlock(&lock);
+}
+
+bool
+bwd_cache_is_cold(const BwdSlab *slab)
+{
+	bool cold = true;
+
+	pthread_mutex_lock(&lock);
+	for (int stream = 0; stream < slab->columns * BWD_PARTS; stream++)
+		cold &= slab->residents[stream] == NULL && slab->runs[stream] == NULL;
+	pthread_mutex_unlock(&lock);
+	return cold;
+}
+
+static bool
+is_charged_to(const BwdResident *resident, int budget)
+{
+	if (budget == BWD_HOST)
+		return bwd_resident_host_bytes(resident) > 0;
+	return bwd_resident_device_bytes(resident) > 0 && resident->home->id == budget;
+}
+
+static BwdSlab *
+oldest_unpinned_slab(void)
+{
+	BwdSlab *oldest = NULL;
+	BwdSlab *slab;
+
+	for (int chain = 0; chain < SLAB_CHAINS; chain++)
+		LIST_FOREACH(slab, &chains[chain], link)
+		{
+			if (slab->pins == 0 && (oldest == NULL || slab->used_at < oldest->used_at))
+				oldest = slab;
+		}
+	return oldest;
+}
+
+bool
+bwd_cache_evict(int budget)
+{
+	BwdResident *resident;
+	BwdSlab *slab;
+	bool evicted;
+
+	if (budget == BWD_HOST && bwd_derived_evict(NULL))
+		return true;
+
+	pthread_mutex_lock(&lock);
+	TAILQ_FOREACH(resident, &idle, link)
+	{
+		if (is_charged_to(resident, budget))
+			break;
+	}
+
+	/* A slab's headers and dictionaries age too, and take its residents with them. */
+	slab = budget == BWD_HOST ? oldest_unpinned_slab() : NULL;
+	evicted = resident != NULL || slab != NULL;
+	if (slab != NULL &&
+		(resident == NULL || (resident->slab != slab && (resident->slab->pins > 0 ||
+														 slab->used_at < resident->slab->used_at))))
+		drop_slab(slab);
+	else if (resident != NULL)
+		drop_resident(resident);
+	pthread_mutex_unlock(&lock);
+
+	bwd_status->counters.evictions += evicted;
+	return evicted;
+}
+
+/* Dropping a relation empties its file, and a checkpoint removes it. */
+static bool
+file_is_gone(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 ? status.st_size == 0 : errno == ENOENT;
+}
+
+void
+bwd_cache_sweep(void)
+{
+	for (int chain = 0; chain < SLAB_CHAINS; chain++)
+	{
+		pthread_mutex_lock(&lock);
+		for (BwdSlab *slab = LIST_FIRST(&chains[chain]), *next; slab != NULL; slab = next)
+		{
+			next = LIST_NEXT(slab, link);
+			if (slab->findable && file_is_gone(slab->path))
+				drop_slab(slab);
+		}
+		pthread_mutex_unlock(&lock);
+	}
+}
+
+/* False if the slab holds nothing of the column. */
+static bool
+describe_column(const BwdSlab *slab, int column, BwdObjectRow *row)
+{
+	*row = (BwdObjectRow){.database = slab->database,
+						  .index = slab->index,
+						  .column = column,
+						  .device = BWD_HOST,
+						  .rows = slab->rows,
+						  .host_bytes = bwd_derived_bytes(slab, column),
+						  .persistent = slab->findable};
+	if (slab->strings[column] != NULL)
+		row->host_bytes += bwd_dictionary_size(&slab->strings[column]->dictionary);
+
+	for (BwdPart part = 0; part < BWD_PARTS; part++)
+	{
+		const BwdResident *resident = slab->residents[bwd_stream_number(column, part)];
+		const BwdRunList *runs = slab->runs[bwd_stream_number(column, part)];
+
+		if (runs != NULL)
+			row->host_bytes += runs->bytes;
+		if (runs != NULL && part == BWD_PART_VALUE)
+			row->residual_bits = slab->frames[bwd_stream_number(column, part)].width;
+		if (resident == NULL)
+			continue;
+		if (part == BWD_PART_VALUE)
+		{
+			row->device_bits = resident->device_bits;
+			row->residual_bits = resident->residual_bits;
+		}
+		if (resident->home != NULL)
+			row->device = resident->home->id;
+		row->device_bytes += bwd_resident_device_bytes(resident);
+		row->host_bytes += bwd_resident_host_bytes(resident);
+		row->refcount = (uint32_t) bwd_greatest(row->refcount, resident->pins);
+	}
+	return row->device_bytes + row->host_bytes > 0;
+}
+
+static size_t
+host_bytes(const BwdSlab *slab)
+{
+	size_t bytes = slab->arena.bytes;
+
+	for (int column = 0; column < slab->columns; column++)
+		bytes += bwd_derived_bytes(slab, column);
+	for (int stream = 0; stream < slab->columns * BWD_PARTS; stream++)
+		if (slab->residents[stream] != NULL)
+			bytes += bwd_resident_host_bytes(slab->residents[stream]);
+	return bytes;
+}
+
+size_t
+bwd_cache_describe(BwdObjectRow *rows, size_t room, uint64_t *other_bytes)
+{
+	size_t count = 0;
+	const BwdSlab *slab;
+	BwdObjectRow row;
+
+	pthread_mutex_lock(&lock);
+	*other_bytes = bwd_budget_used(BWD_HOST);
+	for (int chain = 0; chain < SLAB_CHAINS; chain++)
+		LIST_FOREACH(slab, &chains[chain], link)
+		{
+			if (slab->index == 0)
+				continue;
+			*other_bytes -= bwd_least(host_bytes(slab), *other_bytes);
+			for (int column = 0; column < slab->columns; column++)
+				if (describe_column(slab, column, &row) && count++ < room)
+					rows[count - 1] = row;
+		}
+	pthread_mutex_unlock(&lock);
+	return count;
+}

@@ -1,0 +1,256 @@
+/*
+ * slab.c
+ *	  Makes a slab from its segments' headers, and finds the frame that holds them all.
+ */
+#include "engine/cache/slab.h"
+
+#include "engine/runtime/failure.h"
+
+static const BwdStream *
+stream_of(const BwdSlab *slab, uint32_t segment, int stream)
+{
+	return &slab->segments[segment].header->streams[stream];
+}
+
+bool
+bwd_range_rescale(BwdRange *range, int digits)
+{
+	__int128 factor = bwd_power_of_ten(digits);
+	__int128 min;
+	__int128 max;
+
+	if (__builtin_mul_overflow((__int128) range->min, factor, &min) ||
+		__builtin_mul_overflow((__int128) range->max, factor, &max))
+		return false;
+	*range = (BwdRange){min, max};
+	return true;
+}
+
+BwdRange
+bwd_slab_segment_range(const BwdSlab *slab, uint32_t segment, int stream)
+{
+	const BwdStream *stored = stream_of(slab, segment, stream);
+	const BwdFrame *frame = &slab->frames[stream];
+	BwdRange range = {stored->min, stored->max};
+
+	if (stored->flags & BWD_STREAM_EMPTY)
+		return (BwdRange){frame->range.min, frame->range.min};
+	if (stored->flags & BWD_STREAM_DICTIONARY)
+	{
+		const int64_t *entries = slab->strings[stream / BWD_PARTS]->entries[segment];
+
+		return (BwdRange){entries[(size_t) range.min], entries[(size_t) range.max]};
+	}
+	bwd_range_rescale(&range, frame->exponent - stored->exponent);
+	return range;
+}
+
+/* Completes a frame whose range and step are known. */
+static void
+finish_frame(BwdSlab *slab, int stream)
+{
+	BwdFrame *frame = &slab->frames[stream];
+
+	if (frame->step != 0)
+		frame->max_code = ((BwdUInt) frame->range.max - (BwdUInt) frame->range.min) / frame->step;
+	frame->width = bwd_bit_width(frame->max_code);
+	frame->common = frame->range;
+	for (uint32_t segment = 0; segment < slab->nsegments; segment++)
+	{
+		BwdRange range = bwd_slab_segment_range(slab, segment, stream);
+
+		frame->common.min = bwd_greatest(frame->common.min, range.min);
+		frame->common.max = bwd_least(frame->common.max, range.max);
+	}
+}
+
+/* Takes the kind and the largest exponent from the segments that have values. */
+static void
+classify_frame(BwdSlab *slab, int stream)
+{
+	BwdFrame *frame = &slab->frames[stream];
+
+	frame->flags = BWD_STREAM_EMPTY;
+	for (uint32_t segment = 0; segment < slab->nsegments; segment++)
+	{
+		const BwdStream *stored = stream_of(slab, segment, stream);
+
+		if (stored->flags & BWD_STREAM_EMPTY)
+			continue;
+		if ((frame->flags != BWD_STREAM_EMPTY && frame->flags != stored->flags) ||
+			(stored->flags != 0 && (stream % BWD_PARTS != BWD_PART_VALUE || stored->exponent != 0)))
+			bwd_fail_damaged(slab->index, "segments disagree about the kind of a column");
+		frame->flags = stored->flags;
+		frame->exponent = (int) bwd_greatest(frame->exponent, stored->exponent);
+	}
+}
+
+static void
+fit_frame(BwdSlab *slab, int stream)
+{
+	BwdFrame *frame = &slab->frames[stream];
+	bool first = true;
+
+	for (uint32_t segment = 0; segment < slab->nsegments; segment++)
+	{
+		const BwdStream *stored = stream_of(slab, segment, stream);
+		BwdRange range = {stored->min, stored->max};
+		int digits = frame->exponent - stored->exponent;
+		BwdInt lower;
+
+		if (stored->flags & BWD_STREAM_EMPTY)
+			continue;
+		frame->overflow |= !bwd_range_rescale(&range, digits);
+		if (first)
+			frame->range = range;
+		first = false;
+
+		lower = bwd_least(frame->range.min, range.min);
+		frame->step = bwd_gcd(stored->step * bwd_power_of_ten(digits), frame->step);
+		frame->step =
+			bwd_gcd((BwdUInt) bwd_greatest(frame->range.min, range.min) - lower, frame->step);
+		frame->range = (BwdRange){lower, bwd_greatest(frame->range.max, range.max)};
+	}
+
+	/* A code times the step must fit a signed integer, or else there must be no step. */
+	if ((BwdUInt) frame->range.max - (BwdUInt) frame->range.min > BWD_INT_MAX)
+		frame->step = 1;
+	finish_frame(slab, stream);
+}
+
+static void
+read_headers(BwdSlab *slab, BwdArena *arena, const BwdSegmentRef *segments, const BwdSupply *supply)
+{
+	uint32_t size = (uint32_t) bwd_segment_header_size(slab->columns);
+	BwdFetch *fetches = bwd_arena_allocate(arena, slab->nsegments * sizeof(BwdFetch));
+	char *headers = bwd_arena_allocate(arena, (size_t) slab->nsegments * size);
+	size_t streams = (size_t) slab->columns * BWD_PARTS;
+	const BwdZone *_Atomic *zones =
+		bwd_arena_allocate(arena, slab->nsegments * streams * sizeof(*zones));
+
+	for (uint32_t i = 0; i < slab->nsegments; i++)
+		fetches[i] = bwd_supply_extent(supply, i, (BwdExtent){0, size});
+	bwd_supply_request(supply, fetches, slab->nsegments);
+	for (uint32_t i = 0; i < slab->nsegments; i++)
+		bwd_supply_take(supply, fetches[i], headers + (size_t) i * size);
+	bwd_arena_free(arena, fetches);
+
+	for (uint32_t i = 0; i < slab->nsegments; i++)
+	{
+		const BwdSegmentHeader *header = (const BwdSegmentHeader *) (headers + (size_t) i * size);
+		const char *problem = bwd_segment_check(header, slab->columns, segments[i].rows);
+
+		if (problem != NULL)
+			bwd_fail_damaged(slab->index, problem);
+		slab->segments[i] =
+			(BwdSlabSegment){segments[i].id, slab->blocks, header, zones + i * streams};
+		slab->blocks += bwd_blocks(header->rows);
+		slab->rows += header->rows;
+	}
+}
+
+BwdSlab *
+bwd_slab_create(BwdArena *arena, const BwdSource *source, const BwdSegmentRef *segments,
+				uint32_t count, const BwdSupply *supply)
+{
+	BwdSlab *slab = bwd_arena_allocate(arena, sizeof(BwdSlab));
+	int streams = (int) source->index_columns * BWD_PARTS;
+
+	slab->database = source->database;
+	slab->index = source->index;
+	memcpy(slab->path, source->path, sizeof(slab->path) - 1);
+	slab->first_page = segments[0].first_page;
+	slab->last_page = segments[count - 1].first_page;
+	slab->columns = (int) source->index_columns;
+	slab->nsegments = count;
+	slab->device = BWD_HOST;
+	slab->segments = bwd_arena_allocate(arena, count * sizeof(BwdSlabSegment));
+	slab->frames = bwd_arena_allocate(arena, streams * sizeof(BwdFrame));
+
+	read_headers(slab, arena, segments, supply);
+	for (int stream = 0; stream < streams; stream++)
+	{
+		classify_frame(slab, stream);
+		if (!(slab->frames[stream].flags & BWD_STREAM_DICTIONARY))
+			fit_frame(slab, stream);
+	}
+	bwd_arena_adopt(&slab->arena, arena);
+	return slab;
+}
+
+void
+bwd_slab_destroy(BwdSlab *slab)
+{
+	BwdArena remains = {0};
+
+	/* The slab's arena is itself in one of the allocations. */
+	bwd_arena_adopt(&remains, &slab->arena);
+	bwd_arena_clear(&remains);
+}
+
+bool
+bwd_slab_matches(const BwdSlab *slab, const BwdSource *source, const BwdSegmentRef *segments,
+				 uint32_t count)
+{
+	/* A copied database has the same ids, but its files come and go on their own. */
+	if (slab->nsegments != count || slab->index != source->index ||
+		slab->database != source->database || slab->columns != (int) source->index_columns ||
+		strncmp(slab->path, source->path, sizeof(slab->path) - 1) != 0)
+		return false;
+	for (uint32_t i = 0; i < count; i++)
+		if (memcmp(&slab->segments[i].id, &segments[i].id, sizeof(BwdSegmentId)) != 0 ||
+			slab->segments[i].header->rows != segments[i].rows)
+			return false;
+	return true;
+}
+
+BwdMergedDictionary *
+bwd_slab_read_strings(const BwdSlab *slab, int column, BwdArena *arena, const BwdSupply *supply)
+{
+	int stream = bwd_stream_number(column, BWD_PART_VALUE);
+	BwdFetch *fetches = bwd_arena_allocate(arena, slab->nsegments * sizeof(BwdFetch));
+	BwdDictionary *sources = bwd_arena_allocate(arena, slab->nsegments * sizeof(BwdDictionary));
+	BwdMergedDictionary *merged;
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < slab->nsegments; i++)
+		if (!(stream_of(slab, i, stream)->flags & BWD_STREAM_EMPTY))
+		{
+			const BwdStream *stored = stream_of(slab, i, stream);
+
+			sources[i] = bwd_dictionary_view(bwd_arena_allocate(arena, stored->dictionary.length),
+											 stored->entries);
+			fetches[count++] = bwd_supply_extent(supply, i, stored->dictionary);
+		}
+	bwd_supply_request(supply, fetches, count);
+	for (size_t i = 0; i < count; i++)
+		bwd_supply_take(supply, fetches[i],
+						(void *) sources[fetches[i].segment - supply->first].ends);
+
+	for (size_t i = 0; i < count; i++)
+	{
+		const BwdDictionary *source = &sources[fetches[i].segment - supply->first];
+
+		if (!bwd_dictionary_is_valid(source->ends, fetches[i].extent.length, source->entries))
+			bwd_fail_damaged(slab->index, "a dictionary is malformed");
+	}
+	merged = bwd_dictionaries_merge(arena, sources, slab->nsegments);
+	bwd_dictionaries_store(arena, sources, slab->nsegments, merged);
+
+	for (uint32_t i = 0; i < slab->nsegments; i++)
+		bwd_arena_free(arena, (void *) sources[i].ends);
+	bwd_arena_free(arena, sources);
+	bwd_arena_free(arena, fetches);
+	return merged;
+}
+
+void
+bwd_slab_set_strings(BwdSlab *slab, int column, const BwdMergedDictionary *strings)
+{
+	int stream = bwd_stream_number(column, BWD_PART_VALUE);
+
+	slab->strings[column] = strings;
+	slab->frames[stream].range = (BwdRange){0, strings->dictionary.entries - 1};
+	slab->frames[stream].step = strings->dictionary.entries > 1;
+	finish_frame(slab, stream);
+}

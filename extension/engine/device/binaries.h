@@ -1,0 +1,27 @@
+/*
+ * binaries.h
+ *	  Compiled kernels on disk.  Only the compiler thread loads and compiles.
+ */
+#ifndef BWD_ENGINE_BINARIES_H
+#define BWD_ENGINE_BINARIES_H
+
+#include <stdio.h>
+
+#include "engine/device/device.h"
+
+/* Prepares the folder and points the drivers' own files into it.  Call before any thread starts. */
+extern void bwd_binaries_init(void);
+
+extern uint64_t bwd_binaries_fingerprint(const BwdDevice *device, const char *source);
+
+/* The source is what bwd_generate() wrote, without the library.  Both return NULL on failure. */
+extern BwdExecutable *bwd_binaries_load(BwdDevice *device, uint64_t fingerprint,
+										const char *source);
+extern BwdExecutable *bwd_binaries_compile(BwdDevice *device, uint64_t fingerprint,
+										   const char *source);
+
+/* The start of any kernel's source, which configures and includes the library. */
+extern void bwd_binaries_heading(FILE *text, const BwdDevice *device, bool doubles,
+								 bool compare_and_swap);
+
+#endif

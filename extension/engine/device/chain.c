@@ -1,0 +1,144 @@
+/*
+ * chain.c
+ *	  Keeps what a chain has acquired, and its first failure.
+ */
+#include "engine/device/chain.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/device/binaries.h"
+
+/* Returns malloc'd text, or NULL. */
+static char *
+source_of(const BwdDevice *device, const char *file, char *defines)
+{
+	char *source = NULL;
+	size_t length;
+	FILE *text = open_memstream(&source, &length);
+
+	if (text == NULL)
+		return NULL;
+	for (char *name; (name = strtok_r(defines, " ", &defines)) != NULL;)
+		fprintf(text, "#define %.*s %s\n", (int) strcspn(name, "="), name, strchr(name, '=') + 1);
+	bwd_binaries_heading(text, device, device->has_doubles,
+						 device->gpu_shape && device->has_wide_atomics);
+	fputs(file, text);
+	if (fclose(text) == 0)
+		return source;
+	free(source);
+	return NULL;
+}
+
+BwdKernel *
+bwd_chain_kernel(BwdChain *chain, const char *file, const char *defines, ...)
+{
+	BwdKernel *kernel = NULL;
+	char pairs[512] = "";
+	va_list arguments;
+	char *source;
+
+	va_start(arguments, defines);
+	if (defines != NULL)
+		vsnprintf(pairs, sizeof(pairs), defines, arguments);
+	va_end(arguments);
+
+	source = source_of(chain->device, file, pairs);
+	if (source != NULL && chain->device->in_use && chain->nkernels < BWD_CHAIN_KERNELS &&
+		(kernel = bwd_kernel_acquire(chain->device, source, chain->wait)) != NULL)
+		chain->kernels[chain->nkernels++] = kernel;
+	free(source);
+	chain->failed |= kernel == NULL;
+	return kernel;
+}
+
+static BwdScratch *
+next_scratch(BwdChain *chain, size_t bytes)
+{
+	chain->failed |= chain->nbuffers == BWD_CHAIN_BUFFERS;
+	return chain->failed || bytes == 0 ? NULL : &chain->buffers[chain->nbuffers++];
+}
+
+BwdBuffer *
+bwd_chain_input(BwdChain *chain, const void *host, size_t bytes)
+{
+	BwdScratch *scratch = next_scratch(chain, bytes);
+
+	if (scratch == NULL)
+		return NULL;
+	chain->failed = !bwd_scratch_loan(scratch, chain->device, (void *) host, bytes) ||
+					!bwd_buffer_fill(scratch->buffer, true);
+	return scratch->buffer;
+}
+
+BwdBuffer *
+bwd_chain_scratch(BwdChain *chain, size_t bytes)
+{
+	BwdScratch *scratch = next_scratch(chain, bytes);
+
+	if (scratch == NULL)
+		return NULL;
+	chain->failed = !bwd_scratch_private(scratch, chain->device, bytes);
+	return scratch->buffer;
+}
+
+void
+bwd_chain_launch(BwdChain *chain, BwdKernel *kernel, const char *name, size_t groups, int nbuffers,
+				 BwdBuffer *const *buffers, int nnumbers, const uint32_t *numbers)
+{
+	BwdLaunch *launch;
+
+	if (chain->nlaunches == BWD_CHAIN_LAUNCHES)
+		bwd_chain_wait(chain);
+	if (chain->failed || groups == 0)
+		return;
+	launch = bwd_launch_start(&(BwdLaunchRequest){.executable = kernel->executable,
+												  .name = name,
+												  .fingerprint = kernel->fingerprint,
+												  .groups = groups,
+												  .nbuffers = nbuffers,
+												  .buffers = buffers,
+												  .nnumbers = nnumbers,
+												  .numbers = numbers});
+	if (launch != NULL)
+		chain->launches[chain->nlaunches++] = launch;
+	chain->failed = launch == NULL;
+}
+
+bool
+bwd_chain_wait(BwdChain *chain)
+{
+	for (int i = 0; i < chain->nlaunches; i++)
+	{
+		double kernel_ms;
+
+		chain->failed |= !bwd_launch_finish(chain->launches[i], &kernel_ms);
+		chain->kernel_ms += kernel_ms;
+	}
+	chain->nlaunches = 0;
+	return !chain->failed;
+}
+
+bool
+bwd_chain_read(BwdChain *chain, BwdBuffer *buffer, size_t offset, void *to, size_t bytes)
+{
+	if (!chain->failed && bytes > 0)
+		chain->failed = !bwd_buffer_read(buffer, offset, to, bytes);
+	return bwd_chain_wait(chain);
+}
+
+bool
+bwd_chain_end(BwdChain *chain)
+{
+	bool launched = chain->nlaunches > 0;
+
+	if (!bwd_chain_wait(chain) && launched)
+		bwd_device_drain(chain->device);
+	while (chain->nbuffers > 0)
+		bwd_scratch_destroy(&chain->buffers[--chain->nbuffers]);
+	while (chain->nkernels > 0)
+		bwd_kernel_release(chain->kernels[--chain->nkernels]);
+	return !chain->failed;
+}

@@ -1,0 +1,33 @@
+/*
+ * totals.h
+ *	  Writes the parts of a kernel that name its table of groups and fold totals into it.
+ *
+ * A total is an accumulator's word as the lanes of a work-item hold it.
+ */
+#ifndef BWD_ENGINE_TOTALS_H
+#define BWD_ENGINE_TOTALS_H
+
+#include "engine/generator/expression.h"
+
+/* A row's slot, and its value for a word in the type in which that is folded. */
+extern BwdTerm bwd_total_slot(const BwdWriter *writer);
+extern BwdTerm bwd_total_value(const BwdWriter *writer, int word);
+extern BwdLaneType bwd_total_value_type(const BwdProgram *program, int word);
+
+/* A total's type, and its value before any row. */
+extern const char *bwd_total_type(const BwdProgram *program, int word);
+extern const char *bwd_total_empty(const BwdProgram *program, int word);
+
+/* Declares "table", and hands it over at the kernel's end. */
+extern void bwd_totals_open(BwdWriter *writer, const BwdDevice *device);
+extern void bwd_totals_close(BwdWriter *writer, const BwdDevice *device);
+
+/* Folds the totals, each a name, its word and a subscript, into the group at "slot". */
+extern void bwd_totals_write(BwdWriter *writer, const BwdDevice *device, const char *name,
+							 const char *subscript);
+
+/* Folds one row's scalar value into its word of "group". */
+extern void bwd_totals_write_row(BwdWriter *writer, const BwdDevice *device, int word,
+								 const char *value);
+
+#endif

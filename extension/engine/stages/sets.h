@@ -1,0 +1,13 @@
+/*
+ * sets.h
+ *	  Runs a Program that has grouping sets, as several that have none.
+ */
+#ifndef BWD_ENGINE_SETS_H
+#define BWD_ENGINE_SETS_H
+
+#include "engine/query/request.h"
+
+/* The sets come in no order, and one that is listed twice has each of its groups twice. */
+extern void bwd_sets_run(BwdRequest *request, const BwdProgram *program, BwdSink sink);
+
+#endif
