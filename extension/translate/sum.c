@@ -253,7 +253,9 @@ static Datum
 finish_float(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 {
 	BwdInt count = group->accumulators[output->count];
-	double total = bwd_ordinal_double((int64) group->accumulators[output->main]);
+
+	/* Groups that are sorted start from their first value, and others from 0. */
+	double total = 0.0 + bwd_ordinal_double((int64) group->accumulators[output->main]);
 
 	*isnull = count == 0;
 	if (*isnull)
