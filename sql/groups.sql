@@ -165,8 +165,9 @@ SELECT agrees('SELECT id, token, wide, sum(price) FROM g GROUP BY 1, 2, 3');
 RESET work_mem;
 \i sql/include/on_device.sql
 
+-- An average of negative zeros has no sign.
 SELECT shown(query, 'Strategy'), shown(query, 'Device') <> 'Device=host', agrees(query)
-FROM (VALUES ('SELECT token, skewed, count(*), max(wide), sum(f) FROM g WHERE v < 500 GROUP BY 1, 2')) q(query);
+FROM (VALUES ('SELECT token, skewed, count(*), max(wide), sum(f), avg(-f) FROM g WHERE v < 500 GROUP BY 1, 2')) q(query);
 DROP TABLE g, near, pairs, nothing;
 DROP FUNCTION shown, culled;
 DROP TYPE grade;

@@ -254,7 +254,7 @@ finish_float(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 {
 	BwdInt count = group->accumulators[output->count];
 
-	/* Groups that are sorted start from their first value, and others from 0. */
+	/* Groups that a GPU sorts start from their first value, which may be -0. */
 	double total = 0.0 + bwd_ordinal_double((int64) group->accumulators[output->main]);
 
 	*isnull = count == 0;
