@@ -2,7 +2,8 @@
  * joinpattern.c
  *	  Tells whether the engine can make a fragment's joins all at once, by intersection.
  *
- * This foresees what engine/intersection/pattern.c will find in the Program.  A wrong guess changes no answer.
+ * This foresees what engine/intersection/pattern.c will find in the Program.  A wrong guess changes
+ * no answer.
  */
 #include "postgres.h"
 

@@ -1,6 +1,6 @@
 /*
  * stagecost.c
- *	  Counts the passes over the rows that engine/stages/picks.c and engine/stages/sets.c are likely to make.
+ *	  Counts the passes over the rows that picks.c and sets.c in engine/stages are likely to make.
  *
  * PostgreSQL sorts the rows for each DISTINCT or WITHIN GROUP of each set, and leaves that out of
  * its own price.  To compare like with like, the engine's work is priced only where it is more.

@@ -159,7 +159,7 @@ typedef struct BwdJoin
 	 */
 	int32_t preserved;
 
-	/* Advice, which changes no row: keys repeat on both sides, so try engine/intersection/multiway.h first. */
+	/* Advice, which changes no row: keys repeat on both sides, so try an intersection first. */
 	int32_t intersect;
 
 	BwdRef filter;
