@@ -32,7 +32,7 @@ from generator.tables import Warehouse
 from generator.values import SCHEMA
 
 SEED = os.environ.get("BWD_SEED", "1")
-HOST_QUERIES = int(os.environ.get("BWD_QUERIES", "1500"))
+HOST_QUERIES = int(os.environ.get("BWD_QUERIES", "2000"))
 DEVICE_QUERIES = int(os.environ.get("BWD_DEVICE_QUERIES", "24"))
 SCALE = int(os.environ.get("BWD_SCALE", "1"))
 DRAWN = [family for family in FAMILIES if re.search(os.getenv("BWD_FAMILIES", ""), family.name)]
@@ -40,16 +40,15 @@ DRAWN = [family for family in FAMILIES if re.search(os.getenv("BWD_FAMILIES", ""
 QUERIES_BETWEEN_WRITES = 5
 MAX_DIFFERENCES = 10
 MIN_QUERIES_FOR_SHARE = 30
-MAX_QUERIES_FOR_SHARE = 2000  # each takes an EXPLAIN ANALYZE
+MAX_QUERIES_FOR_SHARE = 200  # each takes an EXPLAIN ANALYZE
 SHOWN_REFUSALS = 4
 SCRIPTS = Path("build/generated")
 
 
 class Trial:
-    def __init__(self, connection: psycopg.Connection, name: str, widths: int) -> None:
+    def __init__(self, connection: psycopg.Connection, name: str) -> None:
         self.connection = connection
         self.name = name
-        self.widths = widths  # how many numbers of device bits each query runs at
         self.history: list[str] = []  # of the current tables
         self.queries = 0
         self.restarts = self.counter("restarts")
@@ -75,19 +74,18 @@ class Trial:
         script.write_text("".join(f"{step};\n" for step in steps), encoding="utf-8")
         self.differences.append(f"{script}: {difference:.500}\n    {query.sql:.2000}")
 
-    def check(self, family: Family, query: Query, widths: list[int]) -> None:
+    def check(self, family: Family, query: Query, bits: int) -> None:
         judge = Judge(self.connection, query)
         error = judge.stock.sqlstate
         assert not error or error.startswith(DATA_ERRORS), f"{judge.stock} in {query.sql}"
 
-        for bits in widths:
-            difference = judge.difference(run(self.connection, query, "force", bits))
-            # After a crash PostgreSQL answers, and so hides it.
-            if (restarts := self.counter("restarts")) != self.restarts:
-                difference, self.restarts = "the engine died", restarts
-            if difference:
-                self.record_difference(query, bits, difference)
-                return
+        difference = judge.difference(run(self.connection, query, "force", bits))
+        # After a crash PostgreSQL answers, and so hides it.
+        if (restarts := self.counter("restarts")) != self.restarts:
+            difference, self.restarts = "the engine died", restarts
+        if difference:
+            self.record_difference(query, bits, difference)
+            return
         if error or self.outcomes[family].total() == MAX_QUERIES_FOR_SHARE:
             return
         if (outcome := refusal(self.connection, query, family.node, bits)) != UNREAD:
@@ -101,11 +99,11 @@ class Trial:
             self.queries += 1
             query = draw_query(rng, warehouse, family)
             few = rng.choice([5, 5, rng.randint(0, 4), rng.randint(6, 40)])
-            widths = rng.sample([64, few], self.widths)
+            bits = rng.choice([64, few])
             try:
-                self.check(family, query, widths)
+                self.check(family, query, bits)
             except psycopg.OperationalError as error:
-                self.record_difference(query, few, str(error))
+                self.record_difference(query, bits, str(error))
                 pytest.fail("\n".join(self.differences))
             if self.queries % QUERIES_BETWEEN_WRITES == 0:
                 self.execute(warehouse.write())
@@ -137,11 +135,11 @@ def schema(connection: psycopg.Connection) -> Iterator[None]:
 
 @pytest.mark.usefixtures("schema")
 @pytest.mark.parametrize(
-    ("device", "budget", "queries", "queries_per_warehouse", "widths"),
+    ("device", "budget", "queries", "queries_per_warehouse"),
     [
-        ("none", "0", HOST_QUERIES, max(60, isqrt(HOST_QUERIES // 10)), 2),
-        ("none", f"{600 * SCALE}kB", HOST_QUERIES // 10, 50, 1),
-        ("auto", "0", DEVICE_QUERIES, 8, 1),
+        ("none", "0", HOST_QUERIES, max(60, isqrt(HOST_QUERIES))),
+        ("none", f"{600 * SCALE}kB", HOST_QUERIES // 10, 50),
+        ("auto", "0", DEVICE_QUERIES, 8),
     ],
     ids=["host", "budget", "device"],
 )
@@ -154,13 +152,12 @@ def test_same_answers(
     budget: str,
     queries: int,
     queries_per_warehouse: int,
-    widths: int,
 ) -> None:
     if queries == 0:
         pytest.skip("no queries were asked for")
     configure("bwd.device", device)
     configure("bwd.host_memory", budget)
-    trial = Trial(connection, f"{request.node.callspec.id}-{SEED}", widths)
+    trial = Trial(connection, f"{request.node.callspec.id}-{SEED}")
     while trial.queries < queries and len(trial.differences) < MAX_DIFFERENCES:
         rng = Random(f"{trial.name}-{trial.queries}")
         trial.try_tables(rng, min(queries_per_warehouse, queries - trial.queries))

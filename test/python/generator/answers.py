@@ -90,6 +90,7 @@ class Judge:
         self.query = query
         self.stock = run(connection, query, "off")
         self.inputs: dict[Output, list[Value]] = {}
+        self.magnitudes: dict[Output, float] = {}
 
     def ask(self, sql: str) -> Answer:
         return run(self.connection, replace(self.query, sql=sql), "off")
@@ -99,6 +100,13 @@ class Judge:
             answer = self.ask(output.inputs)
             self.inputs[output] = [row[0] for row in answer.rows]
         return self.inputs[output]
+
+    def magnitude_of(self, output: Output) -> float:
+        """The number of floats that the output adds, times the sum of their sizes."""
+        if output not in self.magnitudes:
+            sizes = [abs(float(value)) for value in self.inputs_of(output) if value is not None]
+            self.magnitudes[output] = len(sizes) * sum(filter(math.isfinite, sizes))
+        return self.magnitudes[output]
 
     def agree(self, column: int, expected: Value, found: Value) -> bool:
         output, type_oid = self.query.outputs[column], self.stock.types[column][0]
@@ -117,8 +125,7 @@ class Judge:
             ambiguous = len({meaning(value, type_oid) for value in spellings}) < len(spellings)
             return ambiguous and (close or numbers[0] == numbers[1])
         if output.latitude is Latitude.ROUNDING:
-            sizes = [abs(float(value)) for value in self.inputs_of(output) if value is not None]
-            error = EPSILON[type_oid] * len(sizes) * sum(filter(math.isfinite, sizes))
+            error = EPSILON[type_oid] * self.magnitude_of(output)
             return 0 < abs(float(expected) - float(found)) <= error
         return False
 
