@@ -7,6 +7,7 @@
 
 #include "backend.h"
 #include "engine/groups/drain.h"
+#include "engine/groups/sort.h"
 #include "engine/runtime/pool.h"
 #include "tap.h"
 

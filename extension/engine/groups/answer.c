@@ -4,6 +4,7 @@
  */
 #include "engine/groups/answer.h"
 
+#include "engine/groups/sort.h"
 #include "engine/runtime/failure.h"
 #include "engine/runtime/pool.h"
 

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "engine/groups/interleave.h"
+#include "engine/groups/sort.h"
 #include "engine/runtime/pool.h"
 
 #define SAMPLES_PER_PART 32

@@ -1,9 +1,8 @@
 /*
  * records.h
- *	  Sorts records by key, and folds those with equal keys, on one thread.
+ *	  The order of records, which binding/layout.h describes.
  *
- * The keys themselves are sorted, so distinct ones can never merge.  Nothing here allocates or
- * fails, so pool workers may use it.
+ * Nothing here allocates or fails, so pool workers may use it.
  */
 #ifndef BWD_ENGINE_RECORDS_H
 #define BWD_ENGINE_RECORDS_H
@@ -25,25 +24,6 @@ bwd_keys_compare(const uint64_t *a, const uint64_t *b, int key_words)
 			return a[i] < b[i] ? -1 : 1;
 	return 0;
 }
-
-/* Going by a sample, do they ascend for long stretches? */
-extern bool bwd_records_look_sorted(const BwdLayout *layout, const uint64_t *records, size_t count);
-
-/* "spare" has room for as many records, of which there are fewer than 2^32. */
-extern void bwd_records_sort(const BwdLayout *layout, uint64_t *records, uint64_t *spare,
-							 size_t count);
-
-/* Sorts at least one, leaves one for each key, and returns how many that is. */
-extern size_t bwd_records_sort_and_fold(const BwdLayout *layout, uint64_t *records, uint64_t *spare,
-										size_t count);
-
-/* The same for any number, and quickly if they are nearly in order. */
-extern size_t bwd_records_reduce(const BwdLayout *layout, uint64_t *records, uint64_t *spare,
-								 size_t count);
-
-/* The same, but the result starts at either of the two. */
-extern BwdSortedRun bwd_records_make_run(const BwdLayout *layout, uint64_t *records,
-										 uint64_t *spare, size_t count);
 
 /* The first of some sorted records whose key is at least this one.  Quick if that is near. */
 extern size_t bwd_records_find(const BwdLayout *layout, const uint64_t *records, size_t count,

@@ -4,7 +4,7 @@
  */
 #include "engine/joins/keyset.h"
 
-#include "engine/groups/records.h"
+#include "engine/groups/sort.h"
 #include "engine/joins/packed.h"
 #include "engine/runtime/failure.h"
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "engine/binding/binding.h"
+#include "engine/groups/sort.h"
 #include "engine/offload/primitives.h"
 #include "engine/runtime/failure.h"
 #include "engine/runtime/pool.h"
