@@ -11,7 +11,7 @@
 #include "engine/stages/classes.h"
 
 #include "engine/groups/shelf.h"
-#include "engine/stages/stages.h"
+#include "engine/stages/plain.h"
 #include "program/operation.h"
 #include "program/pick.h"
 
@@ -286,7 +286,7 @@ bwd_classes_run(BwdRequest *request, const BwdProgram *program, BwdRef value, Bw
 	folding->class_width = classes->nkeys + classes->naccumulators;
 	folding->group_width = program->nkeys + program->naccumulators;
 
-	bwd_stages_run(request, classes, (BwdSink){take_classes, folding});
+	bwd_plain_run(request, classes, (BwdSink){take_classes, folding});
 	flush_batch(folding);
 	bwd_arena_free(&request->arena, folding);
 }

@@ -10,9 +10,10 @@
  */
 #include "engine/stages/picks.h"
 
+#include "engine/runtime/failure.h"
 #include "engine/stages/classes.h"
+#include "engine/stages/plain.h"
 #include "engine/stages/ranks.h"
-#include "engine/stages/stages.h"
 #include "program/pick.h"
 
 #define PLAIN (-1)
@@ -67,6 +68,17 @@ find_families(const BwdProgram *program, int *families, int *lead)
 		others |= families[i] != *lead;
 	}
 	return others;
+}
+
+/* Runs a Program whose picks, if any, are all of this family, which has no ranks. */
+static void
+run_family(BwdRequest *request, const BwdProgram *program, int family, BwdSink sink)
+{
+	bwd_fail_on_problem(program->problem);
+	if (family == PLAIN)
+		bwd_plain_run(request, program, sink);
+	else
+		bwd_classes_run(request, program, bwd_pick_of(program, family)->operands[0], sink);
 }
 
 /* The rows whose keys come after these. */
@@ -129,7 +141,7 @@ find_groups(Picks *picks, BwdSink sink)
 			pass->accumulators[i] =
 				(BwdAccumulator){pass->accumulators[i].fold, BWD_FALSE, BWD_FALSE};
 	}
-	bwd_stages_run(picks->request, pass, sink);
+	run_family(picks->request, pass, picks->lead, sink);
 }
 
 static void
@@ -165,7 +177,7 @@ fill_classes(Picks *picks)
 	}
 	bwd_restrict(pass, any);
 	picks->group = 0;
-	bwd_stages_run(picks->request, pass, (BwdSink){take_family, picks});
+	run_family(picks->request, pass, 0, (BwdSink){take_family, picks});
 }
 
 static void
@@ -230,7 +242,7 @@ bwd_picks_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 
 	if (!find_families(program, families, &lead))
 	{
-		bwd_classes_run(request, program, bwd_pick_of(program, lead)->operands[0], sink);
+		run_family(request, program, lead, sink);
 		return;
 	}
 

@@ -1,6 +1,6 @@
 /*
  * picks.h
- *	  Runs a Program that has picks, as several that have none; see program/pick.h.
+ *	  Runs a Program without sets, as one or more that have no picks; see program/pick.h.
  */
 #ifndef BWD_ENGINE_PICKS_H
 #define BWD_ENGINE_PICKS_H

@@ -9,7 +9,7 @@
  */
 #include "engine/stages/ranks.h"
 
-#include "engine/stages/stages.h"
+#include "engine/stages/plain.h"
 #include "program/pick.h"
 #include "segment/ordinal.h"
 
@@ -163,7 +163,7 @@ count_rows(Ranking *ranking, BwdRef counter, int64_t *counters)
 
 	program->nkeys = 0;
 	bwd_key(program, counter);
-	bwd_stages_run(ranking->request, program, (BwdSink){take_counts, counters});
+	bwd_plain_run(ranking->request, program, (BwdSink){take_counts, counters});
 	program->keys[0] = first_key;
 	program->nkeys = ranking->nkeys;
 }
@@ -279,14 +279,14 @@ digit_bits(const Ranking *ranking)
 
 /* Each class is a group's keys, a value and its number of rows. */
 static void
-take_classes(void *context, const BwdInt *class, size_t count)
+take_classes(void *context, const BwdInt *numbers, size_t count)
 {
 	Ranking *ranking = context;
 	int nkeys = ranking->nkeys;
 
-	for (; count > 0; count--, class += nkeys + 2)
+	for (; count > 0; count--, numbers += nkeys + 2)
 	{
-		size_t group = bwd_shelf_find(ranking->groups, ranking->group, class, nkeys);
+		size_t group = bwd_shelf_find(ranking->groups, ranking->group, numbers, nkeys);
 		const Target *targets = ranking->targets ? ranking->targets + group * ranking->count : NULL;
 
 		if (group != ranking->group)
@@ -297,10 +297,10 @@ take_classes(void *context, const BwdInt *class, size_t count)
 			BwdInt *place = place_of(ranking, group, i);
 
 			if (ranking->found[i] ||
-				(targets != NULL && class[nkeys] >> ranking -> unknown != targets[i].prefix))
+				(targets != NULL && numbers[nkeys] >> ranking->unknown != targets[i].prefix))
 				continue;
-			ranking->found[i] = *place < class[nkeys + 1];
-			*place = ranking->found[i] ? class[nkeys] : *place - class[nkeys + 1];
+			ranking->found[i] = *place < numbers[nkeys + 1];
+			*place = ranking->found[i] ? numbers[nkeys] : *place - numbers[nkeys + 1];
 		}
 	}
 }
@@ -313,7 +313,7 @@ find_values(Ranking *ranking)
 	if (target == NULL || ranking->unknown > 0)
 	{
 		bwd_key(&ranking->program, ranking->value);
-		bwd_stages_run(ranking->request, &ranking->program, (BwdSink){take_classes, ranking});
+		bwd_plain_run(ranking->request, &ranking->program, (BwdSink){take_classes, ranking});
 		return;
 	}
 	for (size_t group = 0; group < ranking->groups->count; group++)

@@ -11,7 +11,7 @@
 
 #include "engine/groups/shelf.h"
 #include "engine/runtime/failure.h"
-#include "engine/stages/stages.h"
+#include "engine/stages/picks.h"
 #include "program/operation.h"
 #include "program/pick.h"
 
@@ -158,7 +158,7 @@ read_rows(Sets *sets, BwdProgram *scratch)
 	for (int key = 1; key < program->nkeys; key++)
 		if (!leaves_out(sets->current->mask, key))
 			bwd_key(scratch, program->keys[key]);
-	bwd_stages_run(sets->request, scratch, (BwdSink){take_groups, sets});
+	bwd_picks_run(sets->request, scratch, (BwdSink){take_groups, sets});
 
 	/* Each set has kernels of its own, and there may be thousands of sets. */
 	sets->request->begin.wait_for_device = false;

@@ -1,16 +1,17 @@
 /*
  * stages.h
  *	  Runs any Program that has groups, by taking it apart in stages.
+ *
+ * A stage takes one feature out of a Program, and gives the next one or more that lack it:
+ *
+ *		sets -> picks -> classes or ranks -> plain
  */
 #ifndef BWD_ENGINE_STAGES_H
 #define BWD_ENGINE_STAGES_H
 
 #include "engine/query/request.h"
 
-/*
- * Hands the Program's groups to the sink.  A stage takes one feature out of a Program, and comes
- * back here with one or more that lack it.  A sink must not run a Program itself.
- */
+/* Hands the groups of a Program without a problem to the sink, which must not run one itself. */
 extern void bwd_stages_run(BwdRequest *request, const BwdProgram *program, BwdSink sink);
 
 #endif
