@@ -1,11 +1,11 @@
 /*
  * cargo.c
- *	  Chooses the values that a join's inner rows carry to the outer ones, and packs them in words.
+ *	  Chooses the values to carry, and packs them in words.
  *
  * They are the largest expressions over the inner side alone, which are so computed once for each
  * inner row.  But where one only widens its operands, those are carried instead.
  */
-#include "engine/joins/joining.h"
+#include "engine/joins/cargo.h"
 
 #include "engine/joins/packed.h"
 #include "engine/runtime/failure.h"

@@ -7,7 +7,9 @@
  */
 #include "engine/joins/inner.h"
 
+#include "engine/joins/cargo.h"
 #include "engine/joins/entries.h"
+#include "engine/joins/lineage.h"
 #include "engine/joins/subtotals.h"
 #include "engine/query/schedule.h"
 #include "engine/runtime/failure.h"
@@ -24,7 +26,7 @@ typedef struct Reading
 	BwdRef filter;
 	uint32_t required; /* children that must be matched, besides */
 	BwdKeySet *set;
-	int of; /* the inner relation that the set is for */
+	int of; /* the inner relation that the set is for, or 0 */
 	void (*add_keys)(const struct Reading *reading);
 } Reading;
 

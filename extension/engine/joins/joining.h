@@ -1,6 +1,6 @@
 /*
  * joining.h
- *	  The state that the parts of a join share, and what lineage.c and cargo.c fill in of it.
+ *	  The state that the parts of a join share.
  *
  * Sets of relations are bits of a word.  "The query" is the Program that has the joins.
  */
@@ -130,25 +130,5 @@ bwd_belongs_to(const BwdJoining *joining, BwdRef node, int relation)
 	return (relations & ~joining->inners[relation].family) == 0 && lineage.asks == 0 &&
 		   (lineage.reads != 0 || (lineage.tests & ~(1U << relation)) != 0);
 }
-
-/* lineage.c: fills in what follows from the query alone, and fails a malformed one. */
-extern void bwd_lineage_trace(BwdJoining *joining);
-
-/* The value of a node that belongs to a relation, in a row that matches nothing there. */
-extern BwdInt bwd_unmatched_value(const BwdJoining *joining, BwdRef node);
-
-/* cargo.c: chooses what every inner side carries, and the ranges of its words. */
-extern void bwd_cargo_choose(BwdJoining *joining);
-
-/* Lists the cargo that the conjuncts over both sides read. */
-extern int bwd_cargo_of_condition(const BwdJoining *joining, int relation, BwdRef *nodes);
-
-/* Adds a part to its word, given the value of its node. */
-extern void bwd_cargo_pack(const BwdCargo *cargo, BwdProgram *program, BwdRef value, BwdRef *words);
-
-/* The first part of a node, or NULL if the relation does not carry it. */
-extern const BwdCargo *bwd_cargo_find(const BwdInner *inner, BwdRef node);
-extern BwdRef bwd_cargo_unpack(const BwdInner *inner, const BwdCargo *first, BwdProgram *program,
-							   BwdRef entry, BwdRange range);
 
 #endif

@@ -8,8 +8,10 @@
 #include "engine/joins/joins.h"
 
 #include "engine/intersection/multiway.h"
+#include "engine/joins/cargo.h"
 #include "engine/joins/demand.h"
 #include "engine/joins/inner.h"
+#include "engine/joins/lineage.h"
 #include "engine/joins/subtotals.h"
 #include "engine/query/schedule.h"
 #include "engine/runtime/failure.h"

@@ -9,6 +9,8 @@
  *
  * The form follows from the keys' ranges and the relations' sizes, never from which rows pass a
  * filter, so that a new constant needs no new kernel.
+ *
+ * keyset.c plans and probes a set, and keyfill.c fills it.
  */
 #ifndef BWD_ENGINE_KEYSET_H
 #define BWD_ENGINE_KEYSET_H
@@ -103,7 +105,10 @@ bwd_keyset_last(const BwdKeySet *set)
 	return &set->levels[set->nlevels - 1];
 }
 
-/* Returns whether the set has the keys, and gives their position, which is any if it does not. */
+/*
+ * Returns whether the set has the keys, and gives their position, which is any if it does not.
+ * "settled" says that no constant of the user's chose its keys, so a full set may go untested.
+ */
 extern BwdRef bwd_keyset_probe(const BwdKeySet *set, BwdProgram *program, const BwdRef *keys,
 							   bool settled, BwdRef *position);
 

@@ -2,7 +2,7 @@
  * lineage.c
  *	  Finds which relations each node reads, and checks that against program.h's rules for joins.
  */
-#include "engine/joins/joining.h"
+#include "engine/joins/lineage.h"
 
 #include "engine/runtime/failure.h"
 #include "program/operation.h"

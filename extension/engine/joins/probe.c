@@ -4,6 +4,8 @@
  */
 #include "engine/joins/probe.h"
 
+#include "engine/joins/cargo.h"
+#include "engine/joins/lineage.h"
 #include "engine/joins/packed.h"
 #include "engine/runtime/failure.h"
 

@@ -4,6 +4,7 @@
  */
 #include "engine/joins/subtotals.h"
 
+#include "engine/joins/lineage.h"
 #include "engine/joins/packed.h"
 #include "engine/runtime/failure.h"
 
