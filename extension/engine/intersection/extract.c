@@ -58,12 +58,6 @@ bwd_extract_count(BwdExtract *extract, BwdRequest *request, int relation, const 
 	return count;
 }
 
-static void
-require(BwdProgram *program, BwdRef condition)
-{
-	program->filter = bwd_binary(program, BWD_OP_AND, program->filter, condition);
-}
-
 /* The bitmap's size follows the term alone, so other candidates need no other kernel. */
 void
 bwd_extract_narrow(BwdExtract *extract, BwdRef term, const int64_t *candidates, uint32_t count,
@@ -90,12 +84,12 @@ bwd_extract_narrow(BwdExtract *extract, BwdRef term, const int64_t *candidates, 
 	}
 
 	/* The bounds are there to skip segments. */
-	require(program,
-			bwd_binary(program, BWD_OP_LESS, bwd_argument(program, wanted.min - 1), value));
-	require(program,
-			bwd_binary(program, BWD_OP_LESS, value, bwd_argument(program, wanted.max + 1)));
+	bwd_restrict(program,
+				 bwd_binary(program, BWD_OP_LESS, bwd_argument(program, wanted.min - 1), value));
+	bwd_restrict(program,
+				 bwd_binary(program, BWD_OP_LESS, value, bwd_argument(program, wanted.max + 1)));
 	word = bwd_low_bits(program, bwd_shift(program, value, WORD_BITS), bits - WORD_BITS);
 	word = bwd_lookup(program, bwd_table(program, bitmap, words), word);
-	require(program,
-			bwd_binary(program, BWD_OP_BIT_TEST, word, bwd_low_bits(program, value, WORD_BITS)));
+	bwd_restrict(program, bwd_binary(program, BWD_OP_BIT_TEST, word,
+									 bwd_low_bits(program, value, WORD_BITS)));
 }

@@ -87,7 +87,7 @@ add_condition(BwdPattern *pattern, BwdConjunct conjunct)
 	else if (conjunct.is_key)
 		return false;
 	else if (!add_comparison(pattern, conjunct.node))
-		program->filter = bwd_binary(program, BWD_OP_AND, program->filter, conjunct.node);
+		bwd_restrict(program, conjunct.node);
 	return true;
 }
 

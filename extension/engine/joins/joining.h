@@ -45,7 +45,6 @@ typedef struct BwdBundle
 	BwdKeySet set;
 	BwdTable numbers;	/* by entry */
 	uint32_t unmatched; /* the number of the keys of a row that matches nothing */
-	uint32_t radix;
 } BwdBundle;
 
 /* See subtotals.h. */

@@ -49,6 +49,13 @@ send_all(BwdChannel *channel, const char *bytes, size_t length)
 	}
 }
 
+static void
+flush(BwdChannel *channel)
+{
+	send_all(channel, channel->output, channel->pending);
+	channel->pending = 0;
+}
+
 void
 bwd_channel_read(BwdChannel *channel, void *payload, size_t length)
 {
@@ -80,7 +87,7 @@ bwd_channel_next(BwdChannel *channel)
 {
 	BwdMessageHeader header;
 
-	bwd_channel_flush(channel);
+	flush(channel);
 	bwd_channel_read(channel, &header, sizeof(header));
 	if (header.length > BWD_MAX_MESSAGE_BYTES)
 		bwd_fail(BWD_FAILURE_PROTOCOL, "a message is too long");
@@ -102,7 +109,7 @@ static void
 put(BwdChannel *channel, const void *bytes, size_t length)
 {
 	if (length > sizeof(channel->output) - channel->pending)
-		bwd_channel_flush(channel);
+		flush(channel);
 	if (length > sizeof(channel->output))
 		send_all(channel, bytes, length);
 	else if (length > 0)
@@ -117,13 +124,6 @@ bwd_channel_send(BwdChannel *channel, BwdMessageType type, const void *payload, 
 {
 	put(channel, &(BwdMessageHeader){type, (uint32_t) length}, sizeof(BwdMessageHeader));
 	put(channel, payload, length);
-}
-
-void
-bwd_channel_flush(BwdChannel *channel)
-{
-	send_all(channel, channel->output, channel->pending);
-	channel->pending = 0;
 }
 
 void
@@ -143,7 +143,7 @@ bwd_channel_send_file(BwdChannel *channel, BwdMessageType type, int file)
 	rights->cmsg_len = CMSG_LEN(sizeof(int));
 	memcpy(CMSG_DATA(rights), &file, sizeof(int));
 
-	bwd_channel_flush(channel);
+	flush(channel);
 	do
 		sent = sendmsg(channel->socket, &message, MSG_NOSIGNAL);
 	while (sent < 0 && errno == EINTR);
@@ -154,7 +154,7 @@ bwd_channel_send_file(BwdChannel *channel, BwdMessageType type, int file)
 void
 bwd_channel_hang_up(BwdChannel *channel)
 {
-	bwd_channel_flush(channel);
+	flush(channel);
 	shutdown(channel->socket, SHUT_WR);
 	for (;;)
 		receive_some(channel, channel->input, sizeof(channel->input));

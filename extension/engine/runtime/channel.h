@@ -31,7 +31,6 @@ extern void bwd_channel_expect(BwdChannel *channel, BwdMessageType type, void *p
 
 extern void bwd_channel_send(BwdChannel *channel, BwdMessageType type, const void *payload,
 							 size_t length);
-extern void bwd_channel_flush(BwdChannel *channel);
 
 /* Sends an empty message, and with it a copy of the descriptor. */
 extern void bwd_channel_send_file(BwdChannel *channel, BwdMessageType type, int file);
