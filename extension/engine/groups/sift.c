@@ -16,17 +16,18 @@
 #include "engine/runtime/pool.h"
 #include "program/operation.h"
 
-typedef struct Stage
+typedef struct NodeList
 {
 	int count;
 	BwdRef nodes[BWD_MAX_NODES];
-} Stage;
+} NodeList;
 
 struct BwdSifter
 {
 	BwdCullHeader header;
 	BwdBinding binding; /* has no planes */
-	Stage stages[2];
+	NodeList first;		/* what HAVING and the order's first key need */
+	NodeList rest;
 	BwdBatch *batches[BWD_MAX_WORKERS];
 	pthread_mutex_t lock;
 	BwdTop top; /* its last keys have the slack added */
@@ -53,7 +54,7 @@ is_valid(const BwdProgram *program, BwdCullHeader header)
 }
 
 static void
-list_stages(BwdSifter *sifter)
+list_nodes(BwdSifter *sifter)
 {
 	BwdProgram *program = &sifter->binding.program;
 	bool first[BWD_MAX_NODES];
@@ -68,9 +69,9 @@ list_stages(BwdSifter *sifter)
 	for (BwdRef ref = 0; ref < program->nnodes; ref++)
 		if (sifter->binding.used[ref])
 		{
-			Stage *stage = &sifter->stages[!first[ref]];
+			NodeList *list = first[ref] ? &sifter->first : &sifter->rest;
 
-			stage->nodes[stage->count++] = ref;
+			list->nodes[list->count++] = ref;
 		}
 }
 
@@ -110,9 +111,9 @@ bwd_sifter_create(BwdArena *arena, BwdCullHeader header, const char *payload, si
 	sifter->header = header;
 	sifter->top = top;
 	sifter->lock = (pthread_mutex_t) PTHREAD_MUTEX_INITIALIZER;
-	sifter->stages[0].count = sifter->stages[1].count = 0;
+	sifter->first.count = sifter->rest.count = 0;
 	memset(sifter->batches, 0, sizeof(sifter->batches));
-	list_stages(sifter);
+	list_nodes(sifter);
 	return sifter;
 }
 
@@ -175,9 +176,9 @@ load_input(Block *block, BwdRef ref, size_t inputs)
 }
 
 static void
-compute_stage(const BwdSifter *sifter, Block *block, const Stage *stage)
+compute_nodes(const BwdSifter *sifter, Block *block, const NodeList *list)
 {
-	for (const BwdRef *ref = stage->nodes; ref < stage->nodes + stage->count; ref++)
+	for (const BwdRef *ref = list->nodes; ref < list->nodes + list->count; ref++)
 		if (block->program->nodes[*ref].op == BWD_OP_INPUT)
 			load_input(block, *ref, sifter->header.inputs);
 		else
@@ -298,14 +299,14 @@ bwd_sift(BwdSifter *sifter, int worker, BwdSiftInput input, uint16_t *wanted)
 		return count;
 	}
 	block.batch->count = input.count;
-	compute_stage(sifter, &block, &sifter->stages[0]);
+	compute_nodes(sifter, &block, &sifter->first);
 	if (sifter->header.limit == 0)
 		return list_candidates(&block, BWD_INT_MAX, wanted);
 
 	update_top(sifter, &block, NULL, 0, last);
 	if ((count = list_candidates(&block, last[0], wanted)) == 0)
 		return 0;
-	compute_stage(sifter, &block, &sifter->stages[1]);
+	compute_nodes(sifter, &block, &sifter->rest);
 	count = drop_later(&block, last, wanted, count);
 	if (count == 0 || input.seen)
 		return count;

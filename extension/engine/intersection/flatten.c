@@ -121,7 +121,7 @@ find_roles(const BwdProgram *query, BwdFlat *flat, Truth *facts)
 
 /* Adds the parts of an AND one by one. */
 static void
-add_conjunct(BwdFlat *flat, BwdProgram *program, BwdConjunct conjunct)
+add_conjunct(BwdFlat *flat, BwdProgram *program, BwdFlatConjunct conjunct)
 {
 	const BwdNode *node = &program->nodes[conjunct.node];
 	bool negated = node->op == BWD_OP_NOT;
@@ -180,7 +180,7 @@ copy_nodes(const BwdProgram *query, const Truth *facts, BwdFlat *flat, BwdProgra
 		if (facts[ref] == IS_FALSE)
 			copy = bwd_unary(program, BWD_OP_NOT, copy);
 		if (facts[ref] != IS_UNKNOWN)
-			add_conjunct(flat, program, (BwdConjunct){copy, BWD_NO_RELATION, false});
+			add_conjunct(flat, program, (BwdFlatConjunct){copy, BWD_NO_RELATION, false});
 	}
 	return true;
 }
@@ -189,14 +189,14 @@ copy_nodes(const BwdProgram *query, const Truth *facts, BwdFlat *flat, BwdProgra
 static void
 add_join(const BwdJoin *join, int anti, const BwdRef *copies, BwdFlat *flat, BwdProgram *program)
 {
-	add_conjunct(flat, program, (BwdConjunct){copies[join->filter], anti, false});
-	add_conjunct(flat, program, (BwdConjunct){copies[join->condition], anti, false});
+	add_conjunct(flat, program, (BwdFlatConjunct){copies[join->filter], anti, false});
+	add_conjunct(flat, program, (BwdFlatConjunct){copies[join->condition], anti, false});
 	for (int i = 0; i < join->nkeys; i++)
 	{
 		BwdRef equal = bwd_binary(program, BWD_OP_EQUAL, copies[join->outer_keys[i]],
 								  copies[join->inner_keys[i]]);
 
-		add_conjunct(flat, program, (BwdConjunct){equal, anti, true});
+		add_conjunct(flat, program, (BwdFlatConjunct){equal, anti, true});
 	}
 }
 

@@ -16,19 +16,19 @@
 /* Sets of relations, variables and levels are bits of a word. */
 #define BWD_BIT(number) (UINT64_C(1) << (number))
 
-typedef struct BwdConjunct
+typedef struct BwdFlatConjunct
 {
 	BwdRef node;
 	int anti;	 /* the anti-join whose match it describes, or BWD_NO_RELATION */
 	bool is_key; /* the tree would look rows up by it */
-} BwdConjunct;
+} BwdFlatConjunct;
 
 typedef struct BwdFlat
 {
 	uint64_t semi; /* relations whose rows don't multiply the result */
 	uint64_t anti; /* those that must have no match */
 	int count;
-	BwdConjunct conjuncts[BWD_MAX_CONJUNCTS];
+	BwdFlatConjunct conjuncts[BWD_MAX_CONJUNCTS];
 } BwdFlat;
 
 /*

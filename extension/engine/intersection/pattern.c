@@ -14,6 +14,13 @@ reads(BwdPattern *pattern, BwdRef ref)
 	return bwd_variables_reads(&pattern->variables, ref);
 }
 
+/* Brings what the variables know of each node up to date with the nodes added since. */
+static void
+survey(BwdPattern *pattern)
+{
+	reads(pattern, BWD_FALSE);
+}
+
 /* Is it a comparison between expressions of two relations? */
 static bool
 compares_relations(BwdPattern *pattern, BwdRef ref)
@@ -33,7 +40,7 @@ is_equality(BwdPattern *pattern, BwdRef ref)
 }
 
 static void
-add_equality(BwdPattern *pattern, BwdConjunct conjunct)
+add_equality(BwdPattern *pattern, BwdFlatConjunct conjunct)
 {
 	const BwdRef *sides = pattern->program.nodes[conjunct.node].operands;
 	bool swap = (reads(pattern, sides[0]) & pattern->anti) != 0;
@@ -73,7 +80,7 @@ add_comparison(BwdPattern *pattern, BwdRef ref)
 
 /* A key that reads two relations on one side is better looked up than tested in their product. */
 static bool
-add_condition(BwdPattern *pattern, BwdConjunct conjunct)
+add_condition(BwdPattern *pattern, BwdFlatConjunct conjunct)
 {
 	BwdProgram *program = &pattern->program;
 	uint64_t relations = reads(pattern, conjunct.node);
@@ -93,7 +100,7 @@ add_condition(BwdPattern *pattern, BwdConjunct conjunct)
 
 /* A condition on the outer row alone becomes a key, which the inner rows all hold to be true. */
 static bool
-add_anti_condition(BwdPattern *pattern, BwdConjunct conjunct)
+add_anti_condition(BwdPattern *pattern, BwdFlatConjunct conjunct)
 {
 	uint64_t outer = reads(pattern, conjunct.node) & ~BWD_BIT(conjunct.anti);
 
@@ -161,7 +168,7 @@ show_results(BwdPattern *pattern)
 	BwdVariables *variables = &pattern->variables;
 	bool marked[BWD_MAX_NODES];
 
-	reads(pattern, BWD_FALSE);
+	survey(pattern);
 	bwd_pattern_mark_shown(pattern, marked);
 	for (BwdRef ref = program->nnodes - 1; ref >= 0; ref--)
 	{
@@ -184,7 +191,7 @@ find_followers(BwdPattern *pattern)
 	const BwdVariables *variables = &pattern->variables;
 	bool is_had[BWD_MAX_NODES];
 
-	reads(pattern, BWD_FALSE);
+	survey(pattern);
 	for (BwdRef ref = 0; ref < pattern->program.nnodes; ref++)
 	{
 		const BwdNode *node = &pattern->program.nodes[ref];
@@ -204,9 +211,9 @@ find_followers(BwdPattern *pattern)
 static bool
 read_conjuncts(BwdPattern *pattern, const BwdFlat *flat, const uint64_t *rows)
 {
-	const BwdConjunct *end = flat->conjuncts + flat->count;
+	const BwdFlatConjunct *end = flat->conjuncts + flat->count;
 
-	for (const BwdConjunct *at = flat->conjuncts; at < end; at++)
+	for (const BwdFlatConjunct *at = flat->conjuncts; at < end; at++)
 		if (at->anti == BWD_NO_RELATION && is_equality(pattern, at->node))
 			add_equality(pattern, *at);
 	for (int i = 0; i < pattern->program.naccumulators; i++)
@@ -214,7 +221,7 @@ read_conjuncts(BwdPattern *pattern, const BwdFlat *flat, const uint64_t *rows)
 	show_results(pattern);
 	find_followers(pattern);
 
-	for (const BwdConjunct *at = flat->conjuncts; at < end; at++)
+	for (const BwdFlatConjunct *at = flat->conjuncts; at < end; at++)
 		if (!(at->anti == BWD_NO_RELATION ? add_condition : add_anti_condition)(pattern, *at))
 			return false;
 	show_results(pattern);
@@ -266,6 +273,6 @@ bwd_pattern_read(BwdPattern *pattern, const BwdProgram *query, const uint8_t *re
 	memset(pattern->follows, 0, sizeof(pattern->follows));
 	if (!read_conjuncts(pattern, &flat, rows))
 		return false;
-	reads(pattern, BWD_FALSE);
+	survey(pattern);
 	return complete_variables(pattern) && pattern->program.problem == BWD_PROBLEM_NONE;
 }

@@ -9,6 +9,16 @@
 /* A relation's own variables come early if they multiply its values by no more than this. */
 #define SMALL_FAN_OUT 2
 
+/* Of the variables that one relation has alone, those that can be counted or tested come last. */
+typedef enum Turn
+{
+	SHOWN,
+	BEFORE_A_RESULT, /* its relation's leaves are read */
+	COUNTED,
+	TESTED,
+	TURNS
+} Turn;
+
 static bool
 is_shared(const BwdVariable *variable)
 {
@@ -53,17 +63,16 @@ merit(const BwdPattern *pattern, const BwdVariable *variable, uint64_t entered,
 	return merit * 16 + __builtin_popcountll(relations);
 }
 
-/* Of the variables that one relation has alone, those that can be counted or tested come last. */
-static int
+static Turn
 turn_of(const BwdPattern *pattern, int number)
 {
 	const BwdVariable *variable = &pattern->variables.items[number];
 
 	if (variable->shown)
-		return 0;
+		return SHOWN;
 	if (variable->relations & read_to_the_end(pattern))
-		return 1;
-	return bwd_pattern_tests(pattern, number) ? 3 : 2;
+		return BEFORE_A_RESULT;
+	return bwd_pattern_tests(pattern, number) ? TESTED : COUNTED;
 }
 
 /* Shared variables come first. */
@@ -89,7 +98,7 @@ bwd_sequence_choose(BwdSequence *sequence, const BwdPattern *pattern, const uint
 		placed |= BWD_BIT(best);
 		entered |= variables[best].relations;
 	}
-	for (int turn = 0; turn < 4; turn++)
+	for (Turn turn = 0; turn < TURNS; turn++)
 		for (int i = 0; i < pattern->variables.count; i++)
 			if (bwd_is_single(variables[i].relations) && turn_of(pattern, i) == turn)
 				sequence->variables[sequence->count++] = i;

@@ -288,8 +288,13 @@ bwd_inner_build(BwdJoining *joining, int relation, BwdProbe *probe)
 {
 	const BwdProgram *query = joining->query;
 	BwdInner *inner = &joining->inners[relation];
-	Reading reading = {joining, probe,		  relation, inner->join->filter,
-					   0,		&inner->keys, relation, add_inner_row};
+	Reading reading = {.joining = joining,
+					   .probe = probe,
+					   .relation = relation,
+					   .filter = inner->join->filter,
+					   .set = &inner->keys,
+					   .of = relation,
+					   .add_keys = add_inner_row};
 	bool bare = inner->nwords + inner->nbundles + inner->nsubtotals == 0 &&
 				!has_multiplicity(joining, relation);
 
@@ -342,7 +347,13 @@ add_matched_row(const Reading *reading)
 void
 bwd_inner_find_matched(const BwdJoining *joining, int relation, BwdProbe *probe, BwdKeySet *set)
 {
-	Reading reading = {joining, probe, 0, BWD_TRUE, 1U << relation, set, relation, add_matched_row};
+	Reading reading = {.joining = joining,
+					   .probe = probe,
+					   .filter = BWD_TRUE,
+					   .required = 1U << relation,
+					   .set = set,
+					   .of = relation,
+					   .add_keys = add_matched_row};
 	BwdRef nodes[BWD_MAX_JOIN_KEYS + BWD_MAX_CARGO];
 	BwdRange ranges[BWD_MAX_JOIN_KEYS + BWD_MAX_CARGO];
 	int count = list_identity(joining, relation, false, nodes);
