@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/cache/cache.h"
 #include "engine/device/binaries.h"
 #include "engine/runtime/memory.h"
 #include "engine/server.h"
@@ -72,6 +73,18 @@ backend_start_device(int argc, char **argv)
 		devices[0]->group_size = 2 * BWD_LANES;
 	}
 	return devices[0];
+}
+
+void
+backend_test_leaks(void)
+{
+	uint64_t used = 0;
+
+	while (bwd_cache_evict(BWD_HOST))
+		continue;
+	for (int budget = BWD_HOST; budget < BWD_MAX_DEVICES; budget++)
+		used += bwd_budget_used(budget);
+	ok(used == 0, "all memory is given back");
 }
 
 /* Where TEST_RECORDINGS names a folder, what is sent is kept there to start the fuzzers off. */

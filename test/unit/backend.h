@@ -88,6 +88,9 @@ extern void backend_start(BwdDeviceChoice choice, uint32_t device_ids);
  */
 extern BwdDevice *backend_start_device(int argc, char **argv);
 
+/* Empties the cache, and tests that nothing is still charged to the host or to any device. */
+extern void backend_test_leaks(void);
+
 /* Waits for the device.  False if the engine answers with a failure. */
 extern bool backend_run(Query *query);
 extern void backend_release(Query *query);

@@ -217,6 +217,6 @@ main(void)
 	backend_start(BWD_DEVICE_NONE, 0);
 	test_limits(scaled_count(300));
 	test_damage(scaled_count(2000));
-	ok(bwd_budget_used(BWD_HOST) == 0, "all memory is given back");
+	backend_test_leaks();
 	return done_testing();
 }

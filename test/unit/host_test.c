@@ -3,46 +3,13 @@
  *	  The engine without a device against a plain loop: binding, the interpreter, sorting, bounds,
  *	  streaming within a budget, and damaged input.
  */
-#include <stdio.h>
-
-#include "engine/cache/cache.h"
+#include "engine/runtime/memory.h"
 #include "random_program.h"
 #include "reference.h"
 #include "tap.h"
 
 static Table table;
 static Query query = {.table = &table};
-
-/* A Program may be past the engine's limits, but few should be. */
-static void
-test_random_programs(const char *what, Family family, int tables, uint32_t max_rows, bool bounds)
-{
-	int answered = 0;
-	int wrong = 0;
-
-	query.build = family.build;
-	query.bounds = bounds;
-	for (int number = 0; number < tables; number++)
-	{
-		random_seed(number);
-		family.make_table(&table, max_rows);
-		for (int i = 0; i < 10; i++)
-		{
-			query.seed = 1000000 + number * 10 + i;
-			query.bits = i % 3 == 0 ? 64 : (int) (query.seed * 7 % (i % 3 == 1 ? 65 : 8));
-			if (!backend_run(&query) && query.failure.kind == BWD_FAILURE_LIMIT)
-				continue;
-			answered++;
-			if (query.failure.kind != BWD_FAILURE_LIMIT || !reference_agrees(&query))
-				wrong += printf("# table %d, Program %d, %d bits %s\n", number, i, query.bits,
-								query.failure.reason) > 0;
-		}
-		table_free(&table);
-	}
-	ok(wrong == 0 && answered > tables * 8, "%s (%d of %d Programs ran)", what, answered,
-	   tables * 10);
-	query.bounds = false;
-}
 
 static void
 sum_low_rows(Query *building)
@@ -176,22 +143,21 @@ int
 main(void)
 {
 	backend_start(BWD_DEVICE_NONE, 0);
-	test_random_programs("the interpreter agrees with a plain loop", ordinary_family,
-						 scaled_count(200), 3000, false);
-	test_random_programs("and does so on many threads and groups", ordinary_family, scaled_count(2),
-						 200000, false);
-	test_random_programs("bounds enclose the exact answer", ordinary_family, scaled_count(150),
-						 3000, true);
-	test_random_programs("values next to overflow are exact", extreme_family, scaled_count(200),
-						 100, false);
-	test_random_programs("and so are bounds on them", extreme_family, scaled_count(100), 100, true);
+	random_programs_test("the interpreter agrees with a plain loop", ordinary_family,
+						 scaled_count(200), 3000, NO_BOUNDS);
+	random_programs_test("and does so on many threads and groups", ordinary_family, scaled_count(2),
+						 200000, NO_BOUNDS);
+	random_programs_test("bounds enclose the exact answer", ordinary_family, scaled_count(150),
+						 3000, ALL_BOUNDS);
+	random_programs_test("values next to overflow are exact", extreme_family, scaled_count(200),
+						 100, NO_BOUNDS);
+	random_programs_test("and so are bounds on them", extreme_family, scaled_count(100), 100,
+						 ALL_BOUNDS);
 	test_limits();
 	test_cache();
 	test_damage(scaled_count(600));
 
-	while (bwd_cache_evict(BWD_HOST))
-		continue;
-	ok(bwd_budget_used(BWD_HOST) == 0, "all memory is given back");
+	backend_test_leaks();
 	backend_release(&query);
 	return done_testing();
 }

@@ -155,6 +155,6 @@ main(int argc, char **argv)
 
 	bwd_status->settings.device_memory = 1024;
 	ok(!agrees(device, 2, true, 10), "lists past the device's budget are left to the host");
-	ok(bwd_budget_used(BWD_HOST) + bwd_budget_used(device->id) == 0, "all memory is given back");
+	backend_test_leaks();
 	return done_testing();
 }

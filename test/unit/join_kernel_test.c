@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "engine/cache/cache.h"
+#include "engine/runtime/memory.h"
 #include "random_joins.h"
 #include "random_program.h"
 #include "reference.h"
@@ -117,8 +117,6 @@ main(int argc, char **argv)
 	backend_release(&query);
 	for (int i = 0; i <= DIMENSIONS; i++)
 		table_free(&tables[i]);
-	while (bwd_cache_evict(BWD_HOST))
-		continue;
-	ok(bwd_budget_used(BWD_HOST) + bwd_budget_used(device->id) == 0, "all memory is given back");
+	backend_test_leaks();
 	return done_testing();
 }

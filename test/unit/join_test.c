@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "engine/cache/cache.h"
+#include "engine/runtime/memory.h"
 #include "random_joins.h"
 #include "random_program.h"
 #include "reference.h"
@@ -215,8 +215,6 @@ main(void)
 	backend_release(&query);
 	table_free(&tables[0]);
 	table_free(&tables[1]);
-	while (bwd_cache_evict(BWD_HOST))
-		continue;
-	ok(bwd_budget_used(BWD_HOST) == 0, "all memory is given back");
+	backend_test_leaks();
 	return done_testing();
 }

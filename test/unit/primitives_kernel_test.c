@@ -293,6 +293,6 @@ main(int argc, char **argv)
 	test_sizes("reduction of runs", reduction_agrees, unit);
 	test_failures();
 	ok(device->in_use && device->row.last_error[0] == '\0', "the device reported no error");
-	ok(bwd_budget_used(BWD_HOST) + bwd_budget_used(device->id) == 0, "all memory is given back");
+	backend_test_leaks();
 	return done_testing();
 }

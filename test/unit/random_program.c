@@ -4,7 +4,10 @@
  */
 #include "random_program.h"
 
+#include <stdio.h>
+
 #include "program/operation.h"
+#include "reference.h"
 #include "segment/ordinal.h"
 #include "tap.h"
 
@@ -265,3 +268,37 @@ extreme_program(Query *query)
 
 const Family ordinary_family = {table_make_random, random_program};
 const Family extreme_family = {table_make_extreme, extreme_program};
+
+/* A Program may be past the engine's limits, but few should be. */
+void
+random_programs_test(const char *what, Family family, int count, uint32_t max_rows,
+					 BoundsShare bounds)
+{
+	static Table table;
+	static Query query = {.table = &table};
+	int answered = 0;
+	int wrong = 0;
+
+	query.build = family.build;
+	for (int number = 0; number < count; number++)
+	{
+		random_seed(number);
+		family.make_table(&table, max_rows);
+		for (int i = 0; i < 10; i++)
+		{
+			query.seed = 1000000 + number * 10 + i;
+			query.bits = i % 3 == 0 ? 64 : (int) (query.seed * 7 % (i % 3 == 1 ? 65 : 8));
+			query.bounds = (i + 8) % 10 < (int) bounds; /* the first to ask has few bits */
+			if (!backend_run(&query) && query.failure.kind == BWD_FAILURE_LIMIT)
+				continue;
+			answered++;
+			if (query.failure.kind != BWD_FAILURE_LIMIT || !reference_agrees(&query))
+				wrong += printf("# table %d, Program %d, %d bits %s\n", number, i, query.bits,
+								query.failure.reason) > 0;
+		}
+		table_free(&table);
+	}
+	ok(wrong == 0 && answered > count * 8, "%s (%d of %d Programs ran)", what, answered,
+	   count * 10);
+	backend_release(&query);
+}

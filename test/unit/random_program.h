@@ -25,4 +25,16 @@ typedef struct Family
 extern const Family ordinary_family;
 extern const Family extreme_family; /* short Programs whose values come next to overflow */
 
+/* How many of a table's ten Programs ask for bounds. */
+typedef enum BoundsShare
+{
+	NO_BOUNDS = 0,
+	SOME_BOUNDS = 1,
+	ALL_BOUNDS = 10
+} BoundsShare;
+
+/* One test: ten Programs on each of so many tables, with any bits, agree with the reference. */
+extern void random_programs_test(const char *what, Family family, int count, uint32_t max_rows,
+								 BoundsShare bounds);
+
 #endif

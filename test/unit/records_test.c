@@ -188,6 +188,6 @@ main(void)
 	backend_start(BWD_DEVICE_NONE, 0);
 	test_patterns("records in any order are sorted and folded", reduce_at_once);
 	test_patterns("and so are runs of them, part by part", reduce_by_runs);
-	ok(bwd_budget_used(BWD_HOST) == 0, "all memory is given back");
+	backend_test_leaks();
 	return done_testing();
 }

@@ -4,8 +4,6 @@
  *
  * With no device bits every row that the host looks at counts as refined, which shows that work.
  */
-#include <stdio.h>
-
 #include "engine/cache/cache.h"
 #include "random_program.h"
 #include "reference.h"
@@ -26,35 +24,6 @@ static Table table;
 static Query query = {.table = &table};
 static int filtered;
 static int summed;
-
-static void
-test_random_programs(const char *what, Family family, int tables, uint32_t max_rows)
-{
-	int answered = 0;
-	int wrong = 0;
-
-	query.build = family.build;
-	for (int number = 0; number < tables; number++)
-	{
-		random_seed(number);
-		family.make_table(&table, max_rows);
-		for (int i = 0; i < 10; i++)
-		{
-			query.seed = 1000000 + number * 10 + i;
-			query.bits = i % 2 == 0 ? 64 : (int) (query.seed * 7 % (i % 3 == 1 ? 65 : 8));
-			query.bounds = i == 9;
-			if (!backend_run(&query) && query.failure.kind == BWD_FAILURE_LIMIT)
-				continue;
-			answered++;
-			if (!reference_agrees(&query))
-				wrong += printf("# table %d, Program %d, %d bits\n", number, i, query.bits) > 0;
-		}
-		table_free(&table);
-	}
-	ok(wrong == 0 && answered > tables * 8, "%s (%d of %d Programs ran)", what, answered,
-	   tables * 10);
-	query.bounds = false;
-}
 
 /* The filter passes a sixteenth of the range of 20 bits. */
 static void
@@ -149,18 +118,16 @@ int
 main(void)
 {
 	backend_start(BWD_DEVICE_NONE, 0);
-	test_random_programs("runs and zones agree with a plain loop",
+	random_programs_test("runs and zones agree with a plain loop",
 						 (Family){table_make_clustered, ordinary_family.build}, scaled_count(60),
-						 20000);
-	test_random_programs("weighted sums next to overflow are exact",
+						 20000, SOME_BOUNDS);
+	random_programs_test("weighted sums next to overflow are exact",
 						 (Family){table_make_extreme_runs, extreme_family.build}, scaled_count(60),
-						 5000);
+						 5000, SOME_BOUNDS);
 	test_savings();
 	test_damage();
 
-	while (bwd_cache_evict(BWD_HOST))
-		continue;
-	ok(bwd_budget_used(BWD_HOST) == 0, "all memory is given back");
+	backend_test_leaks();
 	backend_release(&query);
 	return done_testing();
 }

@@ -4,7 +4,7 @@
  */
 #include <string.h>
 
-#include "engine/cache/cache.h"
+#include "engine/runtime/memory.h"
 #include "engine/runtime/pool.h"
 #include "random_program.h"
 #include "reference.h"
@@ -145,9 +145,7 @@ main(int argc, char **argv)
 		test_budgets();
 	ok(device->in_use && device->row.last_error[0] == '\0', "the device reported no error");
 
-	while (bwd_cache_evict(BWD_HOST))
-		continue;
-	ok(bwd_budget_used(BWD_HOST) + bwd_budget_used(device->id) == 0, "all memory is given back");
+	backend_test_leaks();
 	backend_release(&query);
 	table_free(&table);
 	return done_testing();
