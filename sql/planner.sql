@@ -55,6 +55,25 @@ SELECT outcome(query) FROM unnest(ARRAY[
     'SELECT sum(' || repeat('1 + (', 70) || 'v' || repeat(')', 70) || ') FROM tiny',
     'SELECT sum(coalesce(' || repeat('v + 1, ', 1100) || '0)) FROM tiny']) query;
 
+-- A function that returns a set is no constant, though it reads no column.
+SELECT outcome('SELECT v % 2 + generate_series(1, 3), count(*) FROM tiny GROUP BY 1');
+SELECT outcome('SELECT v + generate_series(1, 3) FROM tiny ORDER BY 1 LIMIT 5');
+
+-- An ungrouped column is one more key only under a primary key, which children do not share. Some
+-- versions also leave such columns where they simplify an output or plan its subquery again.
+SELECT same('SELECT NOT (v > 3), count(*) FROM tiny GROUP BY v > 3', offload => 'force');
+SELECT same('SELECT count(*) FROM tiny GROUP BY v IN (SELECT c FROM plain)
+             HAVING NOT (v IN (SELECT c FROM plain)) OR count(*) = 1', offload => 'force');
+BEGIN;
+CREATE TABLE parent (id int PRIMARY KEY, v int);
+CREATE TABLE heir () INHERITS (parent);
+INSERT INTO parent VALUES (1, 1);
+INSERT INTO heir VALUES (1, 2);
+CREATE INDEX ON parent USING bwd (id, v);
+SELECT outcome('SELECT v > 0, count(*) FROM parent GROUP BY id');
+SELECT outcome('SELECT v > 0, count(*) FROM ONLY parent GROUP BY id');
+ROLLBACK;
+
 -- require leaves writes, foreign keys and other tables alone.
 SET bwd.offload = require;
 SELECT sum(x) FROM t;

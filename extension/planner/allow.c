@@ -293,6 +293,8 @@ bwd_allow_expression(BwdFragment *fragment, Node *expr)
 		return false;
 	if (contain_volatile_functions(expr))
 		return bwd_fragment_refuse(fragment, "a volatile function is called for each row");
+	if (fragment->root->parse->hasTargetSRFs && expression_returns_set(expr))
+		return bwd_fragment_refuse(fragment, "a function returns a set for each row");
 	return allow_type(fragment, exprType(expr));
 }
 

@@ -4,10 +4,13 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
 #include "utils/typcache.h"
 
 #include "compat.h"
@@ -112,17 +115,46 @@ take_keys(BwdFragment *fragment, List *group_clauses)
 	return true;
 }
 
-/* An ungrouped column depends on the keys, so it is the same to the byte throughout a group. */
+/* Does it read one table, whose primary key is among the keys and holds for all its rows? */
+static bool
+has_one_row_per_group(const BwdFragment *fragment, Node *expr)
+{
+	const RangeTblEntry *table;
+	List *constraints = NIL;
+	int relid;
+
+	if (fragment->sets != NIL ||
+		!bms_get_singleton_member(bwd_relations_read(fragment->root, expr), &relid))
+		return false;
+	table = planner_rt_fetch(relid, fragment->root);
+	return table->rtekind == RTE_RELATION &&
+		   (!table->inh || table->relkind == RELKIND_PARTITIONED_TABLE) &&
+		   check_functional_grouping(table->relid, relid, 0, fragment->keys, &constraints);
+}
+
+/* What is the same to the byte throughout a group can be one more key. */
 static bool
 take_dependent(BwdFragment *fragment, Node *column)
 {
 	Node *bytes = IS_JOIN_REL(fragment->input) ? bwd_as_bytes(column) : NULL;
 
-	if (fragment->sets != NIL)
-		return bwd_fragment_refuse(fragment, "a column is in none of the grouping sets");
 	if (bytes != NULL)
 		fragment->columns = lappend(fragment->columns, bwd_without_nulling(bytes));
 	return add_key(fragment, column) && (bytes != NULL || bwd_allow_expression(fragment, column));
+}
+
+/*
+ * PostgreSQL takes an ungrouped column from any row of the group, and the rows need not agree: with
+ * "GROUP BY a > 1" it simplifies the output "NOT (a > 1)" to "a <= 1".
+ */
+static bool
+take_ungrouped(BwdFragment *fragment, Node *column)
+{
+	if (has_one_row_per_group(fragment, column))
+		return take_dependent(fragment, column);
+	return bwd_fragment_refuse(fragment, fragment->sets != NIL
+											 ? "a column is in none of the grouping sets"
+											 : "an ungrouped column may vary within a group");
 }
 
 /* A walker: true if the fragment is refused. */
@@ -132,9 +164,14 @@ take_outputs(Node *expr, BwdFragment *fragment)
 	if (expr == NULL || list_member(fragment->keys, expr) ||
 		list_member(fragment->aggregates, expr))
 		return false;
-	if (IsA(expr, Var) || IsA(expr, PlaceHolderVar) ||
-		(!contain_subplans(expr) && bwd_is_computed_column(fragment, expr)))
-		return !take_dependent(fragment, expr);
+	if (IsA(expr, Var) || IsA(expr, PlaceHolderVar))
+		return !take_ungrouped(fragment, expr);
+	if (!contain_subplans(expr) && bwd_is_computed_column(fragment, expr))
+	{
+		if (has_one_row_per_group(fragment, expr))
+			return !take_dependent(fragment, expr);
+		fragment->of_keys = lappend(fragment->of_keys, expr);
+	}
 	if (!IsA(expr, Aggref) && !IsA(expr, GroupingFunc))
 		return expression_tree_walker(expr, take_outputs, fragment);
 

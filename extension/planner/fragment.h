@@ -33,6 +33,7 @@ typedef struct BwdFragment
 	List *sets;		  /* of lists of those, or NIL */
 	List *aggregates; /* and calls of GROUPING */
 	List *picked;	  /* the arguments under DISTINCT or WITHIN GROUP, each once */
+	List *of_keys;	  /* outputs to compute from the keys, which might also be columns */
 	List *having;
 	List *cull;	   /* of planner/cull.h */
 	List *columns; /* each a Var, or what a relation of a join could compute for itself */

@@ -103,6 +103,18 @@ spell_mark(const BwdJoined *joined)
 	return (Node *) test;
 }
 
+/* Columns stay NULL in the scan tuple, so setrefs.c must not take one for an output. */
+static Node *
+spell_column(const BwdFragment *fragment, const BwdJoined *joined, Node *column)
+{
+	if (joined->test != NULL)
+		return makeBoolConst(false, true);
+	if (!list_member(fragment->of_keys, column))
+		return column;
+	return (Node *) makeRelabelType((Expr *) column, exprType(column), exprTypmod(column),
+									exprCollation(column), COERCE_IMPLICIT_CAST);
+}
+
 List *
 bwd_plan_scan_tuple(const BwdFragment *fragment)
 {
@@ -116,8 +128,7 @@ bwd_plan_scan_tuple(const BwdFragment *fragment)
 		const BwdJoined *joined = lfirst(relation);
 
 		foreach(cell, joined->columns)
-			exprs =
-				lappend(exprs, joined->test != NULL ? makeBoolConst(false, true) : lfirst(cell));
+			exprs = lappend(exprs, spell_column(fragment, joined, lfirst(cell)));
 	}
 	foreach(relation, fragment->joined)
 		exprs = lappend(exprs, spell_mark(lfirst(relation)));
