@@ -194,6 +194,12 @@ INSERT INTO trial (template, items) VALUES (
     concat(upper(t.name), '/', t.region), coalesce(t.facts ->> 'color', '-'), count(*)
         FROM sale s LEFT JOIN store t ON s.store = t.id GROUP BY 1, 2;
     t.facts IS NULL, t.tags[1] = ANY ('{}'), count(*) FROM sale s FULL JOIN store t ON s.store = t.id GROUP BY 1, 2;
+    t.facts ->> 'color', count(*) FROM sale s LEFT JOIN
+        (region r FULL JOIN store t ON t.region = r.id JOIN offer o ON o.rate = coalesce(t.area, r.id))
+        ON s.store = o.store GROUP BY 1;
+    concat(t.name), max(concat(t.name)) FROM sale s JOIN store t ON s.store = t.id GROUP BY ROLLUP (t.name);
+    concat(v.n), count(*) FROM sale s JOIN (VALUES (1, 1.0), (2, 1.00)) v(id, n) ON v.id = s.store
+        GROUP BY v.n HAVING count(*) < 30;
     count(*), count(s.*), count(t) FROM sale s FULL JOIN store t ON s.store = t.id;
     DISTINCT t.area, s.size FROM sale s JOIN store t ON s.store = t.id;
     v.name, sum(s.id) FROM sale s JOIN (VALUES (1, 'one'), (2, 'two')) v(id, name) ON v.id = s.store GROUP BY 1;
@@ -233,6 +239,21 @@ SELECT join_each('SELECT count(*) FROM sale s %s', $$
     WHERE store > ALL (SELECT rate FROM offer);
     JOIN (VALUES (1.0), ('NaN')) v(price) USING (price);
     WHERE EXISTS (SELECT FROM offer o WHERE o.store = s.store AND s.id / (o.rate * 1000 - s.id) > 0) $$);
+
+-- Subqueries that are not what they seem: an operator swaps its sides, a unique timestamp matches
+-- twice where the clocks skip an hour, and an order raises an error.
+BEGIN;
+CREATE FUNCTION swapped(a int, b int) RETURNS bool IMMUTABLE RETURN b = a;
+CREATE OPERATOR === (FUNCTION = swapped, LEFTARG = int, RIGHTARG = int);
+CREATE TABLE shift (id int, starts timestamp, UNIQUE (id, starts));
+INSERT INTO shift VALUES (1, '2024-03-10 02:00'), (1, '2024-03-10 03:00');
+SET LOCAL timezone = 'America/New_York';
+SELECT try_each('SELECT count(*) FROM sale s WHERE %s', $$
+    id < 9 OR 3 === ANY (SELECT rate FROM offer);
+    (SELECT id FROM shift WHERE id = s.store AND starts = timestamptz '2024-03-10 03:00') > 0;
+    (SELECT id FROM shift WHERE id = s.store AND starts = timestamp '2024-03-10 03:00') > 0;
+    (SELECT area FROM store WHERE id = s.store ORDER BY 1 / area) > 0 $$);
+ROLLBACK;
 
 -- Rows that changed since the last VACUUM, on both sides
 BEGIN;

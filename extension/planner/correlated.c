@@ -8,11 +8,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/tlist.h"
+#include "utils/lsyscache.h"
 
 #include "planner/sublinks.h"
 #include "translate/constants.h"
@@ -32,6 +35,32 @@ keeps_first_row(const Query *query)
 		   (IsA(limit, Const) && (limit->constisnull || DatumGetInt64(limit->constvalue) > 0));
 }
 
+/* Two timestamps can equal one timestamptz, where the clocks skip an hour. */
+static bool
+converts_column(const RestrictInfo *info)
+{
+	const OpExpr *equality = (const OpExpr *) info->clause;
+	Node *own;
+
+	if (info->mergeopfamilies == NIL || op_volatile(equality->opno) == PROVOLATILE_IMMUTABLE)
+		return false;
+	own = bms_is_empty(info->left_relids) ? lsecond(equality->args) : linitial(equality->args);
+	return exprType(own) != TIMESTAMPTZOID;
+}
+
+static bool
+finds_one_row(PlannerInfo *subroot, const RelOptInfo *rel)
+{
+	RelOptInfo trusted = *rel;
+	ListCell *cell;
+
+	trusted.baserestrictinfo = NIL;
+	foreach(cell, rel->baserestrictinfo)
+		if (!converts_column(lfirst(cell)))
+			trusted.baserestrictinfo = lappend(trusted.baserestrictinfo, lfirst(cell));
+	return relation_has_unique_index_for(subroot, &trusted, NIL, NIL, NIL);
+}
+
 /* An IN that may be NULL would have to know, for each key, whether any of its rows is. */
 static bool
 is_joinable(const SubPlan *subplan, PlannerInfo *subroot, RelOptInfo *rel, List *items)
@@ -41,8 +70,7 @@ is_joinable(const SubPlan *subplan, PlannerInfo *subroot, RelOptInfo *rel, List 
 		case EXISTS_SUBLINK:
 			return keeps_first_row(subroot->parse);
 		case EXPR_SUBLINK:
-			return keeps_first_row(subroot->parse) &&
-				   relation_has_unique_index_for(subroot, rel, NIL, NIL, NIL);
+			return keeps_first_row(subroot->parse) && finds_one_row(subroot, rel);
 		case ANY_SUBLINK:
 			return subplan->unknownEqFalse && subroot->parse->limitCount == NULL &&
 				   !contain_subplans(subplan->testexpr) &&

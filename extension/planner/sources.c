@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -250,15 +251,18 @@ can_read_twice(PlannerInfo *root, const RelOptInfo *rel)
 							entry->rtekind == RTE_VALUES ? entry->values_lists : NIL));
 }
 
-static Expr *
-as_in_rows(Expr *column, const RelOptInfo *rel)
+/* Gives each column of the expression back the outer joins within the relation that null it. */
+static Node *
+as_in_rows(Node *expr, RelOptInfo *rel)
 {
 	ListCell *cell;
 
+	if (expr == NULL || (!IsA(expr, Var) && !IsA(expr, PlaceHolderVar)))
+		return expression_tree_mutator(expr, as_in_rows, rel);
 	foreach(cell, rel->reltarget->exprs)
-		if (equal(bwd_without_nulling(lfirst(cell)), column))
+		if (equal(bwd_without_nulling(lfirst(cell)), expr))
 			return lfirst(cell);
-	return column;
+	return expr;
 }
 
 static bool
@@ -281,7 +285,7 @@ send(BwdFragment *fragment, BwdJoined *joined)
 				fragment, "a joined relation is volatile, or otherwise cannot be read twice");
 	}
 	foreach(cell, joined->columns)
-		add_column_to_pathtarget(target, as_in_rows(lfirst(cell), joined->rel), 0);
+		add_column_to_pathtarget(target, (Expr *) as_in_rows(lfirst(cell), joined->rel), 0);
 	joined->path = (Path *) create_projection_path(root, joined->rel, rows,
 												   set_pathtarget_cost_width(root, target));
 	return true;

@@ -79,6 +79,20 @@ bwd_sublink_keys(const SubPlan *subplan, List *items)
 	return make_keys(&(Outputs){subplan, items});
 }
 
+static List *
+columns_in(Node *expr)
+{
+	return pull_var_clause(expr, PVC_INCLUDE_PLACEHOLDERS);
+}
+
+/* An operator that was inlined may have put the subquery's output on either side. */
+static bool
+has_outputs_on_right(const OpExpr *key, const Outputs *outputs)
+{
+	return list_intersection(columns_in(linitial(key->args)), outputs->columns) == NIL &&
+		   list_difference(columns_in(lsecond(key->args)), outputs->columns) == NIL;
+}
+
 static bool
 allow_test_key(BwdFragment *fragment, Node *key, const Outputs *outputs)
 {
@@ -87,9 +101,7 @@ allow_test_key(BwdFragment *fragment, Node *key, const Outputs *outputs)
 	if (outputs->subplan->subLinkType == ANY_SUBLINK &&
 		(!IsA(key, OpExpr) || bwd_comparison_type(key) != COMPARE_EQ))
 		return bwd_fragment_refuse(fragment, "a subquery is tested by more than an equality");
-	if (list_difference(pull_var_clause(lsecond(((OpExpr *) key)->args), PVC_INCLUDE_PLACEHOLDERS),
-						outputs->columns) != NIL ||
-		contain_subplans(key))
+	if (!has_outputs_on_right((OpExpr *) key, outputs) || contain_subplans(key))
 		return bwd_fragment_refuse(fragment, "a subquery is tested for each row");
 	if (!bwd_allow_expression(&trial, lsecond(((OpExpr *) key)->args)))
 		return bwd_fragment_refuse(fragment, trial.refusal);
@@ -140,6 +152,22 @@ bwd_allow_test(BwdFragment *fragment, Node *test)
 	return true;
 }
 
+/* The order of the rows does not matter, but working it out may raise an error. */
+static bool
+sorts_by_expression(const PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach(cell, root->processed_tlist)
+	{
+		const TargetEntry *item = lfirst(cell);
+
+		if (item->resjunk && !IsA(item->expr, Var))
+			return true;
+	}
+	return false;
+}
+
 RelOptInfo *
 bwd_sublink_table(PlannerInfo *root)
 {
@@ -149,7 +177,7 @@ bwd_sublink_table(PlannerInfo *root)
 	if (query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
 		root->hasHavingQual || query->hasWindowFuncs || query->hasTargetSRFs ||
 		query->hasDistinctOn || query->limitOffset != NULL || query->setOperations != NULL ||
-		query->rowMarks != NIL || root->init_plans != NIL ||
+		query->rowMarks != NIL || root->init_plans != NIL || sorts_by_expression(root) ||
 		!bms_get_singleton_member(root->all_baserels, &relid))
 		return NULL;
 	return find_base_rel(root, relid);
