@@ -95,7 +95,14 @@ SELECT try_each('SELECT %s', $$
     sum(i / s) FROM t WHERE s <> 0; sum(i / s) FILTER (WHERE s > 0) FROM t;
     count(*) FROM t WHERE s <> 0 AND i / s > 1; count(*) FROM t WHERE i / s > 1; count(i / s) FROM t $$);
 
--- That goes for expressions that read no column, too.
+-- PostgreSQL limits the places of a quotient, and a double's range limits those of a percentile.
+SELECT outcome(format(query, 's' || repeat(' * 1e-38', factors)))
+FROM (VALUES ('SELECT id, %s / 3 FROM t GROUP BY 1, 2', 6), ('SELECT id, %s / 3 FROM t GROUP BY 1, 2', 27),
+             ('SELECT stddev(%s) FROM t', 7), ('SELECT stddev(%s) FROM t', 15)) AS v(query, factors);
+SELECT left(outcome(format('SELECT percentile_cont(0) WITHIN GROUP (ORDER BY abs(s)%s) FROM t',
+                           repeat(' * 1e-38', 10))), 11);
+
+-- An expression that reads no column also fails only if a row needs it.
 \set failing '(SELECT ''x'')::int; (SELECT 2147483647) + 1; coalesce(nullif((SELECT ''x''), '''')::int, 0);'
 \set failing :failing 'to_date((SELECT ''x''), ''YYYY'') - current_date; (s IN (1, (SELECT ''x'')::int))::int'
 SELECT try_each('SELECT sum(CASE WHEN id < 0 THEN %s END) FROM t', :'failing');

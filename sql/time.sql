@@ -67,6 +67,11 @@ SELECT try_each(:'each', $$
     d + 2147483000; z + (p - d); z + id * interval '1 mon'; p + id / 2.0 * interval '1 day';
     p + id * 1e6 * interval '1 day'; z + id * (SELECT 'x')::interval $$);
 
+-- A multiple of an interval can overflow in a row whose time is NULL.
+SELECT try_each(:'each', $$
+    z + (z IS NULL)::int * 1e9 * interval '1 week'; p - (p IS NULL)::int * 1e15 * interval '1 s';
+    (SELECT NULL::date) + id * 1e9 * interval '1 day'; z + (z IS NULL)::int * 1e8 * interval '1 day' $$);
+
 -- Infinities and stand-ins for them at the ends of a column
 INSERT INTO t (z, p, d) VALUES ('infinity', '-infinity', 'infinity'), ('0001-01-01Z', '9999-12-31', '-infinity');
 SELECT try_each(:'each', $$

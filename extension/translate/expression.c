@@ -18,6 +18,12 @@
 #include "translate/joins.h"
 #include "translate/nodes.h"
 
+/*
+ * Of a computed numeric.  Well past this its cast to a double underflows, and PostgreSQL cuts its
+ * quotients and its variance short at 1000 places.
+ */
+#define MAX_PLACES 300
+
 BwdValue *
 bwd_lower_call(BwdTranslator *t, const BwdCall *call)
 {
@@ -40,6 +46,8 @@ bwd_lower_call(BwdTranslator *t, const BwdCall *call)
 		result = bwd_value_null(call->type);
 	else
 		result = function->lower(t, call);
+	if (result->exponent > MAX_PLACES)
+		result = bwd_refuse(t, call->type, "a numeric has too many places");
 	result->error = bwd_or(t, error, bwd_and_not(t, result->error, null));
 	bwd_value_add_null(t, result, null);
 	return result;
@@ -54,6 +62,10 @@ lower_function(BwdTranslator *t, Oid function, Oid type, Oid collation, List *ar
 
 	foreach(cell, args)
 		call.args[call.nargs++] = bwd_lower(t, lfirst(cell));
+
+	/* PostgreSQL multiplies first, so that can fail even where the time is NULL. */
+	if (matched->lower == bwd_lower_add_multiple)
+		call.args[2] = bwd_limit_multiplier(t, call.args[1], call.args[2]);
 	return bwd_lower_call(t, &call);
 }
 

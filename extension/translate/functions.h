@@ -144,4 +144,8 @@ extern BwdLowering bwd_lower_time_difference;
 extern BwdLowering bwd_lower_to_timestamp;
 extern BwdLowering bwd_lower_is_finite;
 
+/* The count of "count * span", in error where that product may not fit an interval. */
+extern const BwdValue *bwd_limit_multiplier(BwdTranslator *t, const BwdValue *span,
+											const BwdValue *count);
+
 #endif

@@ -205,8 +205,30 @@ add_calendar_days(BwdTranslator *t, const BwdValue *value, BwdRef days)
 	return result;
 }
 
-/* An interval that has months is already in error, and so is here a fraction of one that has days.
- */
+/* Half of what an interval holds leaves room for the rounding of the product. */
+const BwdValue *
+bwd_limit_multiplier(BwdTranslator *t, const BwdValue *span, const BwdValue *count)
+{
+	const Interval *interval;
+	BwdValue *result;
+	double most;
+	BwdInt limit;
+	BwdRef within;
+
+	if (span->null == BWD_TRUE)
+		return count;
+	interval = DatumGetIntervalP(span->constant->constvalue);
+	most = 0x1p62 / fmax(fabs((double) interval->time), 1);
+	if (interval->day != 0)
+		most = fmin(most, 0x1p30 / fabs((double) interval->day));
+	limit = bwd_double_ordinal(most);
+	within = bwd_equal(t, count->value, bwd_clamp(t, count->value, ~limit, limit));
+	result = bwd_value_copy(count);
+	result->error = bwd_or(t, count->error, bwd_and_not(t, bwd_not(t, within), count->null));
+	return result;
+}
+
+/* An interval with months is in error already.  So, here, is a fraction of one with days. */
 BwdValue *
 bwd_lower_add_multiple(BwdTranslator *t, const BwdCall *call)
 {
