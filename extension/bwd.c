@@ -12,7 +12,9 @@
 #include "utils/guc.h"
 
 #include "executor/client.h"
-#include "index/index.h"
+#include "index/definition.h"
+#include "index/options.h"
+#include "index/pause.h"
 #include "planner/planner.h"
 #include "settings.h"
 
@@ -26,7 +28,9 @@ void
 _PG_init(void)
 {
 	bwd_settings_init(bwd_client_missing_device);
-	bwd_index_init();
+	bwd_options_init();
+	bwd_definition_init();
+	bwd_pause_init();
 	bwd_planner_init();
 	MarkGUCPrefixReserved("bwd");
 }

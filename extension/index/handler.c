@@ -17,7 +17,6 @@
 #include "utils/lsyscache.h"
 
 #include "index/build.h"
-#include "index/definition.h"
 #include "index/index.h"
 #include "index/options.h"
 #include "index/pause.h"
@@ -25,14 +24,6 @@
 #include "index/vacuum.h"
 
 #define OPTIONS_PROC 1
-
-void
-bwd_index_init(void)
-{
-	bwd_options_init();
-	bwd_definition_init();
-	bwd_pause_init();
-}
 
 Oid
 bwd_index_am(void)

@@ -20,9 +20,6 @@ typedef struct BwdIndexEstimate
 	double uncoded_pages;
 } BwdIndexEstimate;
 
-/* Registers the index's options; called once, when the library is loaded. */
-extern void bwd_index_init(void);
-
 /* The access method's OID, or InvalidOid if this database lacks the extension. */
 extern Oid bwd_index_am(void);
 

@@ -34,16 +34,4 @@ extern void bwd_store_save_dead(Relation index, const BwdSegmentPlace *place, co
 /* For VACUUM: appends all of the segment's blocks to a list of integers. */
 extern List *bwd_store_blocks(Relation index, const BwdSegmentPlace *place, List *blocks);
 
-static inline bool
-bwd_mask_has(const uint32 *mask, uint32 row)
-{
-	return (mask[bwd_mask_word(row)] & bwd_mask_bit(row)) != 0;
-}
-
-static inline void
-bwd_mask_add(uint32 *mask, uint32 row)
-{
-	mask[bwd_mask_word(row)] |= bwd_mask_bit(row);
-}
-
 #endif

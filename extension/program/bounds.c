@@ -452,15 +452,3 @@ bwd_bounds_enclose(BwdBounds *bounds)
 	for (int i = 0; i < exact->naccumulators; i++)
 		enclose_accumulator(bounds, exact->accumulators[i], bounds->of[exact->filter]);
 }
-
-void
-bwd_bounds_outline(const BwdProgram *exact, BwdProgram *outline)
-{
-	bwd_program_init(outline);
-	for (int i = 0; i < exact->nkeys; i++)
-		bwd_key(outline, BWD_FALSE);
-	for (int i = 0; i < exact->naccumulators; i++)
-		for (int position = 0; position < BWD_BOUNDS_PER_ACCUMULATOR; position++)
-			bwd_accumulator_append(outline, bwd_bounds_fold(exact->accumulators[i].fold, position),
-								   BWD_FALSE, BWD_FALSE);
-}

@@ -57,9 +57,6 @@ extern BwdRef bwd_bounds_approximate(BwdBounds *bounds, bool may_group);
  */
 extern void bwd_bounds_enclose(BwdBounds *bounds);
 
-/* A Program with just the number of keys and the folds that bwd_bounds_enclose() gives. */
-extern void bwd_bounds_outline(const BwdProgram *exact, BwdProgram *outline);
-
 /*
  * The first two are a low and a high bound.  The third is, for a minimum or maximum, the opposite
  * extreme of all rows that may count, which stands in where no row surely does; for a float sum,

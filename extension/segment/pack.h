@@ -65,6 +65,18 @@ bwd_mask_bit(uint32_t row)
 	return UINT32_C(1) << (row / BWD_LANES % 32);
 }
 
+static inline bool
+bwd_mask_has(const uint32_t *mask, uint32_t row)
+{
+	return (mask[bwd_mask_word(row)] & bwd_mask_bit(row)) != 0;
+}
+
+static inline void
+bwd_mask_add(uint32_t *mask, uint32_t row)
+{
+	mask[bwd_mask_word(row)] |= bwd_mask_bit(row);
+}
+
 /* One row's code from the words of its block, at a width of 1 to 32. */
 static inline uint32_t
 bwd_unpack_row(const uint32_t *words, int width, uint32_t row)

@@ -36,7 +36,7 @@ accumulate_count(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid coll
 
 /* A numeric's scale rides below its digits, so that the one shown is the chosen row's own. */
 BwdRef
-bwd_order_encode(BwdTranslator *t, BwdOutput *output, Oid collation, BwdRef *class)
+bwd_output_encode(BwdTranslator *t, BwdOutput *output, Oid collation, BwdRef *class)
 {
 	const BwdValue *arg = output->value;
 	BwdRange scales = bwd_bounds(t, arg->scale);
@@ -64,7 +64,7 @@ bwd_order_encode(BwdTranslator *t, BwdOutput *output, Oid collation, BwdRef *cla
 }
 
 Datum
-bwd_order_decode(const BwdOutput *output, BwdInt number)
+bwd_output_decode(const BwdOutput *output, BwdInt number)
 {
 	BwdInt code = output->scales > 1 ? bwd_floor_divide(number, output->scales) : number;
 
@@ -80,7 +80,7 @@ finish_extreme(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 	BwdInt number = group->accumulators[output->main];
 
 	*isnull = number == BWD_INT_MAX || number == BWD_INT_MIN;
-	return *isnull ? (Datum) 0 : bwd_order_decode(output, number);
+	return *isnull ? (Datum) 0 : bwd_output_decode(output, number);
 }
 
 static BwdValue *
@@ -118,7 +118,7 @@ static void
 accumulate_extreme(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid collation,
 				   BwdRef *error)
 {
-	BwdRef code = bwd_order_encode(t, output, collation, NULL);
+	BwdRef code = bwd_output_encode(t, output, collation, NULL);
 
 	output->main = bwd_accumulator(t->program, output->aggregate->detail, code, condition);
 	output->finish = finish_extreme;

@@ -13,8 +13,9 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "translate/array.h"
 #include "translate/compare.h"
-#include "translate/expression.h"
+#include "translate/functions.h"
 #include "translate/nodes.h"
 
 /* Up to this many comparisons are no slower than a table, and let the engine skip segments. */
@@ -216,16 +217,15 @@ test_each(BwdTranslator *t, BoolExprType op, BwdCall *call, const Elements *set)
 	{
 		call->args[1] = bwd_value_of_constant(t, makeConst(set->type, -1, InvalidOid, set->length,
 														   set->datums[i], false, set->by_value));
-		result = bwd_lower_logic(t, op, result, bwd_lower_call(t, call));
+		result = bwd_value_logic(t, op, result, bwd_lower_call(t, call));
 	}
 	return result;
 }
 
 BwdValue *
-bwd_lower_array_test(BwdTranslator *t, const ScalarArrayOpExpr *test)
+bwd_lower_array_test(BwdTranslator *t, const ScalarArrayOpExpr *test, const BwdValue *value,
+					 const BwdValue *array)
 {
-	const BwdValue *value = bwd_lower(t, linitial(test->args));
-	const BwdValue *array = bwd_lower(t, lsecond(test->args));
 	BwdCall call = {bwd_function_find(test->opfuncid), BOOLOID, test->inputcollid, 2, {value}};
 	BoolExprType op = test->useOr ? OR_EXPR : AND_EXPR;
 	Elements set;
@@ -251,5 +251,5 @@ bwd_lower_array_test(BwdTranslator *t, const ScalarArrayOpExpr *test)
 		result = test_each(t, op, &call, &set);
 
 	result->error = bwd_or(t, result->error, value->error);
-	return set.has_null ? bwd_lower_logic(t, op, result, bwd_value_null(BOOLOID)) : result;
+	return set.has_null ? bwd_value_logic(t, op, result, bwd_value_null(BOOLOID)) : result;
 }

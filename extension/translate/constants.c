@@ -15,8 +15,8 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
+#include "translate/call.h"
 #include "translate/constants.h"
-#include "translate/functions.h"
 
 typedef struct Evaluation
 {

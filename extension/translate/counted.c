@@ -1,6 +1,6 @@
 /*
  * counted.c
- *	  Takes such an argument apart, and makes its fields the digits of one number.
+ *	  Takes a compound argument of count apart, and makes its fields the digits of one number.
  *
  * A string can be read back from left to right if each field but the last is an integer or a uuid,
  * and is followed by a constant that starts with no digit.  Those fields must be plain columns, so

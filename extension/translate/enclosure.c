@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "program/bounds.h"
+#include "program/operation.h"
 #include "segment/ordinal.h"
 #include "translate/enclosure.h"
 #include "translate/nodes.h"
@@ -367,16 +368,9 @@ make_empty_group(const BwdProgram *program, int nslots)
 	BwdInt *group = bwd_zeroed_array(BwdInt, nslots);
 	BwdInt *numbers = group + program->nkeys;
 
-	for (int i = 0; i < program->naccumulators; i++, numbers += BWD_BOUNDS_PER_ACCUMULATOR)
-	{
-		BwdFold fold = program->accumulators[i].fold;
-
-		if (fold == BWD_FOLD_MIN || fold == BWD_FOLD_MAX)
-		{
-			numbers[LOW] = numbers[HIGH] = fold == BWD_FOLD_MIN ? BWD_INT_MAX : BWD_INT_MIN;
-			numbers[THIRD] = fold == BWD_FOLD_MIN ? BWD_INT_MIN : BWD_INT_MAX;
-		}
-	}
+	for (int i = 0; i < program->naccumulators; i++)
+		for (Side side = LOW; side <= THIRD; side++)
+			*numbers++ = bwd_fold_start(bwd_bounds_fold(program->accumulators[i].fold, side));
 	return group;
 }
 

@@ -12,46 +12,12 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "translate/array.h"
 #include "translate/compare.h"
 #include "translate/constants.h"
 #include "translate/expression.h"
 #include "translate/joins.h"
 #include "translate/nodes.h"
-
-/*
- * Of a computed numeric.  Well past this its cast to a double underflows, and PostgreSQL cuts its
- * quotients and its variance short at 1000 places.
- */
-#define MAX_PLACES 300
-
-BwdValue *
-bwd_lower_call(BwdTranslator *t, const BwdCall *call)
-{
-	const BwdFunction *function = call->function;
-	bool needs_codes = function->varying == BWD_ALL_VARY && function->lower != bwd_lower_comparison;
-	BwdRef null = BWD_FALSE;
-	BwdRef error = BWD_FALSE;
-	BwdValue *result;
-
-	for (int i = 0; i < call->nargs; i++)
-	{
-		const BwdValue *arg = call->args[i];
-
-		null = bwd_or(t, null, arg->null);
-		if (arg->constant == NULL || needs_codes || i == function->varying)
-			error = bwd_or(t, error, arg->error);
-	}
-
-	if (null == BWD_TRUE || t->refusal != NULL || t->program->problem != BWD_PROBLEM_NONE)
-		result = bwd_value_null(call->type);
-	else
-		result = function->lower(t, call);
-	if (result->exponent > MAX_PLACES)
-		result = bwd_refuse(t, call->type, "a numeric has too many places");
-	result->error = bwd_or(t, error, bwd_and_not(t, result->error, null));
-	bwd_value_add_null(t, result, null);
-	return result;
-}
 
 static BwdValue *
 lower_function(BwdTranslator *t, Oid function, Oid type, Oid collation, List *args)
@@ -67,31 +33,6 @@ lower_function(BwdTranslator *t, Oid function, Oid type, Oid collation, List *ar
 	if (matched->lower == bwd_lower_add_multiple)
 		call.args[2] = bwd_limit_multiplier(t, call.args[1], call.args[2]);
 	return bwd_lower_call(t, &call);
-}
-
-BwdValue *
-bwd_lower_logic(BwdTranslator *t, BoolExprType op, const BwdValue *first, const BwdValue *second)
-{
-	BwdValue *result = bwd_value_make(BOOLOID, BWD_FALSE);
-	BwdRef any_null = bwd_or(t, first->null, second->null);
-	BwdRef goes_on;
-
-	if (op == AND_EXPR)
-	{
-		goes_on = bwd_or(t, first->value, first->null);
-		result->value = bwd_and(t, first->value, second->value);
-		if (any_null != BWD_FALSE)
-			result->null =
-				bwd_and(t, any_null, bwd_and(t, goes_on, bwd_or(t, second->value, second->null)));
-	}
-	else
-	{
-		goes_on = bwd_not(t, first->value);
-		result->value = bwd_or(t, first->value, second->value);
-		result->null = bwd_and_not(t, any_null, result->value);
-	}
-	result->error = bwd_or(t, first->error, bwd_and(t, goes_on, second->error));
-	return result;
 }
 
 static BwdRef
@@ -124,7 +65,7 @@ lower_bool(BwdTranslator *t, const BoolExpr *expr)
 		return negation;
 	}
 	for_each_from(cell, expr->args, 1)
-		result = bwd_lower_logic(t, expr->boolop, result, bwd_lower(t, lfirst(cell)));
+		result = bwd_value_logic(t, expr->boolop, result, bwd_lower(t, lfirst(cell)));
 	return result;
 }
 
@@ -176,6 +117,14 @@ lower_nullif(BwdTranslator *t, const NullIfExpr *expr)
 	bwd_value_add_null(t, result, equal->value);
 	result->error = bwd_or(t, result->error, equal->error);
 	return result;
+}
+
+static BwdValue *
+lower_array_test(BwdTranslator *t, const ScalarArrayOpExpr *test)
+{
+	const BwdValue *value = bwd_lower(t, linitial(test->args));
+
+	return bwd_lower_array_test(t, test, value, bwd_lower(t, lsecond(test->args)));
 }
 
 static const BwdValue *
@@ -315,7 +264,7 @@ lower_node(BwdTranslator *t, const Expr *expr)
 		case T_NullIfExpr:
 			return lower_nullif(t, (const NullIfExpr *) expr);
 		case T_ScalarArrayOpExpr:
-			return bwd_lower_array_test(t, (const ScalarArrayOpExpr *) expr);
+			return lower_array_test(t, (const ScalarArrayOpExpr *) expr);
 		case T_CaseExpr:
 			return lower_case(t, (const CaseExpr *) expr);
 		case T_CoalesceExpr:

@@ -6,13 +6,18 @@
  */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 
 #include "compat.h"
 #include "translate/constants.h"
 #include "translate/functions.h"
 #include "translate/nodes.h"
+
+/*
+ * Of a computed numeric.  Well past this its cast to a double underflows, and PostgreSQL cuts its
+ * quotients and its variance short at 1000 places.
+ */
+#define MAX_PLACES 300
 
 /* clang-format off */
 #define COMPARISON(oid, strategy) {oid, bwd_lower_comparison, strategy, BWD_ALL_VARY}
@@ -177,22 +182,6 @@ bwd_function_find(Oid oid)
 	return NULL;
 }
 
-Oid
-bwd_function_called(const Node *expr, List **args)
-{
-	*args = NIL;
-	if (IsA(expr, FuncExpr))
-	{
-		*args = ((const FuncExpr *) expr)->args;
-		return ((const FuncExpr *) expr)->funcid;
-	}
-	if (!IsA(expr, OpExpr))
-		return InvalidOid;
-	set_opfuncid((OpExpr *) expr);
-	*args = ((const OpExpr *) expr)->args;
-	return ((const OpExpr *) expr)->opfuncid;
-}
-
 const BwdFunction *
 bwd_function_match(Oid oid, List **args)
 {
@@ -218,32 +207,31 @@ bwd_function_match(Oid oid, List **args)
 	return &multiples[function->detail];
 }
 
-BwdOpenCall *
-bwd_call_open(const BwdCall *call)
+BwdValue *
+bwd_lower_call(BwdTranslator *t, const BwdCall *call)
 {
-	BwdOpenCall *open = palloc0(sizeof(BwdOpenCall));
-	FmgrInfo *function = palloc(sizeof(FmgrInfo));
+	const BwdFunction *function = call->function;
+	bool needs_codes = function->varying == BWD_ALL_VARY && function->lower != bwd_lower_comparison;
+	BwdRef null = BWD_FALSE;
+	BwdRef error = BWD_FALSE;
+	BwdValue *result;
 
-	fmgr_info(call->function->oid, function);
-	open->info = palloc(SizeForFunctionCallInfo(call->nargs));
-	InitFunctionCallInfoData(*open->info, function, call->nargs, call->collation, NULL, NULL);
-	open->position = call->function->varying;
 	for (int i = 0; i < call->nargs; i++)
 	{
-		open->info->args[i].isnull = false;
-		if (i != open->position)
-			open->info->args[i].value = bwd_call_constant(call, i);
+		const BwdValue *arg = call->args[i];
+
+		null = bwd_or(t, null, arg->null);
+		if (arg->constant == NULL || needs_codes || i == function->varying)
+			error = bwd_or(t, error, arg->error);
 	}
-	return open;
-}
 
-BwdEntryState
-bwd_call_entry(Datum entry, Datum *result, void *open)
-{
-	FunctionCallInfo info = ((BwdOpenCall *) open)->info;
-
-	info->args[((BwdOpenCall *) open)->position].value = entry;
-	info->isnull = false;
-	*result = FunctionCallInvoke(info);
-	return info->isnull ? BWD_ENTRY_NULL : BWD_ENTRY_VALUE;
+	if (null == BWD_TRUE || t->refusal != NULL || t->program->problem != BWD_PROBLEM_NONE)
+		result = bwd_value_null(call->type);
+	else
+		result = function->lower(t, call);
+	if (result->exponent > MAX_PLACES)
+		result = bwd_refuse(t, call->type, "a numeric has too many places");
+	result->error = bwd_or(t, error, bwd_and_not(t, result->error, null));
+	bwd_value_add_null(t, result, null);
+	return result;
 }

@@ -3,41 +3,13 @@
  *	  The functions and operators that can be offloaded, and the routines that lower them.
  *
  * All of them are strict.  A routine sees no NULL constant, and returns a new value that is NULL or
- * in error only for reasons of the function's own: its caller adds those of the arguments.
+ * in error only for reasons of the function's own: bwd_lower_call() adds those of the arguments.
  */
 #ifndef BWD_TRANSLATE_FUNCTIONS_H
 #define BWD_TRANSLATE_FUNCTIONS_H
 
-#include "fmgr.h"
-
 #include "compat.h"
-#include "translate/list.h"
-
-#define BWD_MAX_ARGUMENTS 3
-
-/* The "varying" of a function whose arguments may all read columns. */
-#define BWD_ALL_VARY (-1)
-
-typedef struct BwdCall BwdCall;
-typedef BwdValue *BwdLowering(BwdTranslator *t, const BwdCall *call);
-
-typedef struct BwdFunction
-{
-	Oid oid;
-	BwdLowering *lower;
-	int detail;	 /* tells the routine which of its functions this is */
-	int varying; /* the only argument that may read a column */
-} BwdFunction;
-
-struct BwdCall
-{
-	const BwdFunction *function;
-	Oid type;
-	Oid collation;
-	int nargs;
-	const BwdValue *args[BWD_MAX_ARGUMENTS];
-	List *exprs; /* that the arguments came from, or NIL */
-};
+#include "translate/call.h"
 
 /* NULL if it can't be offloaded. */
 extern const BwdFunction *bwd_function_find(Oid oid);
@@ -45,26 +17,8 @@ extern const BwdFunction *bwd_function_find(Oid oid);
 /* The same, but "time + count * interval" becomes one call of the time, interval and count. */
 extern const BwdFunction *bwd_function_match(Oid oid, List **args);
 
-/* The function and arguments of a FuncExpr or an OpExpr.  InvalidOid for any other node. */
-extern Oid bwd_function_called(const Node *expr, List **args);
-
-static inline Datum
-bwd_call_constant(const BwdCall *call, int position)
-{
-	return call->args[position]->constant->constvalue;
-}
-
-/* A call of PostgreSQL's own function, with one argument left open. */
-typedef struct BwdOpenCall
-{
-	FunctionCallInfo info;
-	int position;
-} BwdOpenCall;
-
-extern BwdOpenCall *bwd_call_open(const BwdCall *call);
-
-/* A BwdEntryFunction whose context is a BwdOpenCall. */
-extern BwdEntryState bwd_call_entry(Datum entry, Datum *result, void *open);
+/* Lowers a call whose arguments are lowered, and adds their NULLs and errors. */
+extern BwdValue *bwd_lower_call(BwdTranslator *t, const BwdCall *call);
 
 /* compare.c: the detail is a CompareType */
 extern BwdLowering bwd_lower_comparison;

@@ -15,7 +15,7 @@ typedef struct BwdGrouping
 {
 	int nkeys;	/* of the Program */
 	int nslots; /* the numbers in a group: keys, then accumulators */
-	int error;	/* the accumulator that is set if a row is in error, or -1 */
+	int error;	/* the accumulator that is set if a row is in error, or BWD_NO_SLOT */
 	int noutputs;
 	struct BwdOutput *outputs; /* the keys, then the aggregates */
 	BwdInt *empty;			   /* the group of no rows */

@@ -98,7 +98,7 @@ static Datum
 finish_mode(const BwdOutput *output, const BwdGroup *group, bool *isnull)
 {
 	*isnull = group->accumulators[output->count] == 0;
-	return *isnull ? (Datum) 0 : bwd_order_decode(output, group->accumulators[output->main]);
+	return *isnull ? (Datum) 0 : bwd_output_decode(output, group->accumulators[output->main]);
 }
 
 void
@@ -106,7 +106,7 @@ bwd_accumulate_mode(BwdTranslator *t, BwdOutput *output, BwdRef condition, Oid c
 					BwdRef *error)
 {
 	BwdRef class;
-	BwdRef code = bwd_order_encode(t, output, collation, &class);
+	BwdRef code = bwd_output_encode(t, output, collation, &class);
 
 	output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
 	output->main = add_pick(t, output, BWD_PICK_COMMONEST, class, code, condition, BWD_FALSE);
@@ -131,7 +131,7 @@ read_point(const BwdOutput *output, const BwdGroup *group, const Point *point)
 	Datum high;
 
 	if (output->aggregate->detail != BWD_CONTINUOUS)
-		return bwd_order_decode(output, group->accumulators[point->below]);
+		return bwd_output_decode(output, group->accumulators[point->below]);
 
 	low = continuous_value(output, group->accumulators[point->below]);
 	if (weight == 0)
@@ -217,7 +217,7 @@ bwd_accumulate_percentile(BwdTranslator *t, BwdOutput *output, BwdRef condition,
 
 	output->percentiles = all = list_points(output, given);
 	output->count = bwd_accumulator(t->program, BWD_FOLD_SUM, BWD_TRUE, condition);
-	code = continuous ? output->value->value : bwd_order_encode(t, output, collation, NULL);
+	code = continuous ? output->value->value : bwd_output_encode(t, output, collation, NULL);
 	for (Point *point = all->points; point < all->points + all->npoints; point++)
 	{
 		BwdRef fraction;

@@ -117,8 +117,8 @@ extern bool bwd_aggregate_picks(const Aggref *aggref);
  * aggregates.c: a code that sorts as the output's value does and tells its form too, and the value
  * of one.  Unless it is NULL, "class" gets a code that sorts likewise and is one for equal values.
  */
-extern BwdRef bwd_order_encode(BwdTranslator *t, BwdOutput *output, Oid collation, BwdRef *class);
-extern Datum bwd_order_decode(const BwdOutput *output, BwdInt number);
+extern BwdRef bwd_output_encode(BwdTranslator *t, BwdOutput *output, Oid collation, BwdRef *class);
+extern Datum bwd_output_decode(const BwdOutput *output, BwdInt number);
 
 /* ordered.c */
 extern BwdAccumulate bwd_accumulate_percentile;

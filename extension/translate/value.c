@@ -226,6 +226,31 @@ bwd_value_choose(BwdTranslator *t, BwdRef condition, const BwdValue *then,
 	return result;
 }
 
+BwdValue *
+bwd_value_logic(BwdTranslator *t, BoolExprType op, const BwdValue *first, const BwdValue *second)
+{
+	BwdValue *result = bwd_value_make(BOOLOID, BWD_FALSE);
+	BwdRef any_null = bwd_or(t, first->null, second->null);
+	BwdRef goes_on;
+
+	if (op == AND_EXPR)
+	{
+		goes_on = bwd_or(t, first->value, first->null);
+		result->value = bwd_and(t, first->value, second->value);
+		if (any_null != BWD_FALSE)
+			result->null =
+				bwd_and(t, any_null, bwd_and(t, goes_on, bwd_or(t, second->value, second->null)));
+	}
+	else
+	{
+		goes_on = bwd_not(t, first->value);
+		result->value = bwd_or(t, first->value, second->value);
+		result->null = bwd_and_not(t, any_null, result->value);
+	}
+	result->error = bwd_or(t, first->error, bwd_and(t, goes_on, second->error));
+	return result;
+}
+
 Datum
 bwd_value_decode(const BwdValue *value, BwdInt number, int scale)
 {

@@ -85,6 +85,10 @@ extern void bwd_value_add_null(BwdTranslator *t, BwdValue *value, BwdRef null);
 extern BwdValue *bwd_value_choose(BwdTranslator *t, BwdRef condition, const BwdValue *then,
 								  const BwdValue *otherwise);
 
+/* AND or OR, in three-valued logic.  The second is not evaluated where the first decides. */
+extern BwdValue *bwd_value_logic(BwdTranslator *t, BoolExprType op, const BwdValue *first,
+								 const BwdValue *second);
+
 /* The digits of an integer or a numeric at an exponent that is no smaller than its own. */
 extern BwdRef bwd_value_digits(BwdTranslator *t, const BwdValue *value, int exponent);
 
