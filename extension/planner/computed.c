@@ -21,6 +21,7 @@
 #include "utils/lsyscache.h"
 
 #include "planner/joins.h"
+#include "planner/subplans.h"
 #include "translate/constants.h"
 #include "translate/functions.h"
 #include "translate/output.h"
@@ -96,8 +97,7 @@ is_harmless_aggregate(const Aggref *aggref)
 static bool
 is_harmless_subquery(const SubPlan *subplan, Check *check)
 {
-	const PlannerInfo *subroot = list_nth(check->root->glob->subroots, subplan->plan_id - 1);
-	Query *query = subroot->parse;
+	Query *query = bwd_subroot(check->root, subplan)->parse;
 	bool one_row = query->hasAggs && query->groupClause == NIL && query->groupingSets == NIL;
 	ListCell *cell;
 

@@ -17,7 +17,8 @@
 #include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 
-#include "planner/sublinks.h"
+#include "planner/joins.h"
+#include "planner/subplans.h"
 #include "translate/constants.h"
 
 static bool
@@ -172,6 +173,6 @@ bwd_correlated_relation(BwdFragment *fragment, SubPlan *subplan)
 	if (subplan->subLinkType == EXPR_SUBLINK)
 		joined->result = linitial(items);
 	else if (subplan->subLinkType == ANY_SUBLINK)
-		clauses->keys = list_concat(clauses->keys, bwd_sublink_keys(subplan, items));
+		clauses->keys = list_concat(clauses->keys, bwd_sublink_keys(subplan, items, NULL));
 	return allow_pairs(fragment, joined) ? joined : NULL;
 }

@@ -18,6 +18,7 @@
 
 #include "executor/sent.h"
 #include "planner/joins.h"
+#include "planner/tablecost.h"
 
 /* The engine's groups must be the classes of the operator, and the backend hashes them. */
 static bool
@@ -33,13 +34,8 @@ is_groupable(const OpExpr *key)
 static bool
 is_candidate(const BwdFragment *fragment)
 {
-	ListCell *cell;
-
-	foreach(cell, fragment->joined)
-		if (bwd_role_is_preserved(((BwdJoined *) lfirst(cell))->clauses.role))
-			return false;
 	return fragment->root->parent_root != NULL && fragment->keys == NIL && fragment->sets == NIL &&
-		   fragment->cull == NIL;
+		   fragment->cull == NIL && !bwd_joins_preserve_inner(fragment);
 }
 
 /* estimate_num_groups() would take the filter into account, which leaves one group. */

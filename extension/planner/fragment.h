@@ -51,22 +51,25 @@ typedef struct BwdFragment
 	bool fixable; /* by indexing or vacuuming the members */
 } BwdFragment;
 
-/* fragment.c: the grouping of a query level, or its DISTINCT, that would produce "target". */
-extern BwdFragment *bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
-									  const PathTarget *target);
-
-/* fragment.c: takes all the conditions of a table by itself. */
-extern bool bwd_fragment_take_filter(BwdFragment *fragment);
-
 /* Keeps the first reason, and gives false.  A reason that nobody will see is not formatted. */
 #define bwd_fragment_refuse(fragment, reason)                                                      \
 	bwd_fragment_keep_refusal(fragment, (fragment)->wants_reason ? (reason) : "")
-extern bool bwd_fragment_keep_refusal(BwdFragment *fragment, const char *reason);
+
+static inline bool
+bwd_fragment_keep_refusal(BwdFragment *fragment, const char *reason)
+{
+	if (fragment->refusal == NULL)
+		fragment->refusal = reason;
+	return false;
+}
 
 /* allow.c: these also collect the columns and count the operations. */
 extern bool bwd_allow_expression(BwdFragment *fragment, Node *expr);
 extern bool bwd_allow_expressions(BwdFragment *fragment, List *exprs);
 extern bool bwd_allow_aggregate(BwdFragment *fragment, const Aggref *aggref);
+
+/* filter.c: a relation by itself, with its filter taken or else with a refusal. */
+extern BwdFragment *bwd_table_fragment(PlannerInfo *root, RelOptInfo *rel, bool takes_tests);
 
 /* members.c: finds the members and their indexes. */
 extern bool bwd_members_find(BwdFragment *fragment);
@@ -74,20 +77,9 @@ extern bool bwd_members_find(BwdFragment *fragment);
 /* members.c: the description that executor/tables.h reads. */
 extern List *bwd_members_describe(const BwdFragment *table);
 
-/* members.c: has this table, or any partition or child of it that the query reads, a bwd index? */
-extern bool bwd_members_have_index(PlannerInfo *root, const RelOptInfo *rel, Oid am);
-
-/* cost.c: reading and filtering a table by itself, whose rows each cost PostgreSQL "stock_row". */
-extern Cost bwd_table_cost(const BwdFragment *table, Cost stock_row);
-
-/* cost.c: how much of its table a bwd index holds. */
-extern BwdIndexEstimate bwd_estimate_index(PlannerInfo *root, const IndexOptInfo *info);
-
-/* cost.c: of the least that the engine can be asked. */
-extern Cost bwd_round_trip_cost(void);
-
-/* cost.c: of this many of the engine's operations. */
-extern Cost bwd_operations_cost(double operations);
+/* grouping.c: the grouping of a query level, or its DISTINCT, that would produce "target". */
+extern BwdFragment *bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
+									  const PathTarget *target);
 
 /* cost.c */
 extern void bwd_fragment_cost(BwdFragment *fragment, Path *path, const Path *stock);

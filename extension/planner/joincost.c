@@ -17,6 +17,8 @@
 #include "executor/sent.h"
 #include "planner/joins.h"
 #include "planner/stagecost.h"
+#include "planner/subplans.h"
+#include "planner/tablecost.h"
 
 #define LOOKUPS_PER_OPERATOR 8 /* the engine makes in the time of one of PostgreSQL's operators */
 #define INSERTS_PER_OPERATOR 2 /* of an inner row into what it is looked up in */

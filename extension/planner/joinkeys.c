@@ -76,12 +76,6 @@ equality_with_nulls(Expr *clause)
 	return NULL;
 }
 
-Relids
-bwd_relations_read(PlannerInfo *root, Node *expr)
-{
-	return bwd_base_relids(root, pull_varnos(root, bwd_without_nulling(expr)));
-}
-
 static bool
 reads_only(PlannerInfo *root, Node *expr, Relids relids)
 {

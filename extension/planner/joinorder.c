@@ -13,6 +13,7 @@
 #include "compat.h"
 #include "index/index.h"
 #include "planner/joinscope.h"
+#include "planner/level.h"
 
 static bool arrange(BwdFragment *fragment, Relids relids, const BwdJoined *top);
 
@@ -87,7 +88,6 @@ find_units(BwdScope *scope, Relids relids)
 	return true;
 }
 
-/* None of them reads what a semi-join has sought. */
 /* An equality on such a placeholder would be taken to read what the semi-join has sought. */
 static bool
 splits_placeholder(PlannerInfo *root, const BwdUnit *unit)
@@ -235,7 +235,7 @@ arrange(BwdFragment *fragment, Relids relids, const BwdJoined *top)
 	{
 		Candidate *candidate = palloc(sizeof(Candidate));
 		RelOptInfo *rel = find_base_rel(root, i);
-		bool indexed = bwd_members_have_index(root, rel, bwd_index_am());
+		bool indexed = bwd_table_has_index(root, rel, bwd_index_am());
 
 		*candidate = (Candidate){rel, indexed ? bwd_relation_size(root, rel) : rel->rows};
 		candidates = lappend(candidates, candidate);

@@ -7,10 +7,7 @@
  */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
-
 #include "planner/joins.h"
-#include "translate/functions.h"
 
 /* How many of the fragment's relations an expression reads. */
 static int
@@ -29,16 +26,12 @@ count_relations(const BwdFragment *fragment, Node *expr)
 static Node *
 compared_operand(const BwdFragment *fragment, const BwdJoined *joined, Node *clause)
 {
-	const BwdFunction *function;
 	List *operands;
 
-	if (!IsA(clause, OpExpr))
+	if (!IsA(clause, OpExpr) || bwd_comparison_type(clause) == 0)
 		return NULL;
-	set_opfuncid((OpExpr *) clause);
-	function = bwd_function_find(((OpExpr *) clause)->opfuncid);
 	operands = ((OpExpr *) clause)->args;
-	if (function == NULL || function->lower != bwd_lower_comparison ||
-		count_relations(fragment, linitial(operands)) != 1 ||
+	if (count_relations(fragment, linitial(operands)) != 1 ||
 		count_relations(fragment, lsecond(operands)) != 1)
 		return NULL;
 	for (int i = 0; i < 2; i++)

@@ -19,6 +19,7 @@
 #include "compat.h"
 #include "executor/joins.h"
 #include "planner/joins.h"
+#include "planner/subplans.h"
 
 List *
 bwd_joins_paths(const BwdFragment *fragment)
@@ -280,7 +281,7 @@ bwd_plan_expression(const BwdFragment *fragment, Node *expr)
 
 /* In the order of BwdJoinPrivate. */
 static List *
-describe_relation(const BwdFragment *fragment, int number)
+describe_relation(const BwdFragment *fragment, int number, List *decorrelation)
 {
 	const BwdJoined *joined = bwd_joined(fragment, number);
 	const BwdRelation *clauses = &joined->clauses;
@@ -303,16 +304,16 @@ describe_relation(const BwdFragment *fragment, int number)
 	return list_concat(members,
 					   list_make4(columns, outputs,
 								  joined->stored ? bwd_members_describe(joined->table) : NIL,
-								  number == 0 ? bwd_decorrelation_plan(fragment) : NIL));
+								  number == 0 ? decorrelation : NIL));
 }
 
 List *
-bwd_joins_describe(const BwdFragment *fragment)
+bwd_joins_describe(const BwdFragment *fragment, List *decorrelation)
 {
 	List *description = NIL;
 
 	for (int i = 0; i < list_length(fragment->joined); i++)
-		description = lappend(description, describe_relation(fragment, i));
+		description = lappend(description, describe_relation(fragment, i, decorrelation));
 	for (int i = 1; bwd_joins_paths(fragment) != NIL && i < fragment->root->simple_rel_array_size;
 		 i++)
 		forget_append_rels(fragment->root->simple_rel_array[i]);

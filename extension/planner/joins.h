@@ -33,14 +33,26 @@ bwd_joined(const BwdFragment *fragment, int number)
 	return list_nth(fragment->joined, number);
 }
 
+/* The base relations that an expression reads. */
+extern Relids bwd_relations_read(PlannerInfo *root, Node *expr);
+
+/* The rows that a relation has before its filter. */
+extern double bwd_relation_size(PlannerInfo *root, const RelOptInfo *rel);
+
+/* A copy of a base relation that has only these RestrictInfos. */
+extern RelOptInfo *bwd_relation_with(PlannerInfo *root, const RelOptInfo *rel, List *restrictions);
+
+/* In a join, the one relation that has all that the expression reads; else NULL. */
+extern BwdJoined *bwd_joins_owner(const BwdFragment *fragment, Node *expr);
+
+/* Is there a RIGHT or FULL join, which adds rows that the driver does not have? */
+extern bool bwd_joins_preserve_inner(const BwdFragment *fragment);
+
 /* joinorder.c: lists the relations, each with the clauses that join it. */
 extern bool bwd_joins_arrange(BwdFragment *fragment);
 
 /* joinplace.c: brings together the keys that one join yields, which the engine can group as one. */
 extern void bwd_joins_order_keys(BwdFragment *fragment);
-
-/* joinkeys.c: the base relations that an expression reads. */
-extern Relids bwd_relations_read(PlannerInfo *root, Node *expr);
 
 /* joinkeys.c: the clause as one of BwdRelation's keys, or NULL. */
 extern Expr *bwd_join_key(PlannerInfo *root, Expr *clause, Relids outer, Relids inner);
@@ -60,17 +72,8 @@ extern CompareType bwd_comparison_type(Node *expr);
 /* sublinks.c: notes a subquery that is part of an expression, and allows its outer side. */
 extern bool bwd_allow_test(BwdFragment *fragment, Node *test);
 
-/* sublinks.c: the SubPlan that stands for a subquery. */
-extern SubPlan *bwd_test_subplan(Node *test);
-
-/* sublinks.c: is it an IN or a "<> ALL" whose rows are the same for every outer row? */
-extern bool bwd_test_is_uncorrelated(Node *test);
-
-/* sublinks.c: the relation for an allowed test, which is stored only with up to "spare" columns. */
-extern BwdJoined *bwd_test_relation(BwdFragment *fragment, Node *test, int spare);
-
-/* sublinks.c: does a subquery in one of the level's expressions read a table with a bwd index? */
-extern bool bwd_subqueries_read_index(const PlannerInfo *root);
+/* correlated.c: the relation for a subquery that reads the outer row, or NULL with a refusal. */
+extern BwdJoined *bwd_correlated_relation(BwdFragment *fragment, SubPlan *subplan);
 
 /* computed.c: may the expression be a column of the one joined relation that it reads? */
 extern bool bwd_is_computed_column(const BwdFragment *fragment, Node *expr);
@@ -81,26 +84,11 @@ extern bool bwd_is_computed_column(const BwdFragment *fragment, Node *expr);
  */
 extern Node *bwd_as_bytes(Node *column);
 
-/* sources.c: a relation by itself, with its filter taken or else with a refusal. */
-extern BwdFragment *bwd_table_fragment(PlannerInfo *root, RelOptInfo *rel, bool takes_tests);
-
-/* sources.c: may the relation's table yield these from its index, in up to so many columns? */
-extern bool bwd_table_can_store(const BwdJoined *joined, List *exprs, int columns);
-
 /* sources.c: tries each relation's own filter, and allows the clauses between relations. */
 extern bool bwd_joins_take_clauses(BwdFragment *fragment);
 
-/* sources.c: in a join, the one relation that has all that the expression reads; else NULL. */
-extern BwdJoined *bwd_joins_owner(const BwdFragment *fragment, Node *expr);
-
 /* sources.c: once all columns are known, stores or sends each relation, and adds the tests. */
 extern bool bwd_joins_find_sources(BwdFragment *fragment);
-
-/* sources.c: the rows that a relation has before its filter. */
-extern double bwd_relation_size(PlannerInfo *root, const RelOptInfo *rel);
-
-/* sources.c: a copy of a base relation that has only these RestrictInfos. */
-extern RelOptInfo *bwd_relation_with(PlannerInfo *root, const RelOptInfo *rel, List *restrictions);
 
 /* decorrelate.c: the description that executor/decorrelate.h reads, or NIL. */
 extern List *bwd_decorrelation_plan(const BwdFragment *fragment);
@@ -109,7 +97,7 @@ extern List *bwd_decorrelation_plan(const BwdFragment *fragment);
 extern List *bwd_joins_paths(const BwdFragment *fragment);
 
 /* joinplan.c: the description that executor/joins.h reads. */
-extern List *bwd_joins_describe(const BwdFragment *fragment);
+extern List *bwd_joins_describe(const BwdFragment *fragment, List *decorrelation);
 
 /* joinplan.c: the node's scan tuple, as executor/agg.h describes it. */
 extern List *bwd_plan_scan_tuple(const BwdFragment *fragment);

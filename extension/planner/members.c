@@ -19,30 +19,6 @@
 #include "index/index.h"
 #include "planner/fragment.h"
 
-bool
-bwd_members_have_index(PlannerInfo *root, const RelOptInfo *rel, Oid am)
-{
-	ListCell *cell;
-
-	if (rel == NULL || IS_DUMMY_REL((RelOptInfo *) rel))
-		return false;
-	foreach(cell, rel->indexlist)
-		if (lfirst_node(IndexOptInfo, cell)->relam == am)
-			return true;
-	if (!planner_rt_fetch(rel->relid, root)->inh)
-		return false;
-
-	foreach(cell, root->append_rel_list)
-	{
-		const AppendRelInfo *link = lfirst(cell);
-
-		if (link->parent_relid == rel->relid &&
-			bwd_members_have_index(root, root->simple_rel_array[link->child_relid], am))
-			return true;
-	}
-	return false;
-}
-
 static List *
 missing_columns(const IndexOptInfo *index, const List *columns)
 {

@@ -86,10 +86,12 @@ stock_path(const BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 static List *
 make_private(const BwdFragment *fragment, const Path *path)
 {
+	List *relations = bwd_joins_describe(fragment, bwd_decorrelation_plan(fragment));
+
 	return lappend(list_make5(bwd_plan_expression(fragment, (Node *) fragment->keys),
 							  bwd_plan_expression(fragment, (Node *) fragment->aggregates),
-							  list_make2(fragment->key_refs, fragment->sets),
-							  bwd_joins_describe(fragment), fragment->cull),
+							  list_make2(fragment->key_refs, fragment->sets), relations,
+							  fragment->cull),
 				   makeInteger(path->pathkeys != NIL));
 }
 

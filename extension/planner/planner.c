@@ -19,8 +19,11 @@
 #include "executor/agg.h"
 #include "executor/scan.h"
 #include "planner/joins.h"
+#include "planner/level.h"
 #include "planner/planner.h"
 #include "planner/scan.h"
+#include "planner/scanchoice.h"
+#include "planner/tablecost.h"
 #include "planner/verdict.h"
 #include "settings.h"
 
@@ -107,7 +110,7 @@ set_rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index number, RangeTblEntry
 	if (!forced && !bwd_verdict_is_wanted() &&
 		(bwd_offload == BWD_OFFLOAD_OFF || bwd_scan_is_hopeless(root, rel)))
 		return;
-	if (!bwd_members_have_index(root, rel, bwd_index_am()) || is_minmax_probe(root))
+	if (!bwd_table_has_index(root, rel, bwd_index_am()) || is_minmax_probe(root))
 		return;
 
 	if (*(note = note_on(root, table)) == NULL)
@@ -165,7 +168,7 @@ judge_tables(PlannerInfo *root)
 		RelOptInfo *table = lfirst(cell);
 
 		bwd_verdict_pronounce_table(bwd_scan_refusal(root, table, is_scannable(root, table)),
-									final && bwd_members_have_index(root, table, bwd_index_am()));
+									final && bwd_table_has_index(root, table, bwd_index_am()));
 	}
 }
 

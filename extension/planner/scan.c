@@ -9,6 +9,7 @@
 #include "optimizer/pathnode.h"
 
 #include "planner/scan.h"
+#include "planner/scanchoice.h"
 #include "planner/verdict.h"
 #include "program/protocol.h"
 #include "settings.h"

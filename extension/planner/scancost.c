@@ -21,7 +21,8 @@
 #include "compat.h"
 #include "executor/window.h"
 #include "planner/entrycost.h"
-#include "planner/scan.h"
+#include "planner/scanchoice.h"
+#include "planner/tablecost.h"
 #include "translate/order.h"
 
 #define HANDOVER_TUPLES 4	 /* that PostgreSQL scans in the time that one row takes to arrive */

@@ -7,7 +7,7 @@
 #include "optimizer/pathnode.h"
 
 #include "executor/scan.h"
-#include "planner/scan.h"
+#include "planner/scanchoice.h"
 #include "planner/verdict.h"
 
 /* The clauses come in the order that a sequential scan would test them. */

@@ -10,7 +10,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "planner/scan.h"
+#include "planner/scanchoice.h"
 #include "translate/order.h"
 
 /* NULL if the expression is refused, in which case the table has a refusal. */

@@ -19,79 +19,9 @@
 #include "compat.h"
 #include "index/index.h"
 #include "planner/joins.h"
-#include "planner/verdict.h"
+#include "planner/level.h"
+#include "planner/subplans.h"
 #include "settings.h"
-
-double
-bwd_relation_size(PlannerInfo *root, const RelOptInfo *rel)
-{
-	double rows = 0;
-	ListCell *cell;
-
-	if (!IS_SIMPLE_REL(rel))
-		return rel->rows;
-	if (!planner_rt_fetch(rel->relid, root)->inh)
-		return rel->tuples;
-	foreach(cell, root->append_rel_list)
-	{
-		const AppendRelInfo *link = lfirst(cell);
-		RelOptInfo *child = root->simple_rel_array[link->child_relid];
-
-		if (link->parent_relid == rel->relid && child != NULL && !IS_DUMMY_REL(child))
-			rows += bwd_relation_size(root, child);
-	}
-	return rows;
-}
-
-RelOptInfo *
-bwd_relation_with(PlannerInfo *root, const RelOptInfo *rel, List *restrictions)
-{
-	RelOptInfo *copy = memcpy(palloc(sizeof(RelOptInfo)), rel, sizeof(RelOptInfo));
-
-	copy->baserestrictinfo = restrictions;
-	copy->rows = clamp_row_est(bwd_relation_size(root, rel) *
-							   clauselist_selectivity(root, restrictions, 0, JOIN_INNER, NULL));
-	cost_qual_eval(&copy->baserestrictcost, restrictions, root);
-	return copy;
-}
-
-BwdJoined *
-bwd_joins_owner(const BwdFragment *fragment, Node *expr)
-{
-	Relids reads;
-	ListCell *cell;
-
-	if (!IS_JOIN_REL(fragment->input))
-		return NULL;
-	reads = bwd_relations_read(fragment->root, expr);
-	foreach(cell, bms_is_empty(reads) ? NIL : fragment->joined)
-	{
-		BwdJoined *joined = lfirst(cell);
-
-		if (joined->rel != NULL && bms_is_subset(reads, joined->rel->relids))
-			return joined;
-	}
-	return NULL;
-}
-
-BwdFragment *
-bwd_table_fragment(PlannerInfo *root, RelOptInfo *rel, bool takes_tests)
-{
-	BwdFragment *table = palloc(sizeof(BwdFragment));
-	const RangeTblEntry *entry = IS_SIMPLE_REL(rel) ? planner_rt_fetch(rel->relid, root) : NULL;
-
-	*table = (BwdFragment){root, rel, .takes_tests = takes_tests,
-						   .wants_reason = bwd_verdict_is_wanted()};
-	if (entry == NULL)
-		bwd_fragment_refuse(table, "it is within an outer join that the engine cannot make");
-	else if (entry->rtekind != RTE_RELATION && !entry->inh)
-		bwd_fragment_refuse(table, "the query aggregates the result of a subquery");
-	else if (IS_DUMMY_REL(rel))
-		bwd_fragment_refuse(table, "the query reads no rows");
-	else
-		bwd_fragment_take_filter(table);
-	return table;
-}
 
 static bool
 refuse_as(BwdFragment *fragment, const BwdFragment *table)
@@ -132,7 +62,6 @@ bool
 bwd_joins_take_clauses(BwdFragment *fragment)
 {
 	BwdJoined *driver = linitial(fragment->joined);
-	bool preserves = false;
 	ListCell *cell;
 
 	for_each_from(cell, fragment->joined, 1)
@@ -141,15 +70,14 @@ bwd_joins_take_clauses(BwdFragment *fragment)
 		const BwdRelation *clauses = &joined->clauses;
 
 		joined->table = bwd_table_fragment(fragment->root, joined->rel, false);
-		preserves |= bwd_role_is_preserved(clauses->role);
 		if (!bwd_allow_expressions(fragment, clauses->before) ||
 			!bwd_allow_expressions(fragment, clauses->keys) ||
 			!bwd_allow_expressions(fragment, clauses->condition) ||
 			!bwd_allow_expressions(fragment, clauses->after))
 			return false;
 	}
-	fragment->takes_tests = !preserves;
-	driver->table = bwd_table_fragment(fragment->root, driver->rel, !preserves);
+	fragment->takes_tests = !bwd_joins_preserve_inner(fragment);
+	driver->table = bwd_table_fragment(fragment->root, driver->rel, fragment->takes_tests);
 
 	/* A table without an index may yet be tested against one that has. */
 	if (driver->rel == fragment->input && !bwd_level_reads_index(fragment->root) &&
@@ -172,8 +100,9 @@ columns_of(const BwdFragment *fragment, const BwdJoined *joined)
 	return columns;
 }
 
-bool
-bwd_table_can_store(const BwdJoined *joined, List *exprs, int columns)
+/* May the relation's table yield these from its index, in up to so many columns? */
+static bool
+can_store(const BwdJoined *joined, List *exprs, int columns)
 {
 	BwdFragment *table = joined->table;
 
@@ -196,7 +125,7 @@ try_storing(BwdFragment *fragment, BwdJoined *joined, int *spare)
 
 	table->mapped = list_concat(table->mapped, fragment->mapped);
 	table->quick = list_concat(table->quick, fragment->quick);
-	if (!bwd_table_can_store(joined, joined->columns, columns))
+	if (!can_store(joined, joined->columns, columns))
 		return false;
 
 	*spare = columns - list_length(table->columns);
@@ -291,6 +220,43 @@ send(BwdFragment *fragment, BwdJoined *joined)
 	return true;
 }
 
+/* Gives the subquery's outputs as adopted "items".  Repeated rows change no test. */
+static bool
+try_storing_test(const BwdFragment *fragment, BwdJoined *joined, int spare, List **items)
+{
+	SubPlan *subplan = bwd_test_subplan(joined->test);
+	PlannerInfo *subroot = bwd_subroot(fragment->root, subplan);
+	RelOptInfo *rel = bwd_sublink_table(subroot);
+	List *outputs = get_tlist_exprs(subroot->processed_tlist, false);
+
+	if (rel == NULL || subroot->parse->limitCount != NULL)
+		return false;
+	joined->table = bwd_table_fragment(subroot, rel, false);
+	if (!can_store(joined, outputs, spare))
+		return false;
+
+	*items = (List *) bwd_sublink_adopt((Node *) outputs, subplan);
+	joined->columns = (List *) bwd_sublink_adopt((Node *) joined->table->columns, subplan);
+	joined->clauses.filter = (List *) bwd_sublink_adopt((Node *) joined->table->filter, subplan);
+	return true;
+}
+
+/* An uncorrelated test is stored only with up to "spare" columns. */
+static BwdJoined *
+test_relation(BwdFragment *fragment, Node *test, int spare)
+{
+	List *items = NIL;
+	BwdJoined *joined;
+
+	if (!bwd_test_is_uncorrelated(test))
+		return bwd_correlated_relation(fragment, bwd_test_subplan(test));
+	joined = palloc(sizeof(BwdJoined));
+	*joined = (BwdJoined){{BWD_ROLE_TEST}, .test = test, .fanout = 1};
+	joined->stored = try_storing_test(fragment, joined, spare, &items);
+	joined->clauses.keys = bwd_sublink_keys(bwd_test_subplan(test), items, &joined->columns);
+	return joined;
+}
+
 static bool
 add_tests(BwdFragment *fragment, int spare)
 {
@@ -298,7 +264,7 @@ add_tests(BwdFragment *fragment, int spare)
 
 	foreach(cell, fragment->tests)
 	{
-		BwdJoined *joined = bwd_test_relation(fragment, lfirst(cell), spare);
+		BwdJoined *joined = test_relation(fragment, lfirst(cell), spare);
 
 		spare -= list_length(joined->columns);
 		if (joined->stored && !joined->table->fixable)
@@ -324,7 +290,7 @@ first_indexed(const BwdFragment *fragment)
 		const BwdJoined *joined = lfirst(cell);
 
 		if (IS_SIMPLE_REL(joined->rel) &&
-			bwd_members_have_index(fragment->root, joined->rel, bwd_index_am()))
+			bwd_table_has_index(fragment->root, joined->rel, bwd_index_am()))
 			return joined;
 	}
 	return NULL;

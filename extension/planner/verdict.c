@@ -18,6 +18,7 @@
 #include "compat.h"
 #include "index/index.h"
 #include "planner/joins.h"
+#include "planner/level.h"
 #include "planner/verdict.h"
 #include "settings.h"
 
@@ -42,48 +43,6 @@ bool
 bwd_verdict_is_wanted(void)
 {
 	return hearing.audience != BWD_AUDIENCE_NONE || bwd_offload == BWD_OFFLOAD_REQUIRE;
-}
-
-RelOptInfo *
-bwd_named_table(PlannerInfo *root, RelOptInfo *rel)
-{
-	while (rel->reloptkind != RELOPT_BASEREL)
-	{
-		Index parent = root->append_rel_array[rel->relid]->parent_relid;
-
-		if (planner_rt_fetch(parent, root)->rtekind != RTE_RELATION)
-			break;
-		rel = root->simple_rel_array[parent];
-	}
-	return rel;
-}
-
-List *
-bwd_level_tables(PlannerInfo *root)
-{
-	List *tables = NIL;
-
-	for (int i = 1; i < root->simple_rel_array_size; i++)
-	{
-		RelOptInfo *rel = root->simple_rel_array[i];
-
-		if (rel != NULL && rel->rtekind == RTE_RELATION && !bwd_rel_is_removed(rel) &&
-			i != root->parse->resultRelation && bwd_named_table(root, rel) == rel)
-			tables = lappend(tables, rel);
-	}
-	return tables;
-}
-
-bool
-bwd_level_reads_index(PlannerInfo *root)
-{
-	Oid am = bwd_index_am();
-	ListCell *cell;
-
-	foreach(cell, OidIsValid(am) ? bwd_level_tables(root) : NIL)
-		if (bwd_members_have_index(root, lfirst(cell), am))
-			return true;
-	return false;
 }
 
 /* Which of a fragment's relations a table is, or is in.  NULL if they were not listed. */
@@ -134,7 +93,7 @@ record_verdicts(BwdFragment *fragment, List *tables, bool aggregated)
 		const RelOptInfo *rel = lfirst(cell);
 		const BwdFragment *judged = fragment_for(fragment, rel);
 		const char *fix = bwd_advise(judged);
-		bool indexed = bwd_members_have_index(fragment->root, rel, bwd_index_am());
+		bool indexed = bwd_table_has_index(fragment->root, rel, bwd_index_am());
 		MemoryContext planner = MemoryContextSwitchTo(hearing.memory);
 		BwdVerdict *verdict = palloc(sizeof(BwdVerdict));
 

@@ -36,15 +36,6 @@ extern BwdAudience bwd_verdict_audience(void);
 /* Is there an audience, or could a refusal become an error? */
 extern bool bwd_verdict_is_wanted(void);
 
-/* The tables that a query level names: those in FROM, and the branches of a flattened UNION ALL. */
-extern List *bwd_level_tables(PlannerInfo *root);
-
-/* Which of those a table, a partition or a child belongs to. */
-extern RelOptInfo *bwd_named_table(PlannerInfo *root, RelOptInfo *rel);
-
-/* Does the query level read a table with a bwd index, other than the one it writes? */
-extern bool bwd_level_reads_index(PlannerInfo *root);
-
 /*
  * Gives the fragment's refusal as the verdict on each table of its query level.  Raises it as an
  * error if it is "final" and bwd.offload is "require".

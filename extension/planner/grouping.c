@@ -1,5 +1,5 @@
 /*
- * fragment.c
+ * grouping.c
  *	  Takes a query level apart into relations, keys and aggregates, or says why it can't.
  */
 #include "postgres.h"
@@ -8,7 +8,6 @@
 #include "catalog/pg_constraint.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/typcache.h"
@@ -18,68 +17,6 @@
 #include "planner/verdict.h"
 #include "program/program.h"
 #include "translate/constants.h"
-
-/* PostgreSQL lets a leakproof condition that is cheaper than this go before row security. */
-#define CHEAP_OPERATORS 10
-
-bool
-bwd_fragment_keep_refusal(BwdFragment *fragment, const char *reason)
-{
-	if (fragment->refusal == NULL)
-		fragment->refusal = reason;
-	return false;
-}
-
-typedef struct Condition
-{
-	Expr *clause;
-	int level; /* of security; -1 for one that reads no column */
-	Cost cost;
-	int position;
-} Condition;
-
-static int
-compare_conditions(const ListCell *first, const ListCell *second)
-{
-	const Condition *a = lfirst(first);
-	const Condition *b = lfirst(second);
-
-	if (a->level != b->level)
-		return a->level - b->level;
-	if (a->cost != b->cost)
-		return a->cost < b->cost ? -1 : 1;
-	return a->position - b->position;
-}
-
-/* The order decides which rows reach a condition that raises an error. */
-bool
-bwd_fragment_take_filter(BwdFragment *fragment)
-{
-	List *conditions = NIL;
-	ListCell *cell;
-
-	foreach(cell, fragment->input->baserestrictinfo)
-	{
-		RestrictInfo *info = lfirst(cell);
-		Condition *condition = palloc(sizeof(Condition));
-		QualCost cost;
-
-		if (!bwd_allow_expression(fragment, (Node *) info->clause))
-			return false;
-		cost_qual_eval_node(&cost, (Node *) info, fragment->root);
-		*condition = (Condition){info->clause, (int) info->security_level, cost.per_tuple,
-								 foreach_current_index(cell)};
-		if (info->pseudoconstant)
-			condition->level = -1;
-		else if (info->leakproof && cost.per_tuple < CHEAP_OPERATORS * cpu_operator_cost)
-			condition->level = 0;
-		conditions = lappend(conditions, condition);
-	}
-	list_sort(conditions, compare_conditions);
-	foreach(cell, conditions)
-		fragment->filter = lappend(fragment->filter, ((Condition *) lfirst(cell))->clause);
-	return true;
-}
 
 static bool
 add_key(BwdFragment *fragment, Node *key)
