@@ -14,7 +14,6 @@
 #include "executor/agg.h"
 #include "settings.h"
 
-#define ROW_ERROR "a row raises an error, or holds a value beyond the engine's arithmetic"
 #define IMPRECISE "an aggregate is beyond the engine's precision"
 
 typedef struct Execution
@@ -177,7 +176,7 @@ ask_engine(Execution *execution)
 	if (reason != NULL)
 		return reason;
 	if (execution->row_error || execution->imprecise)
-		return execution->row_error ? ROW_ERROR : IMPRECISE;
+		return execution->row_error ? BWD_ROW_ERROR : IMPRECISE;
 	if (execution->disordered)
 		return "the engine sent its groups out of order";
 

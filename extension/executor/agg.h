@@ -21,6 +21,8 @@
 #include "translate/enclosure.h"
 #include "translate/grouping.h"
 
+#define BWD_ROW_ERROR "a row raises an error, or holds a value beyond the engine's arithmetic"
+
 /* The members of custom_private. */
 typedef enum BwdAggPrivate
 {

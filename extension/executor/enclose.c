@@ -14,9 +14,6 @@
 #include "settings.h"
 #include "translate/enclosure.h"
 
-/* No other plan can answer, so lists may be as long as memory sensibly allows. */
-#define MOST_ENTRIES (1 << 26)
-
 typedef struct Execution
 {
 	BwdAggState *state;
@@ -48,7 +45,8 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 	BwdAggState *state = execution->state;
 	BwdTranslator translator = bwd_query_translator(data, program);
 
-	translator.max_entries = translator.max_steps = MOST_ENTRIES;
+	/* No other plan can answer, so no list is too much work. */
+	translator.max_entries = translator.max_steps = BWD_MOST_ENTRIES;
 	translator.for_bounds = true;
 	state->grouping = bwd_grouping_translate(&translator, &execution->tree, execution->keys,
 											 state->sets, execution->aggregates);
@@ -129,7 +127,7 @@ bwd_agg_enclose(BwdAggState *state, bool exact, const BwdEnclosure **enclosure)
 	if (reason != NULL)
 		return reason;
 	if (execution.row_error)
-		return "a row raises an error, or holds a value beyond the engine's arithmetic";
+		return BWD_ROW_ERROR;
 
 	if (execution.ngroups == 0 && state->keys == NIL)
 		bwd_groups_add(state->groups, execution.enclosure->empty, 1);

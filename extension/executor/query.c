@@ -16,8 +16,8 @@
 #include "utils/rel.h"
 
 #include "executor/client.h"
-#include "executor/startup.h"
 #include "executor/query.h"
+#include "executor/startup.h"
 #include "index/visibility.h"
 #include "program/bounds.h"
 #include "settings.h"
@@ -27,7 +27,6 @@
 #define ROWS_PER_STEP 4 /* unless forced: a filter may spare PostgreSQL most calls */
 #define LEAST_ENTRIES 4096
 #define LEAST_FORCED_ENTRIES (1 << 20)
-#define MOST_ENTRIES (1 << 26)
 
 /* PostgreSQL keeps one result of a function at a time, and a list keeps them all. */
 #define LEAST_STRING_ROOM ((size_t) 64 << 20)
@@ -509,15 +508,15 @@ bwd_query_translator(const BwdQueryData *data, BwdProgram *program)
 	uint64 entries = (forced ? LEAST_FORCED_ENTRIES : LEAST_ENTRIES) + ENTRIES_PER_ROW * rows;
 	uint64 steps = forced ? entries : LEAST_ENTRIES + rows / ROWS_PER_STEP;
 	uint64 room = Max(get_hash_memory_limit(), LEAST_STRING_ROOM) +
-				  Min(steps, MOST_ENTRIES) * STRING_BYTES_PER_STEP;
+				  Min(steps, BWD_MOST_ENTRIES) * STRING_BYTES_PER_STEP;
 
 	for (size_t i = 0; i < lengthof(data->dictionaries); i++)
 		room += DICTIONARY_COPIES * bwd_dictionary_size(&data->dictionaries[i]);
 	return (BwdTranslator){.program = program,
 						   .summary = data->summary,
 						   .dictionaries = data->dictionaries,
-						   .max_entries = Min(entries, MOST_ENTRIES),
-						   .max_steps = Min(steps, MOST_ENTRIES),
+						   .max_entries = Min(entries, BWD_MOST_ENTRIES),
+						   .max_steps = Min(steps, BWD_MOST_ENTRIES),
 						   .string_room = (int64) room};
 }
 

@@ -20,6 +20,9 @@
 #include "segment/dictionary.h"
 #include "translate/value.h"
 
+/* The longest list that the backend fills for a Program, as memory sensibly allows. */
+#define BWD_MOST_ENTRIES (1 << 26)
+
 /* Rows of one of the query's relations: a table, a partition, or the output of a plan. */
 typedef struct BwdQueryTable
 {

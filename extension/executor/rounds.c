@@ -20,7 +20,7 @@
 #include "utils/tuplesort.h"
 #include "utils/typcache.h"
 
-#include "executor/scan.h"
+#include "executor/rounds.h"
 #include "translate/order.h"
 
 #define ROUND_GROWTH 8
@@ -33,7 +33,7 @@
  * An entry is the keys, the root TID, the offset of the tuple if that has met every condition
  * already, or else 0, and the projected columns.
  */
-typedef struct BwdRounds
+struct BwdRounds
 {
 	BwdScanState *scan;
 	List *keys; /* ExprStates */
@@ -52,7 +52,7 @@ typedef struct BwdRounds
 	uint64 yielded;
 	TupleTableSlot *after; /* empty in the first round */
 	TupleTableSlot *until; /* empty in the last */
-} BwdRounds;
+};
 
 static void
 add_key(BwdRounds *rounds, TupleDesc shape, int key, Oid type, Oid collation, int flags)
@@ -302,7 +302,7 @@ bool
 bwd_rounds_next(BwdRounds *rounds)
 {
 	if (rounds->sort == NULL)
-		begin_round(rounds, (uint32) bwd_scan_first_ask(rounds->scan));
+		begin_round(rounds, (uint32) rounds->scan->first_ask);
 	for (;;)
 	{
 		while (next_entry(rounds))

@@ -1,9 +1,6 @@
 /*
  * scan.c
  *	  Runs a BwdScan.
- *
- * A row that the engine has not judged meets all the conditions in PostgreSQL's order, so that row
- * security and guards against errors work as they do in a sequential scan.
  */
 #include "postgres.h"
 
@@ -14,10 +11,10 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
-#include "pgstat.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "executor/rounds.h"
 #include "executor/scan.h"
 #include "settings.h"
 
@@ -97,6 +94,7 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	state->scrolls = (eflags & EXEC_FLAG_BACKWARD) != 0;
 	state->projects = boolVal(bwd_scan_private(state, BWD_SCAN_PROJECTS)) && !state->scrolls;
 	state->projected = state->projects ? bwd_scan_private(state, BWD_SCAN_PROJECTED) : NIL;
+	state->first_ask = floatVal(bwd_scan_private(state, BWD_SCAN_FIRST_ASK));
 	state->memory = AllocSetContextCreate(CurrentMemoryContext, "BwdScan", ALLOCSET_DEFAULT_SIZES);
 	state->evaluator.context = node->ss.ps.ps_ExprContext;
 	prepare_expressions(state);
@@ -140,76 +138,8 @@ start_execution(BwdScanState *state)
 	MemoryContextSwitchTo(caller);
 
 	if (state->rounds == NULL)
-		bwd_row_stream_start(state->stream,
-							 (BwdStreamPass){bwd_scan_first_ask(state), !state->projects});
+		bwd_row_stream_start(state->stream, (BwdStreamPass){state->first_ask, !state->projects});
 	state->started = true;
-}
-
-/* Returns the first of the conditions that the row fails, or NULL. */
-static inline ExprState *
-find_failure(BwdScanState *state, List *conditions, TupleTableSlot *slot)
-{
-	ExprContext *context = state->node.ss.ps.ps_ExprContext;
-	ListCell *cell;
-
-	context->ecxt_scantuple = slot;
-	foreach(cell, conditions)
-		if (!ExecQual(lfirst(cell), context))
-			return lfirst(cell);
-	return NULL;
-}
-
-static inline bool
-meets(BwdScanState *state, List *conditions)
-{
-	ExprState *failure = find_failure(state, conditions, state->node.ss.ss_ScanTupleSlot);
-
-	if (failure != NULL && state->node.ss.ps.instrument != NULL &&
-		list_member_ptr(state->remaining, failure))
-		InstrCountFiltered1(state, 1);
-	return failure == NULL;
-}
-
-bool
-bwd_scan_complete(BwdScanState *state, ItemPointerData root)
-{
-	TupleTableSlot *slot = state->node.ss.ss_ScanTupleSlot;
-
-	state->tid_is_root = state->projects;
-	if (state->projects)
-	{
-		slot->tts_tid = root;
-		slot->tts_tableOid = RelationGetRelid(state->source.table.heap);
-	}
-	else
-	{
-		bwd_fetcher_store(state->fetcher, root, slot);
-		pgstat_count_heap_fetch(state->source.table.index);
-		state->totals.fetches++;
-	}
-	return meets(state, state->remaining);
-}
-
-bool
-bwd_scan_take(BwdScanState *state, const BwdCandidate *candidate)
-{
-	TupleTableSlot *slot = state->node.ss.ss_ScanTupleSlot;
-
-	if (candidate->tuple != NULL)
-	{
-		state->tid_is_root = false;
-		ExecStoreBufferHeapTuple(candidate->tuple, slot, candidate->buffer);
-		return meets(state, candidate->passes ? state->remaining : state->conditions);
-	}
-	if (state->projects)
-	{
-		MemoryContext caller =
-			MemoryContextSwitchTo(state->node.ss.ps.ps_ExprContext->ecxt_per_tuple_memory);
-
-		bwd_row_stream_decode(state->stream, candidate, slot);
-		MemoryContextSwitchTo(caller);
-	}
-	return bwd_scan_complete(state, candidate->root);
 }
 
 static bool
@@ -273,9 +203,7 @@ access_row(ScanState *scan)
 static bool
 recheck_row(ScanState *scan, TupleTableSlot *slot)
 {
-	BwdScanState *state = (BwdScanState *) scan;
-
-	return find_failure(state, state->conditions, slot) == NULL;
+	return bwd_scan_recheck((BwdScanState *) scan, slot);
 }
 
 static TupleTableSlot *

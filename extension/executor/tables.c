@@ -24,8 +24,7 @@ find_in_range_table(EState *estate, Oid table)
 	elog(ERROR, "relation %u is not in the range table", table);
 }
 
-/* Returns the tables that are left.  The planner renumbers no range table index in our private
- * data. */
+/* Returns the tables that are left. */
 static Bitmapset *
 start_pruning(BwdTables *tables, PlanState *node, List *description)
 {
@@ -42,6 +41,7 @@ start_pruning(BwdTables *tables, PlanState *node, List *description)
 	if (info == NULL)
 		return bms_add_range(NULL, 0, ntables - 1);
 
+	/* The planner renumbers no range table index in our private data. */
 	foreach(hierarchy, info->prune_infos)
 		foreach(level, lfirst(hierarchy))
 			lfirst_node(PartitionedRelPruneInfo, level)->rtindex =
