@@ -281,6 +281,13 @@ SELECT same($$SELECT i,
     (SELECT count(*) FROM sale WHERE store NOT IN (SELECT id FROM store WHERE region = i))
     FROM generate_series(0, 3) i$$, offload => 'force');
 
+-- A subquery does not run while a constant guards it.
+SELECT try_each('SELECT p, (SELECT %s) FROM unnest(ARRAY[''1'', ''all'', ''2'']) p', $$
+    count(*) FROM sale WHERE p = 'all' OR store IN (SELECT id FROM store WHERE region = p::int);
+    count(*) FILTER (WHERE p <> 'all' AND store NOT IN (SELECT id FROM store WHERE region = p::int)) FROM sale;
+    sum(CASE WHEN p <> 'all' THEN (SELECT area FROM store WHERE id = s.store AND region = p::int) END) FROM sale s;
+    count(*) FROM sale s WHERE p = 'all' OR EXISTS (SELECT FROM store WHERE id = s.store AND region = p::int) $$);
+
 -- PostgreSQL answers some loops, with the same subquery as the engine in the others.
 SELECT same($$SELECT i, (SELECT count(*) FROM sale WHERE price NOT IN
     (SELECT CASE WHEN i % 2 = 0 THEN 'NaN' ELSE id + i::numeric END FROM region))

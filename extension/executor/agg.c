@@ -150,7 +150,7 @@ receive(const BwdInt *groups, size_t count, void *context)
 		bwd_groups_add(state->groups, groups, count);
 }
 
-/* Takes the execution's tree and keys as planned.  Returns NULL, or why there is no answer. */
+/* Takes the tree, keys and aggregates as planned.  Returns NULL, or why there is no answer. */
 static const char *
 ask_engine(Execution *execution)
 {
@@ -163,14 +163,11 @@ ask_engine(Execution *execution)
 					  .receive = receive,
 					  .context = execution};
 	BwdQueryReport report;
-	const char *reason =
-		bwd_joins_prepare(state->joins, &state->evaluator, &execution->tree, &query);
+	const char *reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution->tree,
+										   &execution->keys, &execution->aggregates, &query);
 
 	if (reason != NULL)
 		return reason;
-	execution->keys = (List *) bwd_evaluate_constants(&state->evaluator, (Node *) execution->keys);
-	execution->aggregates =
-		(List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->aggregates);
 	execution->cull = evaluate_cull(state);
 	reason = bwd_query_run(&query, &report);
 	if (reason != NULL)
@@ -192,7 +189,7 @@ static bool
 group_for_all_loops(BwdAggState *state)
 {
 	BwdDecorrelation *d = state->decorrelation;
-	Execution execution = {state, state->joins->tree, d->keys};
+	Execution execution = {state, state->joins->tree, d->keys, state->aggregates};
 	MemoryContext caller = MemoryContextSwitchTo(state->memory);
 	bool kept;
 
@@ -272,7 +269,7 @@ start_loop(BwdAggState *state)
 		return;
 	}
 	caller = MemoryContextSwitchTo(state->memory);
-	reason = ask_engine(&(Execution){state, state->joins->tree, state->keys});
+	reason = ask_engine(&(Execution){state, state->joins->tree, state->keys, state->aggregates});
 	MemoryContextSwitchTo(caller);
 	state->phase = BWD_AGG_EMITTING;
 	if (reason != NULL)

@@ -98,22 +98,18 @@ ask_engine(Execution *execution, BwdQuery *query)
 const char *
 bwd_agg_enclose(BwdAggState *state, bool exact, const BwdEnclosure **enclosure)
 {
-	Execution execution = {state, state->joins->tree};
+	Execution execution = {state, state->joins->tree, state->keys, state->aggregates, exact};
 	BwdQuery query = {.snapshot = state->node.ss.ps.state->es_snapshot,
 					  .max_device_bits = bwd_max_device_bits,
 					  .wait = bwd_offload >= BWD_OFFLOAD_FORCE,
 					  .translate = translate,
 					  .receive = receive,
 					  .context = &execution};
-	const char *reason =
-		bwd_joins_prepare(state->joins, &state->evaluator, &execution.tree, &query);
+	const char *reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution.tree,
+										   &execution.keys, &execution.aggregates, &query);
 
 	if (reason != NULL)
 		return reason;
-	execution.keys = (List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->keys);
-	execution.aggregates =
-		(List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->aggregates);
-	execution.exact = exact;
 
 	/* With no plan to fall back on, an engine that is slow to start is worth waiting for. */
 	reason = ask_engine(&execution, &query);

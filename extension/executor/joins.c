@@ -8,6 +8,7 @@
 
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 
 #include "executor/joins.h"
 
@@ -110,41 +111,58 @@ evaluate_driver(BwdEvaluator *evaluator, BwdJoinTree *tree)
 	return !evaluator->unreached;
 }
 
-static bool
-evaluate_tree(BwdEvaluator *evaluator, BwdJoinTree *tree)
+static void
+evaluate_relation(BwdEvaluator *evaluator, BwdRelation *relation, bool is_read)
 {
-	bool has_rows = evaluate_driver(evaluator, tree);
+	if (!is_read)
+	{
+		relation->filter = list_make1(makeBoolConst(false, false));
+		relation->before = relation->condition = relation->after = NIL;
+	}
+	else if (relation->role != BWD_ROLE_DRIVER)
+	{
+		relation->filter = bwd_evaluate_filter(evaluator, relation->filter);
+		relation->before = bwd_evaluate_filter(evaluator, relation->before);
+		relation->condition = bwd_evaluate_filter(evaluator, relation->condition);
+		relation->after = bwd_evaluate_filter(evaluator, relation->after);
+	}
+	evaluator->unreached = !is_read;
+	relation->keys = (List *) bwd_evaluate_constants(evaluator, (Node *) relation->keys);
+}
 
+/* A walker. */
+static bool
+reads_mark(Node *expr, BwdRelation *relation)
+{
+	if (expr != NULL && IsA(expr, Var))
+		return ((Var *) expr)->varattno == relation->mark;
+	return expression_tree_walker(expr, reads_mark, relation);
+}
+
+/* PostgreSQL never runs a subquery that a constant guards, as in "$1 = 'all' OR x IN (...)". */
+static bool
+is_guarded(BwdJoinTree *tree, BwdRelation *subquery, List *outputs)
+{
 	for (int i = 0; i < tree->nrelations; i++)
 	{
-		BwdRelation *relation = &tree->relations[i];
+		const BwdRelation *other = &tree->relations[i];
 
-		if (!has_rows)
-		{
-			relation->filter = list_make1(makeBoolConst(false, false));
-			relation->before = relation->condition = relation->after = NIL;
-		}
-		else if (i > 0)
-		{
-			relation->filter = bwd_evaluate_filter(evaluator, relation->filter);
-			relation->before = bwd_evaluate_filter(evaluator, relation->before);
-			relation->condition = bwd_evaluate_filter(evaluator, relation->condition);
-			relation->after = bwd_evaluate_filter(evaluator, relation->after);
-		}
-		evaluator->unreached = !has_rows;
-		relation->keys = (List *) bwd_evaluate_constants(evaluator, (Node *) relation->keys);
+		if (reads_mark(
+				(Node *) list_make4(other->filter, other->keys, other->condition, other->after),
+				subquery))
+			return false;
 	}
-	return has_rows;
+	return !reads_mark((Node *) outputs, subquery);
 }
 
 static const char *
-add_input(BwdJoinInput *input, int relation, bool has_rows, BwdQuery *query)
+add_input(BwdJoinInput *input, int relation, bool is_read, BwdQuery *query)
 {
 	const char *reason;
 
 	if (input->sent.plan == NULL)
 		return bwd_tables_choose(&input->tables, relation, query);
-	if (!has_rows)
+	if (!is_read)
 		return NULL;
 	reason = bwd_sent_pack(&input->sent);
 	bwd_tables_add(query, &(BwdQueryTable){.packed = input->sent.segments}, relation);
@@ -152,16 +170,29 @@ add_input(BwdJoinInput *input, int relation, bool has_rows, BwdQuery *query)
 }
 
 const char *
-bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree, BwdQuery *query)
+bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree, List **keys,
+				  List **aggregates, BwdQuery *query)
 {
+	bool has_rows = evaluate_driver(evaluator, tree);
 	const char *reason = NULL;
-	bool has_rows = evaluate_tree(evaluator, tree);
+
+	evaluator->unreached = !has_rows;
+	*keys = (List *) bwd_evaluate_constants(evaluator, (Node *) *keys);
+	*aggregates = (List *) bwd_evaluate_constants(evaluator, (Node *) *aggregates);
 
 	query->ncolumns = list_length(tree->columns);
 	query->inner_relations = tree->nrelations - 1;
 	memcpy(query->relation_of, tree->relation_of, sizeof(query->relation_of));
 	for (int i = 0; i < tree->nrelations && reason == NULL; i++)
-		reason = add_input(&joins->inputs[i], i, has_rows, query);
+	{
+		BwdRelation *relation = &tree->relations[i];
+		bool is_read = has_rows && !(bwd_role_is_subquery(relation->role) &&
+									 is_guarded(tree, relation, list_make2(*keys, *aggregates)));
+
+		evaluate_relation(evaluator, relation, is_read);
+		reason = add_input(&joins->inputs[i], i, is_read, query);
+	}
+	evaluator->unreached = !has_rows;
 	return reason;
 }
 

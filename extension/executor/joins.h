@@ -51,11 +51,11 @@ typedef struct BwdJoins
 extern BwdJoins *bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflags);
 
 /*
- * Evaluates the constants in a copy of the tree, runs the plans, and gives the query its columns
- * and tables.  Returns a refusal, or NULL.
+ * Evaluates the constants in a copy of the tree and in the two lists, runs the plans, and gives the
+ * query its columns and tables.  Returns a refusal, or NULL.
  */
 extern const char *bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree,
-									 BwdQuery *query);
+									 List **keys, List **aggregates, BwdQuery *query);
 
 extern void bwd_joins_note_answer(BwdJoins *joins, const BwdQuery *query,
 								  const BwdOutcome *outcome);
