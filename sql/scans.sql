@@ -81,6 +81,14 @@ CREATE TABLE queries AS SELECT * FROM unnest(ARRAY[
     'SELECT id FROM t ORDER BY id DESC LIMIT 20000']) AS query;
 SELECT query || E'\n    ' || scanned(query) FROM queries;
 
+-- An order is not computed for the rows that a join removes.
+CREATE TABLE nonzero AS SELECT i AS a FROM generate_series(1, 999) i;
+SET enable_sort = off;
+SELECT listed(query, 'force') = listed(query, 'off') AS same
+FROM (VALUES ('SELECT id FROM t JOIN nonzero USING (a) ORDER BY 1000 / t.a, id LIMIT 3')) v (query);
+RESET enable_sort;
+DROP TABLE nonzero;
+
 -- The heap is read only for columns that the index lacks, and no further than LIMIT needs.
 \set counts '''Packed Rows'', ''Segments Skipped'', ''Heap Pages Checked'', ''Unpacked Rows'', ''Heap Fetches'', ''Engine Calls'''
 SELECT shown('SELECT id, s FROM t WHERE a = 1', :counts);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "utils/typcache.h"
@@ -66,6 +67,11 @@ make_order_term(BwdFragment *table, PathKey *pathkey)
 	if (term == NULL || exprCollation((Node *) term->expr) != class->ec_collation ||
 		lookup_type_cache(exprType((Node *) term->expr), TYPECACHE_BTREE_OPFAMILY)->btree_opf !=
 			pathkey->pk_opfamily)
+		return NULL;
+
+	/* PostgreSQL would compute it only for the rows that a join leaves, so it must not fail. */
+	if (bms_membership(table->root->all_baserels) == BMS_MULTIPLE &&
+		contain_leaked_vars((Node *) term->expr))
 		return NULL;
 	term->pathkey = pathkey;
 	term->flags = (bwd_pathkey_descends(pathkey) ? BWD_ORDER_DESC : 0) |
