@@ -380,6 +380,11 @@ RESET bwd.offload;
 DROP OWNED BY regress_bwd_clerk;
 DROP ROLE regress_bwd_clerk;
 
+-- A sent relation's own error says where it arose.
+SET bwd.offload = require;
+SELECT count(*) FROM sale s JOIN generate_series(0, 3) g ON g = s.store AND 1 / g > 0;
+RESET bwd.offload;
+
 -- On the device
 \i sql/include/on_device.sql
 SELECT same('SELECT t.region, count(*), sum(s.price * t.area) FROM sale s JOIN store t ON t.id = s.store

@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from itertools import product
 
 import psycopg
 from psycopg import pq
@@ -28,6 +29,9 @@ EPSILON = {types["float4"].oid: 2.0**-23, types["float8"].oid: 2.0**-52}
 # Besides class 22, bad data: a pattern or a comparison that the collation doesn't allow.
 DATA_ERRORS = ("22", "0A000", "42P21", "42P22")
 
+# PostgreSQL's own nodes raised it, in a relation that docs/joins.md says is read to its end.
+SENT_CONTEXT = "reading the whole of a joined relation"
+
 # Each makes PostgreSQL compute other rows, or compute them in another order.
 OTHER_PLANS = (
     ("enable_indexscan", "enable_bitmapscan", "enable_partition_pruning"),
@@ -43,6 +47,7 @@ class Answer:
     rows: list[Row] = field(default_factory=list)
     sqlstate: str | None = None
     message: str = ""
+    context: str = ""
 
     def __str__(self) -> str:
         return f"{self.sqlstate} {self.message}" if self.sqlstate else f"{len(self.rows)} rows"
@@ -65,7 +70,8 @@ def run(connection: psycopg.Connection, query: Query, offload: str, bits: int = 
             )
         elif result.status == pq.ExecStatus.FATAL_ERROR:
             error = psycopg.errors.error_from_result(result)
-            answer = Answer(sqlstate=error.sqlstate, message=error.diag.message_primary or "")
+            message, context = error.diag.message_primary or "", error.diag.context or ""
+            answer = Answer(sqlstate=error.sqlstate, message=message, context=context)
             connection.execute("ROLLBACK")
     return answer
 
@@ -176,10 +182,11 @@ class Judge:
         errors = [error for error in (self.stock.sqlstate, answer.sqlstate) if error]
         if not self.query.skips_rows or not all(error.startswith(DATA_ERRORS) for error in errors):
             return False
-        if self.stock.sqlstate:
+        if self.stock.sqlstate or SENT_CONTEXT in answer.context:
             return True
-        for settings in OTHER_PLANS:
+        for limit, settings in product((8, 1), OTHER_PLANS):
             off = "".join(f"SET LOCAL {name} = off; " for name in settings)
+            off += f"SET LOCAL join_collapse_limit = {limit}; "
             if self.ask(off + (self.query.ranked or self.query.sql)).sqlstate:
                 return True
         return False
