@@ -19,6 +19,7 @@
 #include "planner/stagecost.h"
 #include "planner/subplans.h"
 #include "planner/tablecost.h"
+#include "program/thresholds.h"
 
 #define LOOKUPS_PER_OPERATOR 8 /* the engine makes in the time of one of PostgreSQL's operators */
 #define INSERTS_PER_OPERATOR 2 /* of an inner row into what it is looked up in */
@@ -29,11 +30,6 @@
 #define CLEARLY_CHEAPER 20000 /* tuples */
 #define LEAST_SHARE 0.2		  /* of a look-up's cost, that a row costs which is already rejected */
 #define CAUTION 2.5			  /* how much more than their time these prices come to, at the least */
-
-/* The limits of engine/joins/joins.c and engine/joins/probe.h. */
-#define MOST_PASSES 64
-#define MOST_KEYLESS_PASSES 4096
-#define MOST_TRIED_ENTRIES 32
 
 static Cost
 cost_sending(Cost plan, double rows, int ncolumns)
@@ -161,7 +157,7 @@ count_tries(const BwdJoined *joined, double entries)
 	if (condition == NIL || joined->clauses.role == BWD_ROLE_RIGHT ||
 		(bwd_role_is_semi(joined->clauses.role) && comparison != 0 && comparison != COMPARE_EQ))
 		return 1;
-	return entries > MOST_TRIED_ENTRIES ? INFINITY : entries;
+	return entries > BWD_MAX_TRIED_ENTRIES ? INFINITY : entries;
 }
 
 /* The share of its parent's rows that a relation and those below it are likely to leave. */
@@ -220,7 +216,7 @@ cost_looking_up(const BwdFragment *fragment, bool *repeats)
 		pass += rows * (Max(list_length(joined->clauses.keys), 1) + tries - 1) * cpu_operator_cost /
 				LOOKUPS_PER_OPERATOR;
 	}
-	if (passes / keyless > MOST_PASSES || passes > MOST_KEYLESS_PASSES)
+	if (passes / keyless > BWD_MAX_JOIN_PASSES || passes > BWD_MAX_KEYLESS_PASSES)
 		return INFINITY;
 	return passes * pass + (passes - 1) * PASS_TUPLES * cpu_tuple_cost;
 }

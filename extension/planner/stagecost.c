@@ -12,14 +12,13 @@
 #include "utils/selfuncs.h"
 
 #include "planner/stagecost.h"
+#include "program/thresholds.h"
 
 #define PASS_TUPLES 2000	 /* that PostgreSQL scans while the engine starts and ends a pass */
 #define INTERPRETED 6		 /* times slower is a set's pass, until it has a kernel */
 #define PASSES_PER_RANKING 3 /* over the rows, to find a value's percentiles */
 #define FOLDS_PER_OPERATOR 2 /* of one group into another, in the engine */
 #define SORTING_OPERATORS 4	 /* that PostgreSQL spends on a row of such a sort, at least */
-#define ROWS_PER_KEPT 64	 /* for each group of a set that others are rolled up from */
-#define ALWAYS_KEPT 4096
 
 static double
 count_groups(const BwdFragment *fragment, List *keys)
@@ -71,7 +70,7 @@ cost_sets(const BwdFragment *fragment, Cost pass)
 	double finest = count_groups(fragment, fragment->keys);
 	Cost each = finest * cpu_operator_cost / FOLDS_PER_OPERATOR;
 
-	if (finest > ALWAYS_KEPT + fragment->input->rows / ROWS_PER_KEPT)
+	if (finest > BWD_MAX_ROLLED_UP_GROUPS(fragment->input->rows))
 		each += pass * INTERPRETED;
 	return (list_length(fragment->sets) - 1) * each;
 }

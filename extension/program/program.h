@@ -89,6 +89,13 @@ typedef struct BwdRange
 	BwdInt max;
 } BwdRange;
 
+/* From its least value to its greatest, which may be more than a BwdInt holds. */
+static inline BwdUInt
+bwd_range_span(BwdRange range)
+{
+	return (BwdUInt) range.max - (BwdUInt) range.min;
+}
+
 typedef struct BwdNode
 {
 	int32_t op; /* a BwdOp */

@@ -158,7 +158,7 @@ among_codes(BwdTranslator *t, BwdRef node, BwdInt *codes, int count)
 {
 	BwdRange range = bwd_bounds(t, node);
 
-	if ((BwdUInt) range.max - (BwdUInt) range.min < MAX_FLAGS)
+	if (bwd_range_span(range) < MAX_FLAGS)
 	{
 		BwdList list = {.length = (uint32) (range.max - range.min + 1),
 						.index = bwd_subtract(t, node, bwd_given(t, range.min))};

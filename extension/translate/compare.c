@@ -92,7 +92,7 @@ wide_numeric_codes(BwdTranslator *t, const BwdValue *value, Datum constant)
 		return single_code(-FAR_AWAY);
 	while (range.min < range.max)
 	{
-		BwdInt middle = range.max - (BwdInt) (((BwdUInt) range.max - (BwdUInt) range.min) / 2);
+		BwdInt middle = range.max - (BwdInt) (bwd_range_span(range) / 2);
 
 		if (compare_code(value, middle, constant) <= 0)
 			range.min = middle;

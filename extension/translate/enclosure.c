@@ -214,7 +214,7 @@ prepare_average(BwdTranslator *t, BwdEnclosed *part)
 	BwdRef value = floating ? t->program->accumulators[output->main].value : output->value->value;
 	BwdRange range = part->range = bwd_bounds(t, value);
 
-	part->least = (BwdUInt) range.max - (BwdUInt) range.min > PG_UINT64_MAX
+	part->least = bwd_range_span(range) > PG_UINT64_MAX
 					  ? BWD_NO_SLOT
 					  : bwd_accumulator(t->program, BWD_FOLD_MIN, value, condition);
 	if (floating)

@@ -20,7 +20,7 @@ low_mask(int bits)
 static int
 range_bits(BwdRange range)
 {
-	return bwd_bit_width((BwdUInt) range.max - (BwdUInt) range.min);
+	return bwd_bit_width(bwd_range_span(range));
 }
 
 /*

@@ -52,7 +52,7 @@ finish_frame(BwdSlab *slab, int stream)
 	BwdFrame *frame = &slab->frames[stream];
 
 	if (frame->step != 0)
-		frame->max_code = ((BwdUInt) frame->range.max - (BwdUInt) frame->range.min) / frame->step;
+		frame->max_code = bwd_range_span(frame->range) / frame->step;
 	frame->width = bwd_bit_width(frame->max_code);
 	frame->common = frame->range;
 	for (uint32_t segment = 0; segment < slab->nsegments; segment++)
@@ -113,7 +113,7 @@ fit_frame(BwdSlab *slab, int stream)
 	}
 
 	/* A code times the step must fit a signed integer, or else there must be no step. */
-	if ((BwdUInt) frame->range.max - (BwdUInt) frame->range.min > BWD_INT_MAX)
+	if (bwd_range_span(frame->range) > BWD_INT_MAX)
 		frame->step = 1;
 	finish_frame(slab, stream);
 }

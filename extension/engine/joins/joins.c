@@ -21,13 +21,9 @@
 /* Past so many passes an intersection is tried instead, and then subtotals. */
 #define CHEAP_PASSES 4
 
-/* So many cost about what PostgreSQL's one does.  A small relation may have more. */
-#define MAX_PASSES 64
+/* A small relation may have more than BWD_MAX_JOIN_PASSES. */
 #define MAX_ROWS_IN_PASSES (1 << 26)
 #define ROWS_PER_START 16384
-
-/* Without keys PostgreSQL too tries every pair. */
-#define MAX_KEYLESS_PASSES 4096
 
 #define MAX_JOINED_ROWS (UINT64_C(1) << 60)
 
@@ -103,10 +99,10 @@ check_limits(const BwdJoining *joining, int relation)
 	{
 		const BwdInner *inner = &joining->inners[child];
 
-		if (passes <= MAX_KEYLESS_PASSES && inner->join->nkeys == 0 && !inner->join->semi)
+		if (passes <= BWD_MAX_KEYLESS_PASSES && inner->join->nkeys == 0 && !inner->join->semi)
 			keyed /= inner->fan;
 	}
-	if (keyed > MAX_PASSES && passes > MAX_ROWS_IN_PASSES / (rows + ROWS_PER_START))
+	if (keyed > BWD_MAX_JOIN_PASSES && passes > MAX_ROWS_IN_PASSES / (rows + ROWS_PER_START))
 		bwd_fail(BWD_FAILURE_LIMIT, "the inner keys of a join repeat too often");
 	if (bwd_probe_rows(joining, relation) > MAX_JOINED_ROWS)
 		bwd_fail(BWD_FAILURE_LIMIT, "a join has too many rows");

@@ -39,8 +39,7 @@ is_cheap(BwdOp op)
 static BwdLineage
 trace_node(const BwdJoining *joining, const BwdNode *node)
 {
-	BwdLineage lineage = {.bits =
-							  bwd_bit_width((BwdUInt) node->range.max - (BwdUInt) node->range.min),
+	BwdLineage lineage = {.bits = bwd_bit_width(bwd_range_span(node->range)),
 						  .varies = node->op == BWD_OP_ARGUMENT || node->op == BWD_OP_ANY ||
 									node->op == BWD_OP_MATCHED || node->op == BWD_OP_LOOKUP};
 	uint32_t a = joining->lineage[node->operands[0]].needs;

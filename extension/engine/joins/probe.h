@@ -9,9 +9,7 @@
 #define BWD_ENGINE_PROBE_H
 
 #include "engine/joins/joining.h"
-
-/* Whether any of a key's entries meets a condition is spelled out for each, up to so many. */
-#define BWD_MAX_TRIED_ENTRIES 32
+#include "program/thresholds.h"
 
 typedef struct BwdMatch
 {

@@ -195,7 +195,7 @@ suits_bitmaps(const BwdProgram *program, BwdRef value, uint64_t rows)
 			 (accumulator.value != value && !is_constant(program, accumulator.value))))
 			return false;
 	}
-	return (BwdUInt) range.max - (BwdUInt) range.min < SPAN_PER_ROW * rows + ALWAYS_DENSE;
+	return bwd_range_span(range) < SPAN_PER_ROW * rows + ALWAYS_DENSE;
 }
 
 /* BWD_TRUE for the condition that the filter was last restricted by. */

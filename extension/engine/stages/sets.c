@@ -14,10 +14,8 @@
 #include "engine/stages/picks.h"
 #include "program/operation.h"
 #include "program/pick.h"
+#include "program/thresholds.h"
 
-/* A group costs as much to roll up as a pass spends on this many rows. */
-#define ROWS_PER_GROUP 64
-#define ALWAYS_KEPT 4096
 #define MOST_KEPT (1 << 18) /* sorted within a fraction of a second */
 
 #define BATCH_NUMBERS 4096
@@ -74,7 +72,7 @@ has_few_groups(const Sets *sets)
 	{
 		BwdRange range = bwd_range(program, program->keys[key]);
 
-		groups *= (double) ((BwdUInt) range.max - (BwdUInt) range.min) + 1;
+		groups *= (double) bwd_range_span(range) + 1;
 	}
 	return groups <= (double) sets->few;
 }
@@ -259,7 +257,7 @@ run_set(Sets *sets, Set *set, BwdProgram *scratch)
 void
 bwd_sets_run(BwdRequest *request, const BwdProgram *program, BwdSink sink)
 {
-	uint64_t few = request->summary->rows / ROWS_PER_GROUP + ALWAYS_KEPT;
+	uint64_t few = BWD_MAX_ROLLED_UP_GROUPS(request->summary->rows);
 	BwdProgram *scratch = bwd_arena_allocate(&request->arena, sizeof(BwdProgram));
 	Sets *sets = bwd_arena_allocate(&request->arena, sizeof(Sets));
 
