@@ -1,9 +1,8 @@
 /*
  * intersect.cl
- *	  Intersects a batch of tuples of sorted lists.  extension/engine/intersection/lists.h describes
- *the data.
+ *	  Intersects a batch of tuples of sorted lists.
  *
- * The engine defines:
+ * extension/engine/intersection/lists.h describes the data.  The engine defines:
  *
  *	LISTS			lists to a tuple
  *	EACH_ARRAY(X)	X(0) X(1) and so on, for each of those
@@ -23,19 +22,19 @@ typedef struct List
 {
 	__global const long *values;
 	__global const long *weights;
-	__global const uint *sieve;
+	__global const uint *bloom;
 	uint number; /* in the tuple */
 	uint first;
 	uint end;
 } List;
 
 INLINE bool
-passes_sieve(List list, long value)
+passes_bloom(List list, long value)
 {
 	const ulong hash = (ulong) value * 0x9e3779b97f4a7c15ul;
 	const uint bits = 1u << (hash >> 27 & 31) | 1u << (hash >> 22 & 31);
 
-	return (bits & ~list.sieve[list.first + ((hash >> 32) * (list.end - list.first) >> 32)]) == 0;
+	return (bits & ~list.bloom[list.first + ((hash >> 32) * (list.end - list.first) >> 32)]) == 0;
 }
 
 /* All ones if a is below b.  A CPU's compiler would make a branch of a comparison in a search. */
@@ -69,7 +68,7 @@ find_all(const List *lists, long value, uint *positions)
 {
 	EACH_LIST(list, 1)
 	{
-		if (lists[list].sieve && !passes_sieve(lists[list], value))
+		if (lists[list].bloom && !passes_bloom(lists[list], value))
 			return false;
 		if ((positions[list] = search_list(lists[list], value)) == NOT_FOUND)
 			return false;
@@ -103,12 +102,12 @@ intersect_tuple(const List *lists, __global uint *matches)
 }
 
 #define DECLARE(n)                                                                                 \
-	__global const long *values##n, __global const long *weights##n, __global const uint *sieve##n,
-#define PASS(n) values##n, weights##n, sieve##n,
+	__global const long *values##n, __global const long *weights##n, __global const uint *bloom##n,
+#define PASS(n) values##n, weights##n, bloom##n,
 #define CHOOSE(n)                                                                                  \
 	lists[list].values = number == n ? values##n : lists[list].values;                             \
 	lists[list].weights = number == n ? weights##n : lists[list].weights;                          \
-	lists[list].sieve = number == n ? sieve##n : lists[list].sieve;
+	lists[list].bloom = number == n ? bloom##n : lists[list].bloom;
 
 /* The lead changes places with the first, so that all work-items run the same code. */
 INLINE void
@@ -132,9 +131,9 @@ prefetch_lists(const List *lists)
 	for (int line = 0; line < LINES_AHEAD; line++)
 	{
 		__builtin_prefetch((const void *) (size_t) (lists[0].values + lists[0].first + line * 8));
-		if (lists[1].sieve)
+		if (lists[1].bloom)
 			__builtin_prefetch(
-				(const void *) (size_t) (lists[1].sieve + lists[1].first + line * 16));
+				(const void *) (size_t) (lists[1].bloom + lists[1].first + line * 16));
 	}
 #endif
 }

@@ -10,8 +10,8 @@
  *	CAS64		1 if it needs a 64-bit compare-and-swap
  *
  * A generated kernel's "input" is an array of longs that starts with the fields below.
- * extension/engine/offload/offload.c writes it, and extension/segment/pack.h explains blocks, lanes
- *and steps.
+ * extension/engine/offload/offload.c writes it.  extension/segment/pack.h explains blocks, lanes
+ * and steps.
  */
 #define INPUT_NSPANS 0
 #define INPUT_SPANS 1		/* where the BwdSpans start */
@@ -134,6 +134,19 @@ INLINE u32
 set_step(u32 steps, int step, truth condition)
 {
 	return condition ? steps | 1u << step : steps;
+}
+
+/* PoCL's popcount() takes a vector apart. */
+INLINE u32
+count_bits(u32 bits)
+{
+#if VECTOR == 1
+	return popcount(bits);
+#else
+	bits -= bits >> 1 & 0x55555555u;
+	bits = (bits & 0x33333333u) + (bits >> 2 & 0x33333333u);
+	return (bits + (bits >> 4) & 0x0f0f0f0fu) * 0x01010101u >> 24;
+#endif
 }
 
 /* A work-item's words of one block of a plane. */

@@ -117,19 +117,6 @@ gather(__global const uint *table, uint length, int log_bits, i32 index)
 	return to_i32(word >> (to_u32(index) << log_bits) & 0xffffffffu >> (32 - (1 << log_bits)));
 }
 
-/* PoCL's popcount() takes a vector apart. */
-INLINE u32
-count_bits(u32 bits)
-{
-#if VECTOR == 1
-	return popcount(bits);
-#else
-	bits -= bits >> 1 & 0x55555555u;
-	bits = (bits & 0x33333333u) + (bits >> 2 & 0x33333333u);
-	return (bits + (bits >> 4) & 0x0f0f0f0fu) * 0x01010101u >> 24;
-#endif
-}
-
 INLINE i32
 rank(__global const uint *bitmap, uint length, i32 index)
 {

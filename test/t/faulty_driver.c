@@ -17,8 +17,8 @@
 #define REAL(function) ((__typeof__(&function)) dlsym(RTLD_NEXT, #function))
 
 /* In the order created, which is that of the devices in use. */
-static cl_command_queue queues[8];
-static int nqueues;
+static cl_context contexts[8];
+static int ncontexts;
 
 /* The number in the fault's file, or -1. */
 static long
@@ -91,11 +91,14 @@ clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_g
 	return status;
 }
 
-cl_command_queue
-clCreateCommandQueue(cl_context context, cl_device_id device,
-					 cl_command_queue_properties properties, cl_int *status)
+cl_context
+clCreateContext(const cl_context_properties *properties, cl_uint ndevices,
+				const cl_device_id *devices,
+				void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *),
+				void *context, cl_int *status)
 {
-	return queues[nqueues++ % 8] = REAL(clCreateCommandQueue)(context, device, properties, status);
+	return contexts[ncontexts++ % 8] =
+			   REAL(clCreateContext)(properties, ndevices, devices, notify, context, status);
 }
 
 cl_mem
@@ -118,9 +121,11 @@ clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensi
 					   cl_uint nevents, const cl_event *events, cl_event *event)
 {
 	long broken = fault("fault_launch");
+	cl_context context = NULL;
 
 	stall("fault_stall_launch");
-	if (broken >= 0 && queue == queues[broken])
+	REAL(clGetCommandQueueInfo)(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+	if (broken >= 0 && context == contexts[broken])
 		return CL_OUT_OF_RESOURCES;
 	if (fault("fault_first_use") >= 0)
 		return CL_MEM_OBJECT_ALLOCATION_FAILURE;

@@ -18,7 +18,7 @@
 
 static int64_t values[MAX_WIDTH][4096] ALIGNED;
 static int64_t weights[MAX_WIDTH][4096] ALIGNED;
-static uint32_t sieves[MAX_WIDTH][4096] ALIGNED;
+static uint32_t blooms[MAX_WIDTH][4096] ALIGNED;
 static uint32_t tuples[ROOM * (2 + 2 * MAX_WIDTH)] ALIGNED;
 static uint64_t results[ROOM] ALIGNED;
 static uint32_t matches[ROOM * MAX_WIDTH] ALIGNED;
@@ -29,7 +29,7 @@ make_array(BwdLists *lists, int array, BwdSortedList made[LISTS])
 {
 	uint32_t length = 0;
 
-	memset(sieves[array], 0, sizeof(sieves[array]));
+	memset(blooms[array], 0, sizeof(blooms[array]));
 	for (int i = 0; i < LISTS; i++)
 	{
 		uint32_t count = 1 + random_below(i % 3 == 0 ? 10 : i % 3 == 1 ? 40 : MAX_LENGTH);
@@ -43,13 +43,13 @@ make_array(BwdLists *lists, int array, BwdSortedList made[LISTS])
 			values[array][made[i].first] = INT64_MIN;
 		if (random_below(3) == 0)
 			values[array][made[i].end - 1] = INT64_MAX;
-		bwd_list_fill_sieve(values[array], made[i], sieves[array]);
+		bwd_list_fill_bloom(values[array], made[i], blooms[array]);
 	}
 	for (uint32_t i = 0; i < length; i++)
 		weights[array][i] = 1 + random_below(2000);
 	lists->lengths[array] = length;
 	lists->values[array] = values[array];
-	lists->sieves[array] = random_below(2) > 0 ? sieves[array] : NULL;
+	lists->blooms[array] = random_below(2) > 0 ? blooms[array] : NULL;
 	lists->weights[array] = random_below(3) > 0 ? weights[array] : NULL;
 }
 

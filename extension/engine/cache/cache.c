@@ -153,8 +153,8 @@ bwd_cache_strings(BwdSlab *slab, int column, BwdArena *arena, const BwdSupply *s
 	return strings;
 }
 
-const BwdRunList *
-bwd_cache_runs(BwdSlab *slab, int stream, BwdArena *arena, const BwdSupply *supply)
+void
+bwd_cache_load_runs(BwdSlab *slab, int stream, BwdArena *arena, const BwdSupply *supply)
 {
 	const BwdRunList *none = NULL;
 
@@ -168,7 +168,6 @@ bwd_cache_runs(BwdSlab *slab, int stream, BwdArena *arena, const BwdSupply *supp
 		bwd_arena_clear(arena);
 		bwd_status->counters.column_loads++;
 	}
-	return slab->runs[stream];
 }
 
 /* Pins the slab's resident if it suits, and otherwise drops it.  Called with the lock. */

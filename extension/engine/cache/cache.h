@@ -26,9 +26,9 @@ extern void bwd_cache_unpin_slab(BwdSlab *slab);
 extern const BwdMergedDictionary *bwd_cache_strings(BwdSlab *slab, int column, BwdArena *arena,
 													const BwdSupply *supply);
 
-/* Likewise a stream of some width as runs, or NULL if it is not held that way. */
-extern const BwdRunList *bwd_cache_runs(BwdSlab *slab, int stream, BwdArena *arena,
-										const BwdSupply *supply);
+/* Likewise sets the slab's runs for a stream of some width, if it is held that way. */
+extern void bwd_cache_load_runs(BwdSlab *slab, int stream, BwdArena *arena,
+								const BwdSupply *supply);
 
 /*
  * Returns the stream pinned and split as asked, replacing one split otherwise, or NULL if there is

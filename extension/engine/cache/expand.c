@@ -62,9 +62,8 @@ expand_task(void *context, size_t task, int worker)
 	return true;
 }
 
-/* Two queries may both get here, and write the same bytes. */
 static bool
-expand_buffers(const BwdResident *resident, BwdChannel *wait)
+expand_buffers(const BwdResident *resident)
 {
 	uint32_t blocks = resident->slab->blocks;
 
@@ -73,7 +72,7 @@ expand_buffers(const BwdResident *resident, BwdChannel *wait)
 		for (uint32_t first = 0; !plane->residual && first < blocks; first += SLICE_BLOCKS)
 			if (!bwd_expand_on_device(plane, first,
 									  (uint32_t) bwd_least(first + SLICE_BLOCKS, blocks),
-									  &(BwdChain){.device = resident->home, .wait = wait}))
+									  &(BwdChain){.device = resident->home}))
 				return false;
 	return true;
 }
@@ -81,20 +80,21 @@ expand_buffers(const BwdResident *resident, BwdChannel *wait)
 bool
 bwd_expand(BwdResident *resident, BwdChannel *wait)
 {
-	if (resident->expanded)
-		return true;
-	if (!resident->home->shares_memory)
-	{
-		if (!expand_buffers(resident, wait))
-			return false;
-		resident->expanded = true;
-		return true;
-	}
+	BwdChain holder = {.device = resident->home, .wait = wait};
+	bool on_host = resident->home->shares_memory;
+
+	/* Waiting for the compiler can end the query, so that comes before the lock. */
+	if (resident->expanded ||
+		(!on_host && bwd_chain_kernel(&holder, bwd_kernel_expand, NULL) == NULL))
+		return resident->expanded;
 
 	pthread_mutex_lock(&resident->lock);
 	if (!resident->expanded)
-		bwd_pool_run(expand_task, resident, (resident->slab->blocks - 1) / BLOCKS_PER_TASK + 1);
-	resident->expanded = true;
+		resident->expanded = on_host
+								 ? bwd_pool_run(expand_task, resident,
+												(resident->slab->blocks - 1) / BLOCKS_PER_TASK + 1)
+								 : expand_buffers(resident);
 	pthread_mutex_unlock(&resident->lock);
-	return true;
+	bwd_chain_end(&holder);
+	return resident->expanded;
 }

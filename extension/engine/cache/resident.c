@@ -190,20 +190,19 @@ bwd_resident_destroy(BwdResident *resident)
 	free(resident);
 }
 
-bool
+void
 bwd_resident_settle(BwdResident *resident, BwdDevice *home)
 {
 	if (!bwd_budget_charge(home->id, resident->approximation_bytes))
-		return false;
+		return;
 	if (!create_buffers(resident, home))
 	{
 		leave_device(resident, home);
-		return false;
+		return;
 	}
 	if (home->shares_memory && resident->runs == NULL)
 		bwd_budget_release(BWD_HOST, resident->approximation_bytes);
 	resident->home = home;
-	return true;
 }
 
 static bool
@@ -216,8 +215,8 @@ upload_segments(BwdResident *resident, uint32_t first, uint32_t end)
 
 	for (int i = 0; (plane = plane_at(resident, i)) != NULL; i++)
 		if (plane->buffer != NULL &&
-			!bwd_buffer_write(plane->buffer, bwd_packed_bytes(first_block, plane->width),
-							  bwd_packed_bytes(end_block - first_block, plane->width), true))
+			!bwd_buffer_publish(plane->buffer, bwd_packed_bytes(first_block, plane->width),
+								bwd_packed_bytes(end_block - first_block, plane->width)))
 			return false;
 	for (uint32_t segment = first; segment < end; segment++)
 		resident->uploaded[segment] = true;

@@ -82,7 +82,7 @@ extern BwdResident *bwd_resident_create(BwdSlab *slab, int stream, int device_bi
 extern void bwd_resident_destroy(BwdResident *resident);
 
 /* Gives a resident that only the host holds to a device, if that has room. */
-extern bool bwd_resident_settle(BwdResident *resident, BwdDevice *home);
+extern void bwd_resident_settle(BwdResident *resident, BwdDevice *home);
 
 extern size_t bwd_resident_host_bytes(const BwdResident *resident);
 extern size_t bwd_resident_device_bytes(const BwdResident *resident);

@@ -186,8 +186,10 @@ include_library(const char *source)
 	for (int i = 0; library[i] != NULL; i++)
 		fputs(library[i], text);
 	fputs(line + strlen(LIBRARY_LINE), text);
-	fclose(text);
-	return whole;
+	if (fclose(text) == 0)
+		return whole;
+	free(whole);
+	return NULL;
 }
 
 void

@@ -84,6 +84,20 @@ bwd_chain_scratch(BwdChain *chain, size_t bytes)
 	return scratch->buffer;
 }
 
+static bool
+finish_launches(BwdChain *chain)
+{
+	for (int i = 0; i < chain->nlaunches; i++)
+	{
+		double kernel_ms;
+
+		chain->failed |= !bwd_launch_finish(chain->launches[i], &kernel_ms);
+		chain->kernel_ms += kernel_ms;
+	}
+	chain->nlaunches = 0;
+	return !chain->failed;
+}
+
 void
 bwd_chain_launch(BwdChain *chain, BwdKernel *kernel, const char *name, size_t groups, int nbuffers,
 				 BwdBuffer *const *buffers, int nnumbers, const uint32_t *numbers)
@@ -91,7 +105,7 @@ bwd_chain_launch(BwdChain *chain, BwdKernel *kernel, const char *name, size_t gr
 	BwdLaunch *launch;
 
 	if (chain->nlaunches == BWD_CHAIN_LAUNCHES)
-		bwd_chain_wait(chain);
+		finish_launches(chain);
 	if (chain->failed || groups == 0)
 		return;
 	launch = bwd_launch_start(&(BwdLaunchRequest){.executable = kernel->executable,
@@ -108,25 +122,11 @@ bwd_chain_launch(BwdChain *chain, BwdKernel *kernel, const char *name, size_t gr
 }
 
 bool
-bwd_chain_wait(BwdChain *chain)
-{
-	for (int i = 0; i < chain->nlaunches; i++)
-	{
-		double kernel_ms;
-
-		chain->failed |= !bwd_launch_finish(chain->launches[i], &kernel_ms);
-		chain->kernel_ms += kernel_ms;
-	}
-	chain->nlaunches = 0;
-	return !chain->failed;
-}
-
-bool
 bwd_chain_read(BwdChain *chain, BwdBuffer *buffer, size_t offset, void *to, size_t bytes)
 {
 	if (!chain->failed && bytes > 0)
 		chain->failed = !bwd_buffer_read(buffer, offset, to, bytes);
-	return bwd_chain_wait(chain);
+	return finish_launches(chain);
 }
 
 bool
@@ -134,7 +134,7 @@ bwd_chain_end(BwdChain *chain)
 {
 	bool launched = chain->nlaunches > 0;
 
-	if (!bwd_chain_wait(chain) && launched)
+	if (!finish_launches(chain) && launched)
 		bwd_device_drain(chain->device);
 	while (chain->nbuffers > 0)
 		bwd_scratch_destroy(&chain->buffers[--chain->nbuffers]);

@@ -67,8 +67,7 @@ extern void bwd_chain_launch(BwdChain *chain, BwdKernel *kernel, const char *nam
 							 int nbuffers, BwdBuffer *const *buffers, int nnumbers,
 							 const uint32_t *numbers);
 
-/* These wait for the launches so far, and return false if the chain has failed. */
-extern bool bwd_chain_wait(BwdChain *chain);
+/* Waits for the launches so far, and returns false if the chain has failed. */
 extern bool bwd_chain_read(BwdChain *chain, BwdBuffer *buffer, size_t offset, void *to,
 						   size_t bytes);
 

@@ -14,8 +14,6 @@
 #include "engine/runtime/failure.h"
 #include "engine/runtime/memory.h"
 
-#define HUNG_MS 60000
-
 static BwdDevice devices[BWD_MAX_DEVICES];
 static BwdDriver drivers[BWD_MAX_DEVICES];
 static int ndevices;
@@ -54,6 +52,17 @@ bwd_device_check(BwdDevice *device, const char *call, cl_int status)
 			 memory ? "less of its memory will be used" : "the device is no longer used");
 	bwd_device_report(device, error);
 	return false;
+}
+
+BwdQueue *
+bwd_own_queue(const BwdDevice *device)
+{
+	static _Atomic uint64_t threads;
+	static _Thread_local uint64_t number;
+
+	if (number == 0)
+		number = ++threads;
+	return &device->driver->queues[number % device->driver->nqueues];
 }
 
 /* Every numeric property that is read here is 32 or 64 bits wide. */
@@ -198,10 +207,14 @@ open_device(BwdDevice *device)
 	driver->context = clCreateContext(NULL, 1, &driver->device, NULL, NULL, &status);
 	if (!bwd_device_check(device, "clCreateContext", status))
 		return false;
-	driver->queue =
-		clCreateCommandQueue(driver->context, driver->device, CL_QUEUE_PROFILING_ENABLE, &status);
-	if (!bwd_device_check(device, "clCreateCommandQueue", status))
-		return false;
+	driver->nqueues = device->shares_memory ? 1 : BWD_GPU_QUEUES;
+	for (int i = 0; i < driver->nqueues; i++)
+	{
+		driver->queues[i].commands = clCreateCommandQueue(driver->context, driver->device,
+														  CL_QUEUE_PROFILING_ENABLE, &status);
+		if (!bwd_device_check(device, "clCreateCommandQueue", status))
+			return false;
+	}
 
 	bwd_budget_declare(device->id, device->shares_memory ? memory / 4 : memory / 4 * 3, memory);
 	device->in_use = true;
@@ -298,30 +311,8 @@ bwd_devices_describe(BwdDeviceRow rows[2 * BWD_MAX_DEVICES])
 	return ndevices + nabsences;
 }
 
-/* A query that waits for its backend leaves ended launches listed, so each is timed by itself. */
 BwdDevice *
-bwd_devices_find_hung(void)
+bwd_device_at(int id)
 {
-	BwdDevice *hung = NULL;
-	double now = bwd_now_ms();
-
-	for (int id = 0; open && id < ndevices; id++)
-	{
-		BwdDriver *driver = &drivers[id];
-		const BwdLaunch *launch;
-
-		pthread_mutex_lock(&driver->lock);
-		TAILQ_FOREACH(launch, &driver->launches, link)
-		{
-			cl_int state = CL_COMPLETE;
-
-			if (now - driver->progress_at > HUNG_MS && now - launch->started_at > HUNG_MS)
-				clGetEventInfo(launch->kernel, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state),
-							   &state, NULL);
-			if (state > CL_COMPLETE)
-				hung = &devices[id];
-		}
-		pthread_mutex_unlock(&driver->lock);
-	}
-	return hung;
+	return open && id < ndevices ? &devices[id] : NULL;
 }

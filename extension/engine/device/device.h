@@ -2,9 +2,11 @@
  * device.h
  *	  OpenCL devices, buffers and launches, without OpenCL's types.
  *
- * Every call may be made from any thread.  One that fails records the error on its device and
- * returns false or NULL, and the work is then the host's.  A device that fails for any reason but
- * memory or a build is dropped.
+ * Every call may be made from any thread.  A thread's transfers and launches run in the order that
+ * it starts them, but side by side with other threads'.
+ *
+ * A call that fails records the error on its device and returns false or NULL, and the work is then
+ * the host's.  A device that fails for any reason but memory or a build is dropped.
  */
 #ifndef BWD_ENGINE_DEVICE_H
 #define BWD_ENGINE_DEVICE_H
@@ -61,8 +63,7 @@ extern BwdDevice *bwd_devices_find_hung(void);
 extern BwdBuffer *bwd_buffer_create(BwdDevice *device, void *host, size_t bytes);
 extern void bwd_buffer_destroy(BwdBuffer *buffer);
 
-/* Gives a new buffer all the host's bytes, which may be read-only: now, or before the next launch.
- */
+/* Gives a new buffer all the host's bytes, which may be read-only: now, or by the next launch. */
 extern bool bwd_buffer_fill(BwdBuffer *buffer, bool now);
 
 /*
@@ -71,12 +72,16 @@ extern bool bwd_buffer_fill(BwdBuffer *buffer, bool now);
  */
 extern bool bwd_buffer_write(BwdBuffer *buffer, size_t offset, size_t bytes, bool now);
 
-/* Waits for the launches so far, and copies part of the device's bytes to anywhere on the host. */
+/* The same for a buffer that other threads' launches read.  It waits for them, and for the copy. */
+extern bool bwd_buffer_publish(BwdBuffer *buffer, size_t offset, size_t bytes);
+
+/* Waits for the thread's launches, and copies part of the device's bytes to anywhere on the host.
+ */
 extern bool bwd_buffer_read(BwdBuffer *buffer, size_t offset, void *to, size_t bytes);
 
 /*
- * The device's one area of pinned host memory, which it reads into several times as fast as into
- * any other.  NULL if it is in use or can't be had.
+ * The device's one large area of pinned host memory, which it reads into several times as fast as
+ * into any other.  NULL if it is in use or can't be had.
  */
 #define BWD_STAGING_BYTES ((size_t) 32 << 20)
 extern void *bwd_staging_take(BwdDevice *device);
@@ -93,6 +98,8 @@ extern void bwd_executable_destroy(BwdExecutable *executable);
 /* Returns malloc'd bytes for bwd_executable_load(), or NULL. */
 extern void *bwd_executable_binary(BwdExecutable *executable, size_t *length);
 
+#define BWD_LAUNCH_RESULTS 2
+
 /* The kernel's parameters are the buffers and then the numbers. */
 typedef struct BwdLaunchRequest
 {
@@ -104,14 +111,15 @@ typedef struct BwdLaunchRequest
 	BwdBuffer *const *buffers; /* some may be NULL */
 	int nnumbers;
 	const uint32_t *numbers;
-	BwdBuffer *results[2]; /* brought back to the host afterwards; either may be NULL */
+	BwdBuffer
+		*results[BWD_LAUNCH_RESULTS]; /* brought back to the host afterwards; any may be NULL */
 } BwdLaunchRequest;
 
-/* Launches run in the order started.  Each must be finished, which waits for it. */
+/* Each launch must be finished, which waits for it. */
 extern BwdLaunch *bwd_launch_start(const BwdLaunchRequest *request);
 extern bool bwd_launch_finish(BwdLaunch *launch, double *kernel_ms);
 
-/* Waits until the device has stopped using every buffer given to it so far. */
+/* Waits until the device has stopped using every buffer that this thread has given it. */
 extern void bwd_device_drain(BwdDevice *device);
 
 #endif

@@ -13,39 +13,77 @@
 
 #include "engine/device/device.h"
 
-/* Creating a buffer costs a GPU more than a whole query, so a few small ones are reused. */
-#define BWD_SPARE_BUFFERS 16
-#define BWD_SPARE_BUFFER_BYTES 131072
+/*
+ * In-order queues on a GPU.  With several, one query's transfers and the tail of its kernel overlap
+ * with another's kernel.  A CPU gets one, since any kernel keeps all its cores busy.
+ */
+#define BWD_GPU_QUEUES 4
 
-struct BwdLaunch
+/* Creating a buffer costs a GPU more than a whole query, so small ones are reused. */
+#define BWD_SMALL_BUFFERS 64
+#define BWD_SMALL_BUFFER_BYTES 131072
+
+struct BwdBuffer
 {
-	TAILQ_ENTRY(BwdLaunch) link;
 	BwdDevice *device;
-	uint64_t fingerprint;
-	double started_at;
-	cl_event kernel;
-	cl_event last; /* the kernel's, or the last read's */
+	cl_mem memory;
+	char *host;
+	size_t bytes;
 };
+
+typedef struct BwdQueue
+{
+	cl_command_queue commands;
+	double progress_at; /* when a launch last finished; under the driver's lock */
+} BwdQueue;
+
+typedef struct BwdPinned
+{
+	_Atomic bool taken; /* guards the next */
+	void *area;
+} BwdPinned;
 
 typedef struct BwdDriver
 {
 	cl_device_id device;
 	cl_context context;
-	cl_command_queue queue;
+	int nqueues;
+	BwdQueue queues[BWD_GPU_QUEUES];
+	BwdPinned staging;
+	BwdPinned landings[BWD_SMALL_BUFFERS];
 
-	pthread_mutex_t lock; /* of the rest, of the device's last error, and of kernels' arguments */
+	/* Held from a kernel's first argument until it is queued, and to keep launches out. */
+	pthread_mutex_t launching;
+
+	/* Of the rest, and of the device's last error.  Taken second, and never held while waiting. */
+	pthread_mutex_t lock;
 	TAILQ_HEAD(, BwdLaunch) launches;
-	double progress_at; /* when a launch last finished */
 	int nspares;
-	cl_mem spares[BWD_SPARE_BUFFERS];
-
-	_Atomic bool staging_taken; /* guards the next */
-	void *staging;				/* mapped for as long as the engine runs */
+	cl_mem spares[BWD_SMALL_BUFFERS];
 } BwdDriver;
+
+static inline bool
+bwd_buffer_is_small(const BwdBuffer *buffer)
+{
+	return !buffer->device->shares_memory && buffer->bytes <= BWD_SMALL_BUFFER_BYTES;
+}
+
+/* NULL past the last device, and until they are open. */
+extern BwdDevice *bwd_device_at(int id);
+
+/* A thread keeps to one queue, so its commands run in order. */
+extern BwdQueue *bwd_own_queue(const BwdDevice *device);
 
 /* Returns whether a call succeeded, and deals with it if not.  Don't hold the driver's lock. */
 extern bool bwd_device_check(BwdDevice *device, const char *call, cl_int status);
 
 extern void bwd_device_report(BwdDevice *device, const char *error);
+
+/* NULL if there is none of that name, which the driver then reports. */
+extern cl_kernel bwd_executable_kernel(const BwdExecutable *executable, const char *name);
+extern BwdDevice *bwd_executable_device(const BwdExecutable *executable);
+
+/* Pinned memory to read a small buffer into, or NULL.  Clearing "taken" gives it back. */
+extern BwdPinned *bwd_landing_take(const BwdBuffer *buffer);
 
 #endif

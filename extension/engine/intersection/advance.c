@@ -144,7 +144,7 @@ probe(const BwdAdvance *advance, int level, uint32_t origin, const uint32_t *fou
 
 	for (uint32_t place = places.first; place < places.end; place++, found += lists->width)
 	{
-		uint32_t at = bwd_list_find(probed->values, probed->sieve, list, lists->values[0][*found]);
+		uint32_t at = bwd_list_find(probed->values, probed->bloom, list, lists->values[0][*found]);
 
 		if (advance->to.positions[level] != NULL)
 			advance->to.positions[level][place] = at;

@@ -4,7 +4,6 @@
  */
 #include "engine/intersection/descent.h"
 
-#include "engine/query/job.h"
 #include "engine/runtime/clock.h"
 #include "engine/runtime/pool.h"
 

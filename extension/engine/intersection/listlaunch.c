@@ -81,7 +81,7 @@ upload_all(BwdDevice *device, BwdLists *lists)
 		if (!upload(device, &copies[0], lists->values[i], length * sizeof(int64_t)) ||
 			(lists->sums &&
 			 !upload(device, &copies[1], lists->weights[i], length * sizeof(int64_t))) ||
-			!upload(device, &copies[2], lists->sieves[i], length * sizeof(uint32_t)))
+			!upload(device, &copies[2], lists->blooms[i], length * sizeof(uint32_t)))
 		{
 			bwd_lists_release(lists);
 			return false;

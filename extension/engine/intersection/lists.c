@@ -19,7 +19,7 @@ typedef struct Work
 
 /* kernels/intersect.cl hashes the same way. */
 static inline uint32_t
-sieve_bits(BwdSortedList list, int64_t value, uint32_t *word)
+bloom_bits(BwdSortedList list, int64_t value, uint32_t *word)
 {
 	uint64_t hash = (uint64_t) value * UINT64_C(0x9e3779b97f4a7c15);
 
@@ -43,31 +43,31 @@ search(const int64_t *values, BwdSortedList list, int64_t value)
 }
 
 static inline bool
-passes_sieve(const uint32_t *sieve, BwdSortedList list, int64_t value)
+passes_bloom(const uint32_t *bloom, BwdSortedList list, int64_t value)
 {
 	uint32_t word;
-	uint32_t bits = sieve_bits(list, value, &word);
+	uint32_t bits = bloom_bits(list, value, &word);
 
-	return sieve == NULL || (bits & ~sieve[word]) == 0;
+	return bloom == NULL || (bits & ~bloom[word]) == 0;
 }
 
 uint32_t
-bwd_list_find(const int64_t *values, const uint32_t *sieve, BwdSortedList list, int64_t value)
+bwd_list_find(const int64_t *values, const uint32_t *bloom, BwdSortedList list, int64_t value)
 {
-	if (list.first == list.end || !passes_sieve(sieve, list, value))
+	if (list.first == list.end || !passes_bloom(bloom, list, value))
 		return BWD_NOT_FOUND;
 	return search(values, list, value);
 }
 
 void
-bwd_list_fill_sieve(const int64_t *values, BwdSortedList list, uint32_t *sieve)
+bwd_list_fill_bloom(const int64_t *values, BwdSortedList list, uint32_t *bloom)
 {
 	for (uint32_t at = list.first; at < list.end; at++)
 	{
 		uint32_t word;
-		uint32_t bits = sieve_bits(list, values[at], &word);
+		uint32_t bits = bloom_bits(list, values[at], &word);
 
-		sieve[word] |= bits;
+		bloom[word] |= bits;
 	}
 }
 
@@ -83,7 +83,7 @@ try_value(const BwdLists *lists, const BwdListTuple *tuple, uint32_t at, uint32_
 	{
 		uint32_t list = other == tuple->lead ? 0 : other;
 
-		if ((other > 1 && !passes_sieve(lists->sieves[list], tuple->lists[list], value)) ||
+		if ((other > 1 && !passes_bloom(lists->blooms[list], tuple->lists[list], value)) ||
 			(positions[list] = search(lists->values[list], tuple->lists[list], value)) ==
 				BWD_NOT_FOUND)
 			return 0;
@@ -100,12 +100,12 @@ intersect_tuple(const BwdLists *lists, const BwdListTuple *tuple, uint32_t *matc
 	const int64_t *candidates = lists->values[tuple->lead];
 	BwdSortedList lead = tuple->lists[tuple->lead];
 	BwdSortedList second = tuple->lists[tuple->lead != 1];
-	const uint32_t *sieve = lists->sieves[tuple->lead != 1];
+	const uint32_t *bloom = lists->blooms[tuple->lead != 1];
 	uint32_t scratch[BWD_MAX_RELATIONS];
 	uint64_t result = 0;
 
 	for (size_t at = lead.first; at < lead.end; at++)
-		if (__builtin_expect(passes_sieve(sieve, second, candidates[at]), false))
+		if (__builtin_expect(passes_bloom(bloom, second, candidates[at]), false))
 			result += try_value(lists, tuple, (uint32_t) at,
 								lists->sums ? scratch
 											: matches + (tuple->output + result) * lists->width);
@@ -120,13 +120,13 @@ static inline __attribute__((always_inline)) void
 prefetch_tuple(const BwdLists *lists, const BwdListTuple *tuple)
 {
 	const int64_t *candidates = lists->values[tuple->lead] + tuple->lists[tuple->lead].first;
-	const uint32_t *sieve = lists->sieves[tuple->lead != 1];
+	const uint32_t *bloom = lists->blooms[tuple->lead != 1];
 
 	for (size_t line = 0; line < LINES_AHEAD; line++)
 	{
 		__builtin_prefetch(candidates + line * 8);
-		if (sieve != NULL)
-			__builtin_prefetch(sieve + tuple->lists[tuple->lead != 1].first + line * 16);
+		if (bloom != NULL)
+			__builtin_prefetch(bloom + tuple->lists[tuple->lead != 1].first + line * 16);
 	}
 }
 

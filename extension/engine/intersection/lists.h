@@ -5,8 +5,8 @@
  * One list of a tuple leads: each of its values is sought in the others.  So the shortest should
  * lead, and a long lead should be cut up, since a tuple is the unit of work.
  *
- * Most searches in a graph fail, so an array may have a sieve that spares nearly all of those.  A
- * list's part of it is a Bloom filter of its values, a word for each, and a test reads one word.
+ * Most searches in a graph fail, so an array may have Bloom filters that spare nearly all of
+ * those.  A list's filter has a word for each of its values, and a test reads one word.
  */
 #ifndef BWD_ENGINE_LISTS_H
 #define BWD_ENGINE_LISTS_H
@@ -36,7 +36,7 @@ typedef struct BwdLists
 	uint32_t lengths[BWD_MAX_RELATIONS];
 	const int64_t *values[BWD_MAX_RELATIONS];
 	const int64_t *weights[BWD_MAX_RELATIONS]; /* for each value, or NULL if all are 1 */
-	const uint32_t *sieves[BWD_MAX_RELATIONS]; /* or NULL; only a lead can be part of a list */
+	const uint32_t *blooms[BWD_MAX_RELATIONS]; /* or NULL; only a lead can be part of a list */
 	BwdScratch copies[3 * BWD_MAX_RELATIONS];  /* of those on a device, from the first launch */
 } BwdLists;
 
@@ -84,12 +84,12 @@ bwd_list_seek(const int64_t *values, BwdSortedList list, int64_t value)
 
 #define BWD_NOT_FOUND UINT32_MAX
 
-/* Returns the value's position.  The list may be empty, and the sieve NULL. */
-extern uint32_t bwd_list_find(const int64_t *values, const uint32_t *sieve, BwdSortedList list,
+/* Returns the value's position.  The list may be empty, and the bloom NULL. */
+extern uint32_t bwd_list_find(const int64_t *values, const uint32_t *bloom, BwdSortedList list,
 							  int64_t value);
 
 /* The list's words start as zeros. */
-extern void bwd_list_fill_sieve(const int64_t *values, BwdSortedList list, uint32_t *sieve);
+extern void bwd_list_fill_bloom(const int64_t *values, BwdSortedList list, uint32_t *bloom);
 
 extern void bwd_lists_intersect(const BwdLists *lists, const BwdListBatch *batch);
 

@@ -26,7 +26,7 @@ add_list(BwdStep *step, const BwdForest *forest, int level)
 	step->levels[lists->width] = level;
 	lists->lengths[lists->width] = forest->levels[level].length;
 	lists->values[lists->width] = forest->levels[level].values;
-	lists->sieves[lists->width] = forest->levels[level].sieve;
+	lists->blooms[lists->width] = forest->levels[level].bloom;
 	lists->weights[lists->width++] = bwd_level_weights(forest, level);
 }
 

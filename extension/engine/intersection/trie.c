@@ -114,9 +114,9 @@ finish_levels(Builder *builder)
 		BwdTrieLevel *next = level + 1;
 
 		level->children[level->length] = next->length;
-		next->sieve = bwd_arena_allocate(builder->arena, next->length * sizeof(uint32_t));
+		next->bloom = bwd_arena_allocate(builder->arena, next->length * sizeof(uint32_t));
 		for (const uint32_t *at = level->children; at < level->children + level->length; at++)
-			bwd_list_fill_sieve(next->values, (BwdSortedList){at[0], at[1]}, next->sieve);
+			bwd_list_fill_bloom(next->values, (BwdSortedList){at[0], at[1]}, next->bloom);
 	}
 }
 

@@ -20,7 +20,7 @@ typedef struct BwdTrieLevel
 	uint32_t length;
 	int64_t *values;
 	uint32_t *children; /* where each value's list starts, and the last ends; NULL for leaves */
-	uint32_t *sieve;	/* as in lists.h; the first level has none */
+	uint32_t *bloom;	/* as in lists.h; the first level has none */
 } BwdTrieLevel;
 
 typedef struct BwdTrie

@@ -4,7 +4,6 @@
  */
 #include "engine/query/job.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "engine/cache/expand.h"
@@ -407,16 +406,6 @@ interpret(BwdJob *job, BwdSlice slice)
 	rows = bwd_interpreter_run(job->interpreter, slice);
 	job->request->outcome.host_ms += bwd_now_ms() - started;
 	return job->exact->reads_residuals ? rows : 0;
-}
-
-void
-bwd_outcome_note_device(BwdOutcome *outcome, const BwdDevice *device)
-{
-	size_t length = strlen(outcome->device);
-
-	if (strstr(outcome->device, device->row.name) == NULL)
-		snprintf(outcome->device + length, sizeof(outcome->device) - length, "%s%s",
-				 length > 0 ? ", " : "", device->row.name);
 }
 
 /* False if the device failed, in which case only the settled blocks are in the answer. */

@@ -50,7 +50,4 @@ extern bool bwd_job_start(BwdRequest *request, BwdShare *share);
 extern void bwd_job_finish(BwdJob *job);
 extern void bwd_job_destroy(BwdJob *job);
 
-/* Adds it to those that did some of a query's work. */
-extern void bwd_outcome_note_device(BwdOutcome *outcome, const BwdDevice *device);
-
 #endif

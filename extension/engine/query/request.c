@@ -6,6 +6,8 @@
  */
 #include "engine/query/request.h"
 
+#include <stdio.h>
+
 #include "engine/runtime/failure.h"
 
 #define HEAP_PAGE_BYTES 8192
@@ -273,4 +275,14 @@ bwd_request_receive(BwdRequest *request)
 	for (size_t i = 0, first = 0; i <= last; first += request->relations[i++].nshares)
 		if (request->relations[i].nshares > 0)
 			request->relations[i].shares = request->shares + first;
+}
+
+void
+bwd_outcome_note_device(BwdOutcome *outcome, const BwdDevice *device)
+{
+	size_t length = strlen(outcome->device);
+
+	if (strstr(outcome->device, device->row.name) == NULL)
+		snprintf(outcome->device + length, sizeof(outcome->device) - length, "%s%s",
+				 length > 0 ? ", " : "", device->row.name);
 }

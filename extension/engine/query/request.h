@@ -100,4 +100,7 @@ bwd_share_frame(const BwdShare *share, int stream)
 /* Reads everything up to the last DESCRIBE, and finds or makes the slabs. */
 extern void bwd_request_receive(BwdRequest *request);
 
+/* Adds a device to those that did some of a query's work. */
+extern void bwd_outcome_note_device(BwdOutcome *outcome, const BwdDevice *device);
+
 #endif

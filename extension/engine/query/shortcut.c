@@ -51,8 +51,8 @@ bwd_shortcut_begin(BwdShortcut *shortcut, BwdRequest *request, const BwdShare *s
 	}
 	for (int stream = 0; stream < bwd_request_streams(request); stream++)
 		if (shortcut->reads[stream] && !bwd_share_is_transient(share))
-			bwd_cache_runs(slab, bwd_share_stream(share, stream), &request->building,
-						   &share->supply);
+			bwd_cache_load_runs(slab, bwd_share_stream(share, stream), &request->building,
+								&share->supply);
 }
 
 /* Is it constant, or held as runs that are fewer than its rows are worth? */
