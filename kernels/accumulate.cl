@@ -3,8 +3,8 @@
  *	  Folds values into the 64-bit words of a table of groups.
  *
  * extension/engine/binding/binding.h describes the words.  In the CPU shape every work-item has a
- *table to itself.  In the GPU shape a table is shared, by a work-group in local memory or by all in
- *global memory, so there is an atomic version of each fold for each.
+ * table to itself.  In the GPU shape a table is shared, by a work-group in local memory or by all
+ * in global memory, so there is an atomic version of each fold for each.
  */
 #define SIGN_BIT 0x8000000000000000ul
 
@@ -199,6 +199,17 @@ DEFINE_FLOAT_SUM(global_float_sum, __global)
 	__local ulong *table = copies + get_local_id(0) % ncopies * stride;                            \
 	EACH_IN_GROUP(word, (ncopies * stride)) copies[word] = 0;                                      \
 	barrier(CLK_LOCAL_MEM_FENCE)
+
+/*
+ * Partial sums that a work-item finds by their slot, which it can't do with registers.  Neighbours'
+ * lie side by side, so in different banks whatever their slots, and need no atomics or barriers.
+ */
+#define LOCAL_PARTIALS(count)                                                                      \
+	__local uint partials[(count) *GROUP];                                                         \
+	for (int i = 0; i < (count); i++)                                                              \
+	PARTIAL(i) = 0
+#define PARTIAL(number) partials[(number) *GROUP + get_local_id(0)]
+#define TAKE_PARTIAL(into, number) ((into) = PARTIAL(number), PARTIAL(number) = 0)
 
 /* Folds a word of every copy into the global table. */
 #define MERGE_COPIES(fold, as_value, at)                                                           \

@@ -124,6 +124,30 @@ test_groupings(void)
 	device->has_wide_atomics = true;
 }
 
+/* With room, a GPU indexes its partial sums.  Without, it offers each row to every slot. */
+static void
+test_local_memory(void)
+{
+	uint64_t local_memory = device->local_memory;
+	uint64_t compilations = bwd_status->counters.compilations;
+
+	make_table((const int[]){20, 24, 3, -1});
+	wanted.filtered = true;
+	wanted.threshold = 700000;
+	wanted.key_bits = 2;
+	for (int kilobytes = 32; kilobytes >= 8; kilobytes /= 4)
+		for (int others = 0; others < 2; others++)
+		{
+			wanted.other_folds = others;
+			device->local_memory = kilobytes << 10;
+			ok(agrees() && ran_on_device(), "4 slots %s other folds in %d kB of local memory",
+			   others ? "with" : "without", kilobytes);
+		}
+	ok(bwd_status->counters.compilations - compilations == (device->gpu_shape ? 4 : 2),
+	   "which changes only a GPU's kernel");
+	device->local_memory = local_memory;
+}
+
 /* The first column filters, the second counts the rows, and the third has 16 values. */
 static void
 look_up_columns(Query *building)
@@ -293,6 +317,7 @@ main(int argc, char **argv)
 	random_seed(1);
 	test_widths();
 	test_groupings();
+	test_local_memory();
 	test_selectivities();
 	test_refinement();
 	test_full_budget();

@@ -5,6 +5,9 @@
  * Every row is offered to each slot under a mask, which takes no dependent loads and no atomics.  A
  * CPU has too few registers for both the nodes and several slots, so it defers that: it stores a
  * block's values, and then offers them to the slots that occur in the block, a few at a time.
+ *
+ * A GPU indexes its partial sums instead, where they fit its local memory.  A row then costs the
+ *same however many slots there are.
  */
 #include "engine/generator/fields.h"
 #include "engine/generator/grouping.h"
@@ -18,6 +21,9 @@
 
 /* With so many slots at a time, loading the values no longer holds up the sums. */
 #define MAX_AT_A_TIME 4
+
+/* Offering a row to fewer costs no more than a load and a store. */
+#define MIN_INDEXED_SLOTS 3
 
 static int
 slot_registers(const BwdProgram *program, const BwdFields *fields)
@@ -34,6 +40,26 @@ static bool
 is_deferred(const BwdBinding *binding, const BwdDevice *device)
 {
 	return !device->gpu_shape && binding->slots > 1;
+}
+
+/* One more slot takes the rows that fail the filter. */
+static int
+indexed_partials(const BwdBinding *binding, const BwdFields *fields)
+{
+	return ((int) binding->slots + 1) * fields->partials;
+}
+
+static size_t
+indexed_bytes(const BwdBinding *binding, const BwdDevice *device, const BwdFields *fields)
+{
+	return sizeof(uint32_t) * indexed_partials(binding, fields) * device->group_size;
+}
+
+static bool
+is_indexed(const BwdBinding *binding, const BwdDevice *device, const BwdFields *fields)
+{
+	return binding->slots >= MIN_INDEXED_SLOTS &&
+		   bwd_totals_fit_beside(binding, device, indexed_bytes(binding, device, fields));
 }
 
 static bool
@@ -56,8 +82,16 @@ start(BwdWriter *writer, const BwdDevice *device)
 {
 	const BwdProgram *program = &writer->binding->program;
 	int slots = (int) writer->binding->slots + is_deferred(writer->binding, device);
+	BwdFields fields;
 
-	bwd_totals_open(writer, device);
+	bwd_fields_pack(program, &fields);
+	if (is_indexed(writer->binding, device, &fields))
+	{
+		bwd_totals_open_beside(writer, device, indexed_bytes(writer->binding, device, &fields));
+		bwd_write(writer, "LOCAL_PARTIALS(%d);", indexed_partials(writer->binding, &fields));
+	}
+	else
+		bwd_totals_open(writer, device);
 	for (int word = 0; word < program->naccumulators; word++)
 		bwd_write(writer, "%s total%d[%d];", bwd_total_type(program, word), word, slots);
 	open_loop(writer, "slot", slots);
@@ -97,13 +131,13 @@ start_block(BwdWriter *writer, const BwdDevice *device)
 
 /* Offers the values at "index" to a slot, whose partial sums and other "totals" are at "i". */
 static void
-write_offer(BwdWriter *writer, const BwdFields *fields, const char *index, const char *slot,
+write_offer(BwdWriter *writer, int partials, const char *index, const char *slot,
 			const char *totals)
 {
 	const BwdProgram *program = &writer->binding->program;
 
 	bwd_write(writer, "const truth here = slots[%s] == %s;", index, slot);
-	for (int partial = 0; partial < fields->partials; partial++)
+	for (int partial = 0; partial < partials; partial++)
 		bwd_write(writer, "ADD_IF(here, partial%1$d[i], fields%1$d[%2$s]);", partial, index);
 	for (int word = 0; word < program->naccumulators; word++)
 		if (program->accumulators[word].fold == BWD_FOLD_MAX)
@@ -116,6 +150,22 @@ write_offer(BwdWriter *writer, const BwdFields *fields, const char *index, const
 			bwd_write(writer,
 					  "ADD_IF(to_i64(here), %1$s%2$d[i], ordinal_double(values%2$d[%3$s]));",
 					  totals, word, index);
+}
+
+static void
+write_row(BwdWriter *writer, const BwdDevice *device, const BwdFields *fields)
+{
+	const BwdBinding *binding = writer->binding;
+	int offered = is_indexed(binding, device, fields) ? 0 : fields->partials;
+
+	for (int partial = offered; partial < fields->partials; partial++)
+		bwd_write(writer, "PARTIAL(min(to_u32(slots[0]), %1$du) * %2$d + %3$d) += fields%3$d[0];",
+				  (int) binding->slots, fields->partials, partial);
+	if (offered == 0 && slot_registers(&binding->program, fields) == fields->partials)
+		return;
+	open_loop(writer, "i", (int) binding->slots);
+	write_offer(writer, offered, "0", "i", "total");
+	bwd_write(writer, "}");
 }
 
 static void
@@ -137,11 +187,7 @@ step(BwdWriter *writer, const BwdDevice *device)
 	if (deferred)
 		bwd_write(writer, "present |= (u32) 1 << to_u32(slots[step]);");
 	else
-	{
-		open_loop(writer, "i", (int) writer->binding->slots);
-		write_offer(writer, &fields, index, "i", "total");
-		bwd_write(writer, "}");
-	}
+		write_row(writer, device, &fields);
 }
 
 /* Takes so many of the slots that are "left", and offers the block's rows to them. */
@@ -166,7 +212,7 @@ write_deferred_offers(BwdWriter *writer, const BwdFields *fields, int count)
 	bwd_write(writer, "#pragma unroll 2");
 	bwd_write(writer, "for (int taken = 0; taken < step; taken++)");
 	open_loop(writer, "i", count);
-	write_offer(writer, fields, "taken", "chosen[i]", "held");
+	write_offer(writer, fields->partials, "taken", "chosen[i]", "held");
 	bwd_write(writer, "}");
 
 	open_loop(writer, "i", count);
@@ -190,6 +236,10 @@ end_block(BwdWriter *writer, const BwdDevice *device)
 	if (!is_deferred(writer->binding, device))
 	{
 		open_loop(writer, "i", slots);
+		for (int partial = 0;
+			 is_indexed(writer->binding, device, &fields) && partial < fields.partials; partial++)
+			bwd_write(writer, "TAKE_PARTIAL(partial%1$d[i], i * %2$d + %1$d);", partial,
+					  fields.partials);
 		bwd_fields_write_totals(writer, &fields, "i");
 		bwd_write(writer, "}");
 		return;
@@ -228,8 +278,10 @@ bwd_grouping_by_registers(const BwdBinding *binding, const BwdDevice *device, Bw
 		return false;
 	bwd_fields_pack(&binding->program, &fields);
 	registers = (int) binding->slots * slot_registers(&binding->program, &fields);
-	*grouping = (BwdGrouping){start, start_block,
-							  step,	 end_block,
-							  end,	 is_deferred(binding, device) ? fields.count : registers};
+	*grouping = (BwdGrouping){start, start_block, step, end_block, end, registers};
+	if (is_deferred(binding, device))
+		grouping->step_cost = fields.count;
+	else if (is_indexed(binding, device, &fields))
+		grouping->step_cost -= ((int) binding->slots - 2) * fields.partials;
 	return binding->slots == 1 || registers <= MAX_REGISTERS;
 }

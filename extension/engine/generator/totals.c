@@ -73,6 +73,27 @@ bwd_totals_open(BwdWriter *writer, const BwdDevice *device)
 		bwd_write(writer, "LOCAL_TABLE(table, %zu);", local);
 }
 
+/* Half of what is left, since the compiler needs a little too. */
+static size_t
+words_beside(const BwdDevice *device, size_t taken)
+{
+	BwdInt left = bwd_greatest((BwdInt) device->local_memory - taken, 0);
+
+	return (size_t) bwd_least(left / 2, MAX_LOCAL_BYTES) / sizeof(uint64_t);
+}
+
+bool
+bwd_totals_fit_beside(const BwdBinding *binding, const BwdDevice *device, size_t taken)
+{
+	return device->gpu_shape && table_words(binding) < words_beside(device, taken);
+}
+
+void
+bwd_totals_open_beside(BwdWriter *writer, const BwdDevice *device, size_t taken)
+{
+	bwd_write(writer, "LOCAL_TABLE(table, %zu);", words_beside(device, taken));
+}
+
 void
 bwd_totals_close(BwdWriter *writer, const BwdDevice *device)
 {

@@ -22,6 +22,10 @@ extern const char *bwd_total_empty(const BwdProgram *program, int word);
 extern void bwd_totals_open(BwdWriter *writer, const BwdDevice *device);
 extern void bwd_totals_close(BwdWriter *writer, const BwdDevice *device);
 
+/* Opens it in a GPU's local memory, of which the kernel takes so many bytes for other things. */
+extern bool bwd_totals_fit_beside(const BwdBinding *binding, const BwdDevice *device, size_t taken);
+extern void bwd_totals_open_beside(BwdWriter *writer, const BwdDevice *device, size_t taken);
+
 /* Folds the totals, each a name, its word and a subscript, into the group at "slot". */
 extern void bwd_totals_write(BwdWriter *writer, const BwdDevice *device, const char *name,
 							 const char *subscript);
