@@ -18,7 +18,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from math import isqrt
+from math import ceil, isqrt
 from pathlib import Path
 from random import Random
 
@@ -34,7 +34,7 @@ from generator.values import SCHEMA
 SEED = os.environ.get("BWD_SEED", "1")
 HOST_QUERIES = int(os.environ.get("BWD_QUERIES", "2000"))
 DEVICE_QUERIES = int(os.environ.get("BWD_DEVICE_QUERIES", "24"))
-SCALE = int(os.environ.get("BWD_SCALE", "1"))
+SCALE = float(os.environ.get("BWD_SCALE", "1"))
 DRAWN = [family for family in FAMILIES if re.search(os.getenv("BWD_FAMILIES", ""), family.name)]
 
 QUERIES_BETWEEN_WRITES = 5
@@ -138,7 +138,7 @@ def schema(connection: psycopg.Connection) -> Iterator[None]:
     ("device", "budget", "queries", "queries_per_warehouse"),
     [
         ("none", "0", HOST_QUERIES, max(60, isqrt(HOST_QUERIES))),
-        ("none", f"{600 * SCALE}kB", HOST_QUERIES // 10, 50),
+        ("none", f"{600 * ceil(SCALE)}kB", HOST_QUERIES // 10, 50),
         ("auto", "0", DEVICE_QUERIES, 8),
     ],
     ids=["host", "budget", "device"],

@@ -4,6 +4,7 @@ The server makes the rows, each as a function of its number g.
 """
 
 from collections.abc import Callable, Iterable
+from math import ceil
 from random import Random
 
 from .values import TYPES, ColumnType, literal
@@ -281,14 +282,14 @@ class Graph(Table):
 class Warehouse:
     """A fact table, a tree of dimensions around it, and a graph."""
 
-    def __init__(self, rng: Random, scale: int) -> None:
+    def __init__(self, rng: Random, scale: float) -> None:
         self.rng = rng
-        self.fact = Table(rng, "fact", scale * rng.choice(SIZES))
+        self.fact = Table(rng, "fact", ceil(scale * rng.choice(SIZES)))
         self.dimensions: list[Dimension] = []
         for number in range(4):
             parent = rng.choice([self.fact, self.fact, self.fact, *self.dimensions])
             self.dimensions.append(Dimension(rng, f"dimension{number}", parent))
-            self.dimensions[-1].size *= scale
+            self.dimensions[-1].size = ceil(scale * self.dimensions[-1].size)
         self.graph = Graph(rng, "edge")
         self.tables = [self.fact, *self.dimensions, self.graph]
 
