@@ -7,6 +7,9 @@
 /* Leaves a GPU's compute unit room for several work-groups. */
 #define MAX_LOCAL_BYTES 32768
 
+/* Of local memory, which a driver may add to what the kernel declares. */
+#define COMPILER_BYTES 1024
+
 static const char *const fold_names[BWD_FOLDS] = {[BWD_FOLD_SUM] = "sum",
 												  [BWD_FOLD_MAX] = "max",
 												  [BWD_FOLD_FLOAT_SUM] = "float_sum",
@@ -43,11 +46,13 @@ table_words(const BwdBinding *binding)
 	return binding->slots * binding->program.naccumulators;
 }
 
-/* A GPU's room for local tables, in words; 0 if this one does not fit. */
+/* A GPU's room for local tables, in words, beside so many other bytes; 0 if this one does not fit.
+ */
 static size_t
-local_words(const BwdBinding *binding, const BwdDevice *device)
+local_words(const BwdBinding *binding, const BwdDevice *device, size_t taken)
 {
-	size_t words = (size_t) bwd_least(device->local_memory, MAX_LOCAL_BYTES) / sizeof(uint64_t);
+	BwdInt left = bwd_greatest((BwdInt) device->local_memory - COMPILER_BYTES - taken, 0);
+	size_t words = (size_t) bwd_least(left, MAX_LOCAL_BYTES) / sizeof(uint64_t);
 
 	return device->gpu_shape && table_words(binding) < words ? words : 0;
 }
@@ -56,13 +61,13 @@ local_words(const BwdBinding *binding, const BwdDevice *device)
 static const char *
 table_kind(const BwdBinding *binding, const BwdDevice *device)
 {
-	return !device->gpu_shape ? "own" : local_words(binding, device) > 0 ? "local" : "global";
+	return !device->gpu_shape ? "own" : local_words(binding, device, 0) > 0 ? "local" : "global";
 }
 
 void
 bwd_totals_open(BwdWriter *writer, const BwdDevice *device)
 {
-	size_t local = local_words(writer->binding, device);
+	size_t local = local_words(writer->binding, device, 0);
 
 	if (!device->gpu_shape)
 		bwd_write(writer,
@@ -73,25 +78,16 @@ bwd_totals_open(BwdWriter *writer, const BwdDevice *device)
 		bwd_write(writer, "LOCAL_TABLE(table, %zu);", local);
 }
 
-/* Half of what is left, since the compiler needs a little too. */
-static size_t
-words_beside(const BwdDevice *device, size_t taken)
-{
-	BwdInt left = bwd_greatest((BwdInt) device->local_memory - taken, 0);
-
-	return (size_t) bwd_least(left / 2, MAX_LOCAL_BYTES) / sizeof(uint64_t);
-}
-
 bool
 bwd_totals_fit_beside(const BwdBinding *binding, const BwdDevice *device, size_t taken)
 {
-	return device->gpu_shape && table_words(binding) < words_beside(device, taken);
+	return local_words(binding, device, taken) > 0;
 }
 
 void
 bwd_totals_open_beside(BwdWriter *writer, const BwdDevice *device, size_t taken)
 {
-	bwd_write(writer, "LOCAL_TABLE(table, %zu);", words_beside(device, taken));
+	bwd_write(writer, "LOCAL_TABLE(table, %zu);", local_words(writer->binding, device, taken));
 }
 
 void
@@ -100,7 +96,7 @@ bwd_totals_close(BwdWriter *writer, const BwdDevice *device)
 	const BwdProgram *program = &writer->binding->program;
 	int words = program->naccumulators;
 
-	if (local_words(writer->binding, device) == 0)
+	if (local_words(writer->binding, device, 0) == 0)
 		return;
 	bwd_write(writer, "barrier(CLK_LOCAL_MEM_FENCE);");
 	bwd_write(writer, "EACH_IN_GROUP(slot, input[INPUT_TABLE_WORDS] / %d)", words);
