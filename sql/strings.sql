@@ -51,6 +51,11 @@ SELECT same('SELECT left(s, 1), count(*) FROM t GROUP BY 1');
 SELECT same('SELECT k, count(*) FROM t WHERE id % 4 <> 1 GROUP BY k');
 SELECT same('SELECT k, count(*) FROM t WHERE id % 4 <> 0 GROUP BY k');
 SELECT same('SELECT count(*) FROM t GROUP BY k');
+CREATE TABLE padded AS SELECT chr(97 + g % 10)::char(3) AS c, 'x' AS s FROM generate_series(1, 20) g;
+CREATE INDEX ON padded USING bwd (c, s);
+SELECT try_each('SELECT CASE WHEN s IS NULL THEN c ELSE %L END, count(*) FROM padded GROUP BY 1',
+                'a; b; c; d; e; f; g; h; i; j');
+DROP TABLE padded;
 
 -- Of a long dictionary, only the entries that earlier conditions pass are evaluated.
 CREATE TABLE urls AS

@@ -147,6 +147,10 @@ class_of_entry(BwdTranslator *t, BwdOutput *output, Oid collation, BwdRef *form)
 		(list->distinct && (!is_string || bwd_equal_by_bytes(value, collation))))
 		return list->index;
 
+	/* Where every row has the first entry, that is no form to remember, and no other can show. */
+	if (list->index == BWD_FALSE)
+		return list->index;
+
 	/* Only equality matters here, and bytes are the fastest order that gives it. */
 	if (is_string && get_collation_isdeterministic(collation))
 		collation = C_COLLATION_OID;
