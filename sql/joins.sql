@@ -86,6 +86,12 @@ INSERT INTO trial (template, items) VALUES (
     s.store = o.store AND s.id < 99 OR s.store = o.store AND o.rate = 2;
     s.store = o.store AND o.store = 9; s.id < o.rate; s.id < 9 AND o.rate = 1 $$);
 
+-- A row that matches nothing has the right value where that depends on no inner column after all
+INSERT INTO trial (template, items) VALUES (
+    'SELECT %s FROM sale s LEFT JOIN store t ON t.id = s.store AND mod(t.area, 100) = 99', $$
+    sum(CASE WHEN (s.id IS NULL) < (SELECT false) THEN t.id ELSE 20 END);
+    min(length(CASE WHEN (s.id IS NULL) < (SELECT false) THEN t.name ELSE 'a longer name' END)) $$);
+
 -- Chains, stars and nests, in any order
 INSERT INTO trial (template, items) VALUES (
     'SELECT r.name, count(*), count(t.id), sum(s.price), max(t.name) FROM %s GROUP BY 1', $$

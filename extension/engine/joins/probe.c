@@ -74,7 +74,7 @@ unless_unmatched(BwdProbe *probe, int child, BwdRef value, BwdInt otherwise)
 					  bwd_argument(&probe->program, otherwise));
 }
 
-/* An unmatched row may read any entry, unless BWD_OP_MATCHED shows in the value. */
+/* An unmatched row's inputs may be anything, but what is computed from them must be possible. */
 static BwdRef
 read_cargo(BwdProbe *probe, const Pair *pair, int child, const BwdCargo *cargo)
 {
@@ -87,7 +87,7 @@ read_cargo(BwdProbe *probe, const Pair *pair, int child, const BwdCargo *cargo)
 	value = bwd_cargo_unpack(&joining->inners[child], cargo, &probe->program,
 							 paired ? pair->entry : probe->matches[child].entry,
 							 bwd_range(joining->query, cargo->node));
-	if (paired || joining->lineage[cargo->node].tests == 0)
+	if (paired || joining->query->nodes[cargo->node].op == BWD_OP_INPUT)
 		return value;
 	return unless_unmatched(probe, child, value, bwd_unmatched_value(joining, cargo->node));
 }
