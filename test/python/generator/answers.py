@@ -131,6 +131,8 @@ class Judge:
             ambiguous = len({meaning(value, type_oid) for value in spellings}) < len(spellings)
             return ambiguous and (close or numbers[0] == numbers[1])
         if output.latitude is Latitude.ROUNDING:
+            if "DISTINCT" in output.sql and {expected, found} == {"0", "-0"}:
+                return {expected, found} <= set(self.inputs_of(output))
             error = EPSILON[type_oid] * self.magnitude_of(output)
             return 0 < abs(float(expected) - float(found)) <= error
         return False
