@@ -6,7 +6,7 @@
 
 #include "engine/runtime/pool.h"
 
-extern const char bwd_kernel_expand[];
+extern const char bwd_opencl_expand[];
 
 #define BLOCKS_PER_TASK 256
 
@@ -31,7 +31,7 @@ bwd_expand_on_device(const BwdPlane *plane, uint32_t first, uint32_t end, BwdCha
 {
 	const BwdRunList *runs = plane->runs;
 	const BwdDevice *device = chain->device;
-	BwdKernel *kernel = bwd_chain_kernel(chain, bwd_kernel_expand, NULL);
+	BwdKernel *kernel = bwd_chain_kernel(chain, bwd_opencl_expand, NULL);
 	size_t run = runs->firsts[first];
 	size_t bytes = (runs->firsts[end] - run + 1) * sizeof(uint32_t);
 	BwdBuffer *firsts =
@@ -85,7 +85,7 @@ bwd_expand(BwdResident *resident, BwdChannel *wait)
 
 	/* Waiting for the compiler can end the query, so that comes before the lock. */
 	if (resident->expanded ||
-		(!on_host && bwd_chain_kernel(&holder, bwd_kernel_expand, NULL) == NULL))
+		(!on_host && bwd_chain_kernel(&holder, bwd_opencl_expand, NULL) == NULL))
 		return resident->expanded;
 
 	pthread_mutex_lock(&resident->lock);

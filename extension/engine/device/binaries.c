@@ -24,18 +24,18 @@
 /* Where a kernel's source wants the library, after the definitions that configure it. */
 #define LIBRARY_LINE "#include \"library\"\n"
 
-extern const char bwd_kernel_lanes[];
-extern const char bwd_kernel_wide[];
-extern const char bwd_kernel_floats[];
-extern const char bwd_kernel_divide[];
-extern const char bwd_kernel_lookup[];
-extern const char bwd_kernel_walk[];
-extern const char bwd_kernel_accumulate[];
-extern const char bwd_kernel_records[];
+extern const char bwd_opencl_lanes[];
+extern const char bwd_opencl_wide[];
+extern const char bwd_opencl_floats[];
+extern const char bwd_opencl_divide[];
+extern const char bwd_opencl_lookup[];
+extern const char bwd_opencl_walk[];
+extern const char bwd_opencl_accumulate[];
+extern const char bwd_opencl_records[];
 
-static const char *const library[] = {bwd_kernel_lanes,		 bwd_kernel_wide,	 bwd_kernel_floats,
-									  bwd_kernel_divide,	 bwd_kernel_lookup,	 bwd_kernel_walk,
-									  bwd_kernel_accumulate, bwd_kernel_records, NULL};
+static const char *const library[] = {bwd_opencl_lanes,		 bwd_opencl_wide,	 bwd_opencl_floats,
+									  bwd_opencl_divide,	 bwd_opencl_lookup,	 bwd_opencl_walk,
+									  bwd_opencl_accumulate, bwd_opencl_records, NULL};
 static uint64_t library_hash;
 
 static uint64_t

@@ -3,7 +3,7 @@
  *	  Launches of the fixed kernels in kernels/, one after another, and the buffers that they use.
  *
  *		BwdChain chain = {.device = device, .wait = channel};
- *		BwdKernel *kernel = bwd_chain_kernel(&chain, bwd_kernel_name, "WIDTH=%d", width);
+ *		BwdKernel *kernel = bwd_chain_kernel(&chain, bwd_opencl_name, "WIDTH=%d", width);
  *		BwdBuffer *in = bwd_chain_input(&chain, values, bytes);
  *		BwdBuffer *out = bwd_chain_scratch(&chain, bytes);
  *

@@ -18,7 +18,7 @@
 /* Over which the copying of the lists is spread. */
 #define LIKELY_LAUNCHES 4
 
-extern const char bwd_kernel_intersect[];
+extern const char bwd_opencl_intersect[];
 
 static size_t
 match_bytes(const BwdLists *lists, const BwdListBatch *batch)
@@ -97,7 +97,7 @@ find_kernel(BwdChain *chain, const BwdLists *lists, int run)
 
 	for (int i = 0, at = 0; i < lists->width; i++)
 		at += snprintf(each + at, sizeof(each) - at, "X(%d)", i);
-	return bwd_chain_kernel(chain, bwd_kernel_intersect, "LISTS=%d EACH_ARRAY(X)=%s SUMS=%d RUN=%d",
+	return bwd_chain_kernel(chain, bwd_opencl_intersect, "LISTS=%d EACH_ARRAY(X)=%s SUMS=%d RUN=%d",
 							lists->width, each, lists->sums, run);
 }
 

@@ -17,10 +17,10 @@
 
 #define CARRY_FAN 16
 
-extern const char bwd_kernel_prefix[];
-extern const char bwd_kernel_compact[];
-extern const char bwd_kernel_sort[];
-extern const char bwd_kernel_reduce[];
+extern const char bwd_opencl_prefix[];
+extern const char bwd_opencl_compact[];
+extern const char bwd_opencl_sort[];
+extern const char bwd_opencl_reduce[];
 
 /* At least one, and at most one for each compute unit. */
 static uint32_t
@@ -41,7 +41,7 @@ read_number(BwdChain *chain, BwdBuffer *numbers, uint32_t index)
 BwdPrefix
 bwd_prefix_create(BwdChain *chain)
 {
-	BwdKernel *kernel = bwd_chain_kernel(chain, bwd_kernel_prefix, NULL);
+	BwdKernel *kernel = bwd_chain_kernel(chain, bwd_opencl_prefix, NULL);
 
 	return (BwdPrefix){chain, kernel,
 					   bwd_chain_scratch(chain, chain->device->compute_units * sizeof(uint32_t))};
@@ -65,7 +65,7 @@ bwd_compactor_create(BwdPrefix prefix, uint32_t max_blocks, uint32_t room)
 {
 	BwdCompactor compactor = {.prefix = prefix, .room = room};
 
-	compactor.kernel = bwd_chain_kernel(prefix.chain, bwd_kernel_compact, NULL);
+	compactor.kernel = bwd_chain_kernel(prefix.chain, bwd_opencl_compact, NULL);
 	compactor.starts = bwd_chain_scratch(prefix.chain, (max_blocks + 1) * sizeof(uint32_t));
 	compactor.rows = bwd_chain_scratch(prefix.chain, room * sizeof(uint32_t));
 	return compactor;
@@ -126,9 +126,9 @@ bwd_sorter_create(BwdPrefix prefix, BwdRecordShape shape, BwdBuffer *records, Bw
 	size_t digits = (size_t) sorting_groups(device, max_records) << DIGIT_BITS(device);
 	BwdSorter sorter = {.prefix = prefix, .shape = shape, .records = records, .spare = spare};
 
-	sorter.sort = bwd_chain_kernel(chain, bwd_kernel_sort, "DIGIT_BITS=%d", DIGIT_BITS(device));
+	sorter.sort = bwd_chain_kernel(chain, bwd_opencl_sort, "DIGIT_BITS=%d", DIGIT_BITS(device));
 	sorter.reduce = bwd_chain_kernel(
-		chain, bwd_kernel_reduce,
+		chain, bwd_opencl_reduce,
 		"FOLD_SUM=%d FOLD_MAX=%d FOLD_FLOAT_SUM=%d FOLD_OR=%d FOLD_WIDE_MAX=%d FAN=%d",
 		BWD_FOLD_SUM, BWD_FOLD_MAX, BWD_FOLD_FLOAT_SUM, BWD_FOLD_OR, BWD_FOLD_WIDE_MAX, CARRY_FAN);
 	sorter.counts =
