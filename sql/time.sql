@@ -83,6 +83,20 @@ INSERT INTO t (z) VALUES ('1700-01-01Z');
 SELECT try_each('SELECT date_trunc(''year'', z), count(*) FROM t WHERE %s GROUP BY 1',
                 $$ true; z > '1990-01-01' $$);
 
+-- Abbreviations that have changed their meaning: in an hour that comes twice, and just before a change
+CREATE TABLE changes AS
+SELECT row_number() OVER () AS id, z, z AT TIME ZONE 'UTC' AS p
+FROM unnest('{2018-05-13 03:00Z, 2018-08-12 04:00Z, 2007-12-09 07:00Z, 1954-03-20 15:00Z,
+              1961-08-09 15:30Z}'::timestamptz[]) change,
+    generate_series(-12, 12) g, unnest('{0, 0.5 s, 1 s}'::interval[]) early,
+    LATERAL (SELECT change + g * interval '10 min' - early) s(z);
+CREATE INDEX ON changes USING bwd (id, z, p);
+VACUUM changes;
+SET timezone = 'Asia/Seoul';
+SELECT try_each('SELECT id, %s FROM changes GROUP BY 1, 2', $$
+    z AT TIME ZONE 'CLT'; z AT TIME ZONE 'VET'; z AT TIME ZONE 'KST'; p AT TIME ZONE 'CLT';
+    (z AT TIME ZONE 'CLT')::date; date_trunc('hour', z, 'CLT') $$);
+
 DROP FUNCTION try_zoned;
-DROP TABLE t;
+DROP TABLE t, changes;
 \i sql/include/on_device.sql

@@ -110,18 +110,18 @@ BwdValue *
 bwd_lower_date_trunc(BwdTranslator *t, const BwdCall *call)
 {
 	const Field *field = find_field(bwd_call_constant(call, 0), true);
-	pg_tz *zone = session_timezone;
+	BwdCuts cuts = {session_timezone};
 	const BwdValue *offset;
 	BwdValue *result;
 
 	if (field == NULL)
 		return refuse_field(t, call);
-	if (call->nargs > 2 && !bwd_time_find_zone(bwd_call_constant(call, 2), &zone))
+	if (call->nargs > 2 && !bwd_time_find_zone(bwd_call_constant(call, 2), &cuts))
 		return bwd_refuse(t, call->type, BWD_UNKNOWN_ZONE);
 	if (field->cycle == 0)
-		return map_by_unit(t, call, zone, field->unit);
+		return map_by_unit(t, call, cuts.zone, field->unit);
 
-	offset = bwd_time_offset(t, call->args[1], zone, field->unit);
+	offset = bwd_time_offset(t, call->args[1], cuts.zone, field->unit);
 	result = round_down(t, call->args[1], offset->value, bwd_fixed(t, field->unit));
 	result->error = bwd_or(t, result->error, offset->error);
 	return result;

@@ -182,6 +182,23 @@ next_local_transition(pg_tz *zone, int64 local)
 	return cut;
 }
 
+/*
+ * PostgreSQL looks up an abbreviation's meaning at the time cut to whole seconds, which before 2000
+ * rounds up.  If the zone's data lacks the abbreviation, it takes the local time's offset instead,
+ * and so the later one all through an hour that the clock shows twice.
+ */
+static int64
+next_meaning(pg_tz *zone, int64 after, Transition next)
+{
+	int64 local;
+	int64 cut = next.at;
+
+	if (next.at != PG_INT64_MAX && next.at - USECS_PER_SEC + 1 > after)
+		cut = next.at - USECS_PER_SEC + 1;
+	local = next_local_transition(zone, after + next.before);
+	return local == PG_INT64_MAX ? cut : Min(cut, local - next.before);
+}
+
 static int64
 next_unit(int64 unit, int64 local)
 {
@@ -207,6 +224,8 @@ next_cut(const BwdCuts *cuts, Oid type, int64 after)
 		next = next_transition(cuts->zone, after);
 	else if (cuts->zone != NULL)
 		next.at = next_local_transition(cuts->zone, after);
+	if (cuts->abbreviated && type == TIMESTAMPTZOID)
+		next.at = next_meaning(cuts->zone, after, next);
 	if (cuts->unit == 0)
 		return next.at;
 	return Min(next.at, next_unit(cuts->unit, after + next.before) - next.before);

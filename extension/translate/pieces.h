@@ -33,6 +33,9 @@ typedef struct BwdCuts
 {
 	pg_tz *zone; /* cut at its transitions, and count units in its time */
 	int64 unit;	 /* microseconds, BWD_MONTHS, or 0 for none */
+
+	/* The zone stands for an abbreviation whose meaning has changed over time. */
+	bool abbreviated;
 } BwdCuts;
 
 /* A function that is constant between the cuts. */
@@ -60,7 +63,7 @@ extern bool bwd_time_convert_datum(Datum *datum, Oid from, Oid to);
 /* time.c: the microseconds since the local start of a unit of up to a day.  NULL if infinite. */
 extern BwdValue *bwd_time_within(BwdTranslator *t, const BwdValue *value, pg_tz *zone, int64 unit);
 
-/* time.c: false if the name is unknown. */
-extern bool bwd_time_find_zone(Datum name, pg_tz **zone);
+/* time.c: sets the zone of the cuts.  False if the name is unknown. */
+extern bool bwd_time_find_zone(Datum name, BwdCuts *cuts);
 
 #endif

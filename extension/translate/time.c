@@ -96,8 +96,9 @@ bwd_time_within(BwdTranslator *t, const BwdValue *value, pg_tz *zone, int64 unit
 
 /* An abbreviation goes before a zone of the same name. */
 bool
-bwd_time_find_zone(Datum name, pg_tz **zone)
+bwd_time_find_zone(Datum name, BwdCuts *cuts)
 {
+	pg_tz **zone = &cuts->zone;
 	char spelled[TZ_STRLEN_MAX + 1];
 	int offset;
 	int kind;
@@ -105,6 +106,7 @@ bwd_time_find_zone(Datum name, pg_tz **zone)
 	text_to_cstring_buffer(DatumGetTextPP(name), spelled, sizeof(spelled));
 	kind = bwd_decode_zone_abbreviation(
 		downcase_truncate_identifier(spelled, (int) strlen(spelled), false), &offset, zone);
+	cuts->abbreviated = kind == DYNTZ;
 	if (kind == TZ || kind == DTZ)
 		*zone = pg_tzset_offset(-offset);
 	else if (kind != DYNTZ)
@@ -125,7 +127,7 @@ bwd_lower_at_time_zone(BwdTranslator *t, const BwdCall *call)
 			offset->time > USECS_PER_DAY)
 			return bwd_refuse(t, call->type, BWD_UNKNOWN_ZONE);
 	}
-	else if (!bwd_time_find_zone(bwd_call_constant(call, 0), &cuts.zone))
+	else if (!bwd_time_find_zone(bwd_call_constant(call, 0), &cuts))
 		return bwd_refuse(t, call->type, BWD_UNKNOWN_ZONE);
 	return bwd_time_shift(t, call->args[1], call->type, &cuts, bwd_call_entry, bwd_call_open(call));
 }
