@@ -122,6 +122,7 @@ bwd_decode_zone_abbreviation(char *lower_case, int *offset, pg_tz **zone)
 
 #else
 
+#define F_PG_INPUT_IS_VALID InvalidOid
 #define rd_locator rd_node
 #define object_ownercheck(catalog, relation, role) pg_class_ownercheck(relation, role)
 

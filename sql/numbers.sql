@@ -109,6 +109,17 @@ SELECT try_each('SELECT sum(CASE WHEN id < 0 THEN %s END) FROM t', :'failing');
 SELECT try_each('SELECT sum(%s) FROM t WHERE id < 0', :'failing');
 SELECT try_each('SELECT sum(%s) FROM t WHERE id = 5', :'failing');
 
+-- Built-ins that fail with a query running or a table open leave nothing behind.
+SELECT try_each('SELECT count(*) FROM t WHERE id > 0 OR %s', $$
+    ((SELECT timestamp 'epoch'), interval '1000000 years') OVERLAPS (timestamp 'epoch', interval '1 day');
+    satisfies_hash_partition((SELECT 't'::regclass::oid), 2, 0, 1) $$);
+CREATE FUNCTION divides(int) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN PERFORM 1 / $1; RETURN true; END $$;
+CREATE DOMAIN divisor AS int CHECK (divides(VALUE));
+SELECT current_setting('server_version_num')::int < 160000 OR
+    outcome('SELECT count(*) FROM t WHERE id > 0 OR pg_input_is_valid(''0'', ''divisor'')') = 'offloaded';
+DROP DOMAIN divisor;
+DROP FUNCTION divides;
+
 -- Infinities and NaN
 UPDATE t SET f = (ARRAY['NaN', 'Infinity', '-Infinity'])[id]::float8,
     r = (ARRAY['Infinity', 'NaN', '-Infinity'])[id]::real WHERE id <= 3;

@@ -13,8 +13,11 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
+#include "utils/fmgroids.h"
+#include "utils/fmgrtab.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "translate/call.h"
 #include "translate/constants.h"
 
@@ -123,9 +126,9 @@ make_failing(const Node *expr)
 	return (Node *) failing;
 }
 
-/* Is it a built-in function or cast, from and to plain values, that thus runs no user's code? */
+/* Is it a built-in function or cast, from and to plain values? */
 static bool
-only_computes(const Node *expr)
+is_plain_builtin(const Node *expr)
 {
 	List *args;
 	Oid function = bwd_function_called(expr, &args);
@@ -142,8 +145,24 @@ only_computes(const Node *expr)
 }
 
 /*
- * Parallel mode allows no subtransaction, and none is needed: a function that only computes holds
- * nothing but memory when it rejects its data.  Any other error goes on.
+ * Can this built-in reject its data while it holds more than memory?  One written in SQL has an
+ * executor running, a domain's check may call a user's function, and the last has a table open.
+ */
+static bool
+holds_resources(const Node *expr)
+{
+	List *args;
+	Oid function = bwd_function_called(expr, &args);
+
+	return OidIsValid(function) &&
+		   (function > fmgr_last_builtin_oid ||
+			fmgr_builtin_oid_index[function] == InvalidOidBuiltinMapping ||
+			function == F_PG_INPUT_IS_VALID || function == F_SATISFIES_HASH_PARTITION);
+}
+
+/*
+ * Parallel mode allows no subtransaction, so only a call that holds nothing but memory when it
+ * rejects its data is tried.  Any other error goes on.
  */
 static Node *
 attempt(const BwdEvaluator *evaluator, Node *call)
@@ -151,6 +170,8 @@ attempt(const BwdEvaluator *evaluator, Node *call)
 	MemoryContext caller = CurrentMemoryContext;
 	Node *volatile result = NULL;
 
+	if (holds_resources(call))
+		return make_failing(call);
 	PG_TRY();
 	{
 		result = run(evaluator, call);
@@ -304,7 +325,7 @@ evaluate_constant(Node *expr, Evaluation *evaluation)
 	expr = evaluate_operands(expr, evaluation);
 	if (!bwd_is_constant(expr))
 		return make_failing(expr);
-	return only_computes(expr) ? attempt(evaluator, expr) : run(evaluator, expr);
+	return is_plain_builtin(expr) ? attempt(evaluator, expr) : run(evaluator, expr);
 }
 
 static Node *
