@@ -31,6 +31,9 @@
 typedef RTEPermissionInfo BwdTableAccess;
 #define bwd_table_accesses(statement) ((statement)->permInfos)
 
+#define bwd_function_aclcheck(function, role, mode)                                                \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
+
 static inline void
 bwd_check_privileges(PlannedStmt *statement)
 {
@@ -128,6 +131,7 @@ bwd_decode_zone_abbreviation(char *lower_case, int *offset, pg_tz **zone)
 
 typedef RangeTblEntry BwdTableAccess;
 #define bwd_table_accesses(statement) ((statement)->rtable)
+#define bwd_function_aclcheck pg_proc_aclcheck
 #define bwd_check_privileges(statement) ExecCheckRTPerms((statement)->rtable, true)
 #define bwd_rel_is_removed(rel) ((rel)->reloptkind == RELOPT_DEADREL)
 #define bwd_without_nulling(expr) (expr)

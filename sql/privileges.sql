@@ -23,6 +23,16 @@ SELECT try_each('SELECT %s', $$
 SELECT * FROM bwd.explain('SELECT sum(pay) FROM t');
 RESET ROLE;
 
+-- The engine computes no function that the user may not execute.
+BEGIN;
+REVOKE EXECUTE ON FUNCTION max(int), upper(text), int4mul(int, int) FROM PUBLIC;
+SET LOCAL ROLE regress_bwd_reader;
+SELECT try_each('SELECT %s', $$
+    min(v) FROM t; max(v) FROM t; upper(note) FROM t GROUP BY 1; count(*) FROM t WHERE v * team > 4;
+    count(*) FILTER (WHERE v * team > 4) FROM t; count(*) FROM t a JOIN t b ON a.v = b.v * b.team $$);
+SELECT count(*) FROM bwd.approximate('SELECT max(v) FROM t');
+ROLLBACK;
+
 ALTER TABLE t ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON t USING (owner = current_user);
 SET bwd.offload = require;

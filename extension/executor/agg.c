@@ -7,10 +7,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_proc.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "executor/agg.h"
 #include "settings.h"
 
@@ -31,6 +35,36 @@ typedef struct Execution
 	BwdInt last_keys[BWD_MAX_KEYS];
 } Execution;
 
+static bool
+is_denied(Oid function, void *state)
+{
+	if (bwd_function_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
+		return false;
+	((BwdAggState *) state)->denial =
+		psprintf("permission denied for function %s", get_func_name(function));
+	return true;
+}
+
+/* A walker. */
+static bool
+calls_denied(Node *expr, void *state)
+{
+	return expr != NULL && (check_functions_in_node(expr, is_denied, state) ||
+							expression_tree_walker(expr, calls_denied, state));
+}
+
+/* PostgreSQL checks EXECUTE as it prepares an expression, and these it never prepares. */
+static void
+find_denial(BwdAggState *state)
+{
+	const BwdJoinTree *tree = &state->joins->tree;
+	List *exprs = list_make2(state->keys, state->aggregates);
+
+	for (const BwdRelation *r = tree->relations; r < tree->relations + tree->nrelations; r++)
+		exprs = lappend(exprs, list_make5(r->filter, r->before, r->keys, r->condition, r->after));
+	calls_denied((Node *) exprs, state);
+}
+
 static void
 begin_agg(CustomScanState *node, EState *estate, int eflags)
 {
@@ -48,6 +82,7 @@ begin_agg(CustomScanState *node, EState *estate, int eflags)
 	state->evaluator.context = node->ss.ps.ps_ExprContext;
 	state->decorrelation = bwd_decorrelation_begin(
 		list_nth(linitial(relations), BWD_JOINED_DECORRELATION), state->joins, state->aggregates);
+	find_denial(state);
 }
 
 static void
@@ -163,9 +198,11 @@ ask_engine(Execution *execution)
 					  .receive = receive,
 					  .context = execution};
 	BwdQueryReport report;
-	const char *reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution->tree,
-										   &execution->keys, &execution->aggregates, &query);
+	const char *reason = state->denial;
 
+	if (reason == NULL)
+		reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution->tree,
+								   &execution->keys, &execution->aggregates, &query);
 	if (reason != NULL)
 		return reason;
 	execution->cull = evaluate_cull(state);

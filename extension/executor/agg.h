@@ -62,6 +62,7 @@ typedef struct BwdAggState
 	BwdSets sets;
 	BwdEvaluator evaluator;
 	BwdDecorrelation *decorrelation; /* or NULL */
+	const char *denial; /* names a function that the user may not execute, or is NULL */
 
 	BwdAggPhase phase;
 	MemoryContext memory; /* of one answer from the engine */
