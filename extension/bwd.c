@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
+#include "executor/agg.h"
 #include "executor/client.h"
 #include "index/definition.h"
 #include "index/options.h"
@@ -27,9 +28,13 @@ extern PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	bool has_other_hook = object_access_hook != NULL;
+
 	bwd_settings_init(bwd_client_missing_device);
 	bwd_options_init();
 	bwd_definition_init();
+	if (!has_other_hook)
+		bwd_agg_ignore_hook(object_access_hook);
 	bwd_pause_init();
 	bwd_planner_init();
 	MarkGUCPrefixReserved("bwd");

@@ -33,6 +33,40 @@ SELECT try_each('SELECT %s', $$
 SELECT count(*) FROM bwd.approximate('SELECT max(v) FROM t');
 ROLLBACK;
 
+-- With nothing to check, PostgreSQL's plan is not prepared, and so does not lock its btree.
+CREATE INDEX btree ON t1 (v);
+SET bwd.offload = require;
+SET enable_seqscan = off;
+PREPARE unchecked AS SELECT sum(pay) FROM t1 WHERE v = 5;
+EXECUTE unchecked;
+BEGIN;
+EXECUTE unchecked;
+SELECT count(*) FROM pg_locks WHERE relation = 'btree'::regclass AND pid = pg_backend_pid();
+COMMIT;
+RESET enable_seqscan;
+RESET bwd.offload;
+DROP INDEX btree;
+
+-- PostgreSQL's checks cover the functions that a query implies, and a node that never runs.
+BEGIN;
+CREATE MATERIALIZED VIEW unfilled AS SELECT v FROM t WITH NO DATA;
+CREATE INDEX ON unfilled USING bwd (v);
+GRANT SELECT ON unfilled TO regress_bwd_reader;
+REVOKE EXECUTE ON FUNCTION max(int), texteq, hashint4 FROM PUBLIC;
+SET LOCAL ROLE regress_bwd_reader;
+SET LOCAL bwd.offload = require;
+\set ON_ERROR_ROLLBACK on
+SELECT max(v) FROM t LIMIT 0;
+SELECT count(*) FROM t GROUP BY note;
+SELECT DISTINCT note FROM t;
+SELECT count(*) FROM t WHERE v IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10);
+SELECT count(*) FROM t WHERE note NOT IN ('a', 'b', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j');
+SELECT count(*) FROM unfilled;
+SELECT count(*) FROM unfilled LIMIT 0;
+SELECT count(*) FROM t WHERE v IN (1, 2);
+\unset ON_ERROR_ROLLBACK
+ROLLBACK;
+
 ALTER TABLE t ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON t USING (owner = current_user);
 SET bwd.offload = require;

@@ -7,16 +7,13 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_proc.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "compat.h"
 #include "executor/agg.h"
 #include "settings.h"
+#include "translate/privileges.h"
 
 #define IMPRECISE "an aggregate is beyond the engine's precision"
 
@@ -35,34 +32,50 @@ typedef struct Execution
 	BwdInt last_keys[BWD_MAX_KEYS];
 } Execution;
 
-static bool
-is_denied(Oid function, void *state)
+static object_access_hook_type ignored_hook;
+
+void
+bwd_agg_ignore_hook(object_access_hook_type hook)
 {
-	if (bwd_function_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
-		return false;
-	((BwdAggState *) state)->denial =
-		psprintf("permission denied for function %s", get_func_name(function));
-	return true;
+	ignored_hook = hook;
 }
 
-/* A walker. */
+/*
+ * PostgreSQL makes its checks as it prepares a plan, even one that it never runs.  Where one might
+ * fail, or a hook might want to hear of the functions, its own plan is prepared at once to decide.
+ */
 static bool
-calls_denied(Node *expr, void *state)
-{
-	return expr != NULL && (check_functions_in_node(expr, is_denied, state) ||
-							expression_tree_walker(expr, calls_denied, state));
-}
-
-/* PostgreSQL checks EXECUTE as it prepares an expression, and these it never prepares. */
-static void
-find_denial(BwdAggState *state)
+needs_checks(const BwdAggState *state)
 {
 	const BwdJoinTree *tree = &state->joins->tree;
+	TupleDesc row = state->node.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
 	List *exprs = list_make2(state->keys, state->aggregates);
 
-	for (const BwdRelation *r = tree->relations; r < tree->relations + tree->nrelations; r++)
+	if (object_access_hook != ignored_hook)
+		return true;
+	for (int i = 0; i < list_length(state->keys); i++)
+		if (bwd_equality_is_denied(TupleDescAttr(row, i)->atttypid))
+			return true;
+	for (int i = 0; i < tree->nrelations; i++)
+	{
+		const BwdRelation *r = &tree->relations[i];
+
+		if (!bwd_tables_are_scannable(&state->joins->inputs[i].tables))
+			return true;
 		exprs = lappend(exprs, list_make5(r->filter, r->before, r->keys, r->condition, r->after));
-	calls_denied((Node *) exprs, state);
+	}
+	return bwd_call_is_denied((Node *) exprs);
+}
+
+static void
+prepare_stock(BwdAggState *state)
+{
+	EState *estate = state->node.ss.ps.state;
+	const CustomScan *plan = (const CustomScan *) state->node.ss.ps.plan;
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+
+	state->stock = ExecInitNode(linitial(plan->custom_plans), estate, state->eflags);
+	MemoryContextSwitchTo(caller);
 }
 
 static void
@@ -82,7 +95,8 @@ begin_agg(CustomScanState *node, EState *estate, int eflags)
 	state->evaluator.context = node->ss.ps.ps_ExprContext;
 	state->decorrelation = bwd_decorrelation_begin(
 		list_nth(linitial(relations), BWD_JOINED_DECORRELATION), state->joins, state->aggregates);
-	find_denial(state);
+	if (needs_checks(state))
+		prepare_stock(state);
 }
 
 static void
@@ -198,11 +212,9 @@ ask_engine(Execution *execution)
 					  .receive = receive,
 					  .context = execution};
 	BwdQueryReport report;
-	const char *reason = state->denial;
+	const char *reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution->tree,
+										   &execution->keys, &execution->aggregates, &query);
 
-	if (reason == NULL)
-		reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution->tree,
-								   &execution->keys, &execution->aggregates, &query);
 	if (reason != NULL)
 		return reason;
 	execution->cull = evaluate_cull(state);
@@ -266,18 +278,19 @@ static void
 fall_back(BwdAggState *state, const char *reason)
 {
 	EState *estate = state->node.ss.ps.state;
-	const CustomScan *plan = (const CustomScan *) state->node.ss.ps.plan;
+	bool is_first = state->totals.fallback == NULL;
 
-	if (state->totals.fallback == NULL || strcmp(state->totals.fallback, reason) != 0)
+	if (is_first || strcmp(state->totals.fallback, reason) != 0)
 		state->totals.fallback = MemoryContextStrdup(estate->es_query_cxt, reason);
 	forget_answer(state);
 	bwd_query_count_fallback();
 
 	if (state->stock == NULL)
+		prepare_stock(state);
+	if (is_first)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 
-		state->stock = ExecInitNode(linitial(plan->custom_plans), estate, state->eflags);
 		state->node.custom_ps = lappend(state->node.custom_ps, state->stock);
 		bwd_joins_share_plans(state->joins);
 		MemoryContextSwitchTo(caller);

@@ -10,6 +10,7 @@
 #ifndef BWD_EXECUTOR_AGG_H
 #define BWD_EXECUTOR_AGG_H
 
+#include "catalog/objectaccess.h"
 #include "nodes/extensible.h"
 
 #include "executor/decorrelate.h"
@@ -62,17 +63,19 @@ typedef struct BwdAggState
 	BwdSets sets;
 	BwdEvaluator evaluator;
 	BwdDecorrelation *decorrelation; /* or NULL */
-	const char *denial; /* names a function that the user may not execute, or is NULL */
 
 	BwdAggPhase phase;
 	MemoryContext memory; /* of one answer from the engine */
 	BwdGrouping *grouping;
 	BwdGroups *groups;
-	PlanState *stock; /* started only when it is needed */
+	PlanState *stock; /* prepared only when it is needed, and a child once it has run */
 	BwdAggTotals totals;
 } BwdAggState;
 
 extern const CustomScanMethods bwd_agg_methods;
+
+/* Names an object-access hook that tells nobody of the functions that a query executes. */
+extern void bwd_agg_ignore_hook(object_access_hook_type hook);
 
 static inline void *
 bwd_agg_private(const BwdAggState *state, BwdAggPrivate member)

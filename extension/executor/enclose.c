@@ -105,11 +105,9 @@ bwd_agg_enclose(BwdAggState *state, bool exact, const BwdEnclosure **enclosure)
 					  .translate = translate,
 					  .receive = receive,
 					  .context = &execution};
-	const char *reason = state->denial;
+	const char *reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution.tree,
+										   &execution.keys, &execution.aggregates, &query);
 
-	if (reason == NULL)
-		reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution.tree,
-								   &execution.keys, &execution.aggregates, &query);
 	if (reason != NULL)
 		return reason;
 

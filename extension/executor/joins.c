@@ -161,8 +161,8 @@ add_input(BwdJoinInput *input, int relation, bool is_read, BwdQuery *query)
 	const char *reason;
 
 	if (input->sent.plan == NULL)
-		return bwd_tables_choose(&input->tables, relation, query);
-	if (!is_read)
+		bwd_tables_choose(&input->tables, relation, query);
+	if (input->sent.plan == NULL || !is_read)
 		return NULL;
 	reason = bwd_sent_pack(&input->sent);
 	bwd_tables_add(query, &(BwdQueryTable){.packed = input->sent.segments}, relation);

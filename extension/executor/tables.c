@@ -102,7 +102,18 @@ bwd_tables_add(BwdQuery *query, const BwdQueryTable *table, int relation)
 	query->tables = tables;
 }
 
-const char *
+bool
+bwd_tables_are_scannable(const BwdTables *tables)
+{
+	ListCell *cell;
+
+	foreach(cell, tables->open)
+		if (!RelationIsScannable(((const BwdQueryTable *) lfirst(cell))->heap))
+			return false;
+	return true;
+}
+
+void
 bwd_tables_choose(const BwdTables *tables, int relation, BwdQuery *query)
 {
 	bool prunes = tables->pruning != NULL && tables->pruning->do_exec_prune;
@@ -110,15 +121,8 @@ bwd_tables_choose(const BwdTables *tables, int relation, BwdQuery *query)
 	ListCell *cell;
 
 	foreach(cell, tables->open)
-	{
-		const BwdQueryTable *table = lfirst(cell);
-
-		if (!RelationIsScannable(table->heap))
-			return "a materialized view has not been populated";
 		if (!prunes || bms_is_member(foreach_current_index(cell), left))
-			bwd_tables_add(query, table, relation);
-	}
-	return NULL;
+			bwd_tables_add(query, lfirst(cell), relation);
 }
 
 void

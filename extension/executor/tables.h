@@ -30,11 +30,14 @@ typedef struct BwdTables
 extern void bwd_tables_open(BwdTables *tables, PlanState *node, List *description);
 extern void bwd_tables_close(const BwdTables *tables);
 
+/* False if one is a materialized view that has not been populated. */
+extern bool bwd_tables_are_scannable(const BwdTables *tables);
+
 /* Appends a copy to the query's tables, which only this may have allocated. */
 extern void bwd_tables_add(BwdQuery *query, const BwdQueryTable *table, int relation);
 
-/* Adds those that this execution's parameters leave to the query.  Returns a refusal, or NULL. */
-extern const char *bwd_tables_choose(const BwdTables *tables, int relation, BwdQuery *query);
+/* Adds those that this execution's parameters leave to the query. */
+extern void bwd_tables_choose(const BwdTables *tables, int relation, BwdQuery *query);
 
 extern void bwd_tables_explain(const BwdTables *tables, ExplainState *es);
 
