@@ -67,6 +67,23 @@ SELECT count(*) FROM t WHERE v IN (1, 2);
 \unset ON_ERROR_ROLLBACK
 ROLLBACK;
 
+-- A cursor has the privileges of whoever opened it, also once it falls back.
+BEGIN;
+CREATE FUNCTION four() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN 4; END';
+CREATE FUNCTION opened(c refcursor, query text) RETURNS refcursor SECURITY DEFINER LANGUAGE plpgsql
+AS 'BEGIN OPEN c FOR EXECUTE query; RETURN c; END';
+REVOKE EXECUTE ON FUNCTION four, max(int) FROM PUBLIC;
+SET LOCAL ROLE regress_bwd_reader;
+SET LOCAL bwd.offload = force;
+SELECT opened('a', 'SELECT max(v) FROM t WHERE v < four()'), opened('b', 'SELECT v FROM t1 WHERE v > four()'),
+    opened('c', 'SELECT v FROM t2 ORDER BY four() - v LIMIT 1'), opened('d', 'SELECT max(v) FROM t');
+FETCH ALL a;
+FETCH ALL b;
+FETCH ALL c;
+SET LOCAL bwd.offload = require;
+FETCH ALL d;
+ROLLBACK;
+
 ALTER TABLE t ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON t USING (owner = current_user);
 SET bwd.offload = require;

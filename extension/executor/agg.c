@@ -9,6 +9,7 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "tcop/pquery.h"
 #include "utils/memutils.h"
 
 #include "executor/agg.h"
@@ -40,6 +41,13 @@ bwd_agg_ignore_hook(object_access_hook_type hook)
 	ignored_hook = hook;
 }
 
+/* Is a SECURITY DEFINER function opening a cursor, from which its caller may fetch? */
+static bool
+may_change_user(void)
+{
+	return InLocalUserIdChange() && ActivePortal != NULL && ActivePortal->status == PORTAL_DEFINED;
+}
+
 /*
  * PostgreSQL makes its checks as it prepares a plan, even one that it never runs.  Where one might
  * fail, or a hook might want to hear of the functions, its own plan is prepared at once to decide.
@@ -51,7 +59,7 @@ needs_checks(const BwdAggState *state)
 	TupleDesc row = state->node.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
 	List *exprs = list_make2(state->keys, state->aggregates);
 
-	if (object_access_hook != ignored_hook)
+	if (object_access_hook != ignored_hook || may_change_user())
 		return true;
 	for (int i = 0; i < list_length(state->keys); i++)
 		if (bwd_equality_is_denied(TupleDescAttr(row, i)->atttypid))
@@ -92,7 +100,7 @@ begin_agg(CustomScanState *node, EState *estate, int eflags)
 	state->sets.sets = lsecond(bwd_agg_private(state, BWD_AGG_SETS));
 	state->memory = AllocSetContextCreate(CurrentMemoryContext, "BwdAgg", ALLOCSET_DEFAULT_SIZES);
 	state->joins = bwd_joins_begin(node, relations, list_copy_tail(plan->custom_plans, 1), eflags);
-	state->evaluator.context = node->ss.ps.ps_ExprContext;
+	state->evaluator = (BwdEvaluator){node->ss.ps.ps_ExprContext, GetUserId()};
 	state->decorrelation = bwd_decorrelation_begin(
 		list_nth(linitial(relations), BWD_JOINED_DECORRELATION), state->joins, state->aggregates);
 	if (needs_checks(state))

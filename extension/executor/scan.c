@@ -96,7 +96,7 @@ begin_scan(CustomScanState *node, EState *estate, int eflags)
 	state->projected = state->projects ? bwd_scan_private(state, BWD_SCAN_PROJECTED) : NIL;
 	state->first_ask = floatVal(bwd_scan_private(state, BWD_SCAN_FIRST_ASK));
 	state->memory = AllocSetContextCreate(CurrentMemoryContext, "BwdScan", ALLOCSET_DEFAULT_SIZES);
-	state->evaluator.context = node->ss.ps.ps_ExprContext;
+	state->evaluator = (BwdEvaluator){node->ss.ps.ps_ExprContext, GetUserId()};
 	prepare_expressions(state);
 	describe_source(state);
 	state->fetcher = bwd_fetcher_create(state->source.table.heap, state->source.table.index,

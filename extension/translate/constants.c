@@ -10,6 +10,7 @@
 
 #include "access/transam.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
@@ -20,6 +21,7 @@
 #include "compat.h"
 #include "translate/call.h"
 #include "translate/constants.h"
+#include "translate/privileges.h"
 
 typedef struct Evaluation
 {
@@ -96,27 +98,6 @@ bwd_parameters_read(Node *expr)
 	return numbers;
 }
 
-/* With no parent node it is never JIT-compiled. */
-static Node *
-run(const BwdEvaluator *evaluator, Node *expr)
-{
-	ExprContext *context = evaluator->context;
-	ExprState *state = ExecInitExprWithParams((Expr *) expr, context->ecxt_param_list_info);
-	bool isnull;
-	Datum datum = ExecEvalExprSwitchContext(state, context, &isnull);
-	Oid type = exprType(expr);
-	int16 length;
-	bool by_value;
-
-	get_typlenbyval(type, &length, &by_value);
-	if (!isnull && length == -1)
-		datum = PointerGetDatum(PG_DETOAST_DATUM_COPY(datum));
-	else if (!isnull)
-		datum = datumCopy(datum, by_value, length);
-	return (Node *) makeConst(type, exprTypmod(expr), exprCollation(expr), length, datum, isnull,
-							  by_value);
-}
-
 static Node *
 make_failing(const Node *expr)
 {
@@ -124,6 +105,34 @@ make_failing(const Node *expr)
 
 	failing->typeId = exprType(expr);
 	return (Node *) failing;
+}
+
+/*
+ * With no parent node it is never JIT-compiled.  Whoever fetches from a cursor needs no privilege
+ * on its functions, so one that they lack is left to what was prepared when it was opened.
+ */
+static Node *
+run(const BwdEvaluator *evaluator, Node *expr)
+{
+	ExprContext *context = evaluator->context;
+	ExprState *state;
+	bool isnull;
+	Datum datum;
+	Oid type = exprType(expr);
+	int16 length;
+	bool by_value;
+
+	if (GetUserId() != evaluator->user && bwd_call_is_denied(expr))
+		return make_failing(expr);
+	state = ExecInitExprWithParams((Expr *) expr, context->ecxt_param_list_info);
+	datum = ExecEvalExprSwitchContext(state, context, &isnull);
+	get_typlenbyval(type, &length, &by_value);
+	if (!isnull && length == -1)
+		datum = PointerGetDatum(PG_DETOAST_DATUM_COPY(datum));
+	else if (!isnull)
+		datum = datumCopy(datum, by_value, length);
+	return (Node *) makeConst(type, exprTypmod(expr), exprCollation(expr), length, datum, isnull,
+							  by_value);
 }
 
 /* Is it a built-in function or cast, from and to plain values? */

@@ -10,6 +10,7 @@
 typedef struct BwdEvaluator
 {
 	ExprContext *context;
+	Oid user;		/* who started the query */
 	bool unreached; /* the latest filter passes no row, so nothing more is evaluated */
 } BwdEvaluator;
 
