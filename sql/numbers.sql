@@ -105,6 +105,9 @@ SELECT left(outcome(format('SELECT percentile_cont(0) WITHIN GROUP (ORDER BY abs
 -- An expression that reads no column also fails only if a row needs it.
 \set failing '(SELECT ''x'')::int; (SELECT 2147483647) + 1; coalesce(nullif((SELECT ''x''), '''')::int, 0);'
 \set failing :failing 'to_date((SELECT ''x''), ''YYYY'') - current_date; (s IN (1, (SELECT ''x'')::int))::int'
+\set failing :failing '; extract(hour FROM (SELECT current_date)); length(repeat((SELECT ''ab''), 2000000000));'
+\set failing :failing '((SELECT ''a'' COLLATE "C") < (SELECT ''b'' COLLATE "POSIX"))::int;'
+\set failing :failing 'current_setting((SELECT ''no.such''))::int'
 SELECT try_each('SELECT sum(CASE WHEN id < 0 THEN %s END) FROM t', :'failing');
 SELECT try_each('SELECT sum(%s) FROM t WHERE id < 0', :'failing');
 SELECT try_each('SELECT sum(%s) FROM t WHERE id = 5', :'failing');

@@ -169,6 +169,15 @@ holds_resources(const Node *expr)
 			function == F_PG_INPUT_IS_VALID || function == F_SATISFIES_HASH_PARTITION);
 }
 
+/* Besides bad data: a unit or a collation that won't do, a result too long, an unknown name. */
+static bool
+rejects_data(int code)
+{
+	return ERRCODE_TO_CATEGORY(code) == ERRCODE_DATA_EXCEPTION ||
+		   code == ERRCODE_FEATURE_NOT_SUPPORTED || code == ERRCODE_INDETERMINATE_COLLATION ||
+		   code == ERRCODE_PROGRAM_LIMIT_EXCEEDED || code == ERRCODE_UNDEFINED_OBJECT;
+}
+
 /*
  * Parallel mode allows no subtransaction, so only a call that holds nothing but memory when it
  * rejects its data is tried.  Any other error goes on.
@@ -188,7 +197,7 @@ attempt(const BwdEvaluator *evaluator, Node *call)
 	PG_CATCH();
 	{
 		MemoryContextSwitchTo(caller);
-		if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
+		if (!rejects_data(geterrcode()))
 			PG_RE_THROW();
 		FlushErrorState();
 	}
