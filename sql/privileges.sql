@@ -84,6 +84,15 @@ SET LOCAL bwd.offload = require;
 FETCH ALL d;
 ROLLBACK;
 
+-- It also holds the indexes that falling back would need.
+BEGIN;
+CREATE INDEX btree ON t (v);
+SET LOCAL enable_seqscan = off;
+SET LOCAL bwd.offload = require;
+DECLARE held CURSOR FOR SELECT count(note) FROM t WHERE v = 1;
+DROP INDEX btree;
+ROLLBACK;
+
 ALTER TABLE t ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON t USING (owner = current_user);
 SET bwd.offload = require;

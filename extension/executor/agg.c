@@ -41,11 +41,12 @@ bwd_agg_ignore_hook(object_access_hook_type hook)
 	ignored_hook = hook;
 }
 
-/* Is a SECURITY DEFINER function opening a cursor, from which its caller may fetch? */
+/* Before a cursor's first FETCH, the user may change, or try to drop an index that it needs. */
 static bool
-may_change_user(void)
+is_opening_cursor(void)
 {
-	return InLocalUserIdChange() && ActivePortal != NULL && ActivePortal->status == PORTAL_DEFINED;
+	return ActivePortal != NULL && ActivePortal->status == PORTAL_DEFINED &&
+		   ActivePortal->visible && ActivePortal->name[0] != '\0';
 }
 
 /*
@@ -59,7 +60,7 @@ needs_checks(const BwdAggState *state)
 	TupleDesc row = state->node.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
 	List *exprs = list_make2(state->keys, state->aggregates);
 
-	if (object_access_hook != ignored_hook || may_change_user())
+	if (object_access_hook != ignored_hook || is_opening_cursor())
 		return true;
 	for (int i = 0; i < list_length(state->keys); i++)
 		if (bwd_equality_is_denied(TupleDescAttr(row, i)->atttypid))
