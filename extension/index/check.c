@@ -137,6 +137,10 @@ check_page(const Checker *checker, uint32 page)
 	bool complete =
 		survey->snapshot->takenDuringRecovery ? trusted : !bwd_page_set_has(&survey->changed, page);
 
+	/* A query with this snapshot would use none of the page's packed rows. */
+	if (survey->predates_index && !trusted)
+		return;
+
 	bwd_heap_page_visible(&visible, survey->heap, block, survey->snapshot, checker->strategy);
 	for (int i = 0; i < visible.count; i++)
 		unmatched[visible.roots[i]] = &visible.tuples[i];

@@ -19,8 +19,10 @@
 #include <endian.h>
 
 #include "access/visibilitymap.h"
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "index/directory.h"
@@ -42,12 +44,28 @@ typedef struct MapCopy
 	uint64 words[BWD_MAX_RANGE_WORDS * BITS_PER_HEAPBLOCK + 1];
 } MapCopy;
 
+/*
+ * Updates from before an index may have changed its columns within a HOT chain, and the packed row
+ * has the newest values.  The server mostly keeps older snapshots off such an index, but a build
+ * can miss those of a standby, and ALTER TABLE drops indcheckxmin when it reuses an index's file.
+ */
+static bool
+predates_index(Snapshot snapshot, Relation index)
+{
+	TransactionId creator = HeapTupleHeaderGetXmin(index->rd_indextuple->t_data);
+
+	if (TransactionIdIsCurrentTransactionId(creator))
+		return IsolationUsesXactSnapshot();
+	return XidInMVCCSnapshot(creator, snapshot);
+}
+
 void
 bwd_survey_begin(BwdSurvey *survey, Relation heap, Relation index, Snapshot snapshot)
 {
 	survey->heap = heap;
 	survey->index = index;
 	survey->snapshot = snapshot;
+	survey->predates_index = snapshot != NULL && index != NULL && predates_index(snapshot, index);
 	survey->heap_length = RelationGetNumberOfBlocks(heap);
 	survey->stored_ranges = index != NULL ? bwd_directory_ranges(index) : 0;
 	survey->range_pages = index != NULL ? bwd_directory_range_pages(index) : BWD_MAX_RANGE_PAGES;

@@ -14,6 +14,7 @@ typedef struct BwdSurvey
 	Relation heap;
 	Relation index; /* NULL for one that has no segments */
 	Snapshot snapshot;
+	bool predates_index; /* the snapshot does, so no packed row of a suspect page is usable */
 	BlockNumber heap_length;
 	uint32 range_pages;
 	uint32 stored_ranges; /* that have a range page */

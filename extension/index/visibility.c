@@ -165,6 +165,20 @@ hide_uncoded(Reading *scan, const BwdStream *stream)
 	return true;
 }
 
+/* Masks every row of the suspect pages, and has those read whatever the segment holds. */
+static void
+hide_suspects(Reading *scan)
+{
+	BwdSurvey *survey = &scan->survey;
+	const uint32 *first_rows = scan->tids->first_rows;
+
+	for (uint32 page = 0; page < Min(scan->tids->pages, survey->pages); page++)
+		if (bwd_page_set_has(&survey->suspect, page))
+			for (uint32 row = first_rows[page]; row < first_rows[page + 1]; row++)
+				hide_row(scan, row);
+	survey->changed = survey->suspect;
+}
+
 /* Masks the packed rows that are unusable whatever the heap says.  False if recycled. */
 static bool
 prepare_segment(Reading *scan)
@@ -173,6 +187,7 @@ prepare_segment(Reading *scan)
 	const BwdSegmentPlace *place = &survey->place;
 	uint32 uncoded = place->segment.uncoded_columns & scan->index_columns;
 	bool past_heap = place->segment.heap_pages > survey->pages;
+	bool too_new = survey->predates_index && survey->any_suspect;
 	bool checks_pages =
 		(survey->any_suspect || scan->check_every_page) && !scan->request->stored_only;
 	const BwdSegmentHeader *header;
@@ -180,7 +195,7 @@ prepare_segment(Reading *scan)
 	if (place->segment.dead_rows > 0 &&
 		(scan->mask = bwd_store_load_dead(survey->index, place)) == NULL)
 		return false;
-	if (!checks_pages && uncoded == 0 && !past_heap)
+	if (!checks_pages && uncoded == 0 && !past_heap && !too_new)
 		return true;
 
 	header = bwd_store_load_header(survey->index, place);
@@ -191,6 +206,8 @@ prepare_segment(Reading *scan)
 	if (past_heap)
 		for (uint32 row = scan->tids->first_rows[survey->pages]; row < header->rows; row++)
 			hide_row(scan, row);
+	if (too_new)
+		hide_suspects(scan);
 
 	for (int column = 0; column < header->columns; column++)
 		if ((uncoded >> column & 1) &&

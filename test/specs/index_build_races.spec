@@ -21,6 +21,7 @@ step at_written		{ SET bwd.debug_pause = pack_written; }
 step build			{ CREATE INDEX t_bwd ON t USING bwd (v) WITH (pages_per_segment = 4); }
 step build_online	{ CREATE INDEX CONCURRENTLY t_bwd ON t USING bwd (v) WITH (pages_per_segment = 4); }
 step rebuild_online	{ REINDEX INDEX CONCURRENTLY t_bwd; }
+step retype			{ ALTER TABLE t ALTER v TYPE int; }
 step done			{ }
 
 session writer
@@ -46,6 +47,8 @@ step check		{ SELECT bwd.check('t_bwd'); }
 session old
 step begin		{ BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS snapshot; }
 step read_old	{ SET LOCAL bwd.offload = force; SELECT count(*), sum(v) FROM t; }
+step retype_old	{ ALTER TABLE t ALTER v TYPE int; }
+step scan_old	{ SET LOCAL bwd.offload = require; SELECT id FROM t WHERE v = 1 AND id < 3; }
 step check_old	{ SELECT bwd.check('t_bwd'); }
 step end		{ ROLLBACK; }
 
@@ -57,3 +60,7 @@ permutation build hold at_written rebuild_online write read release done settle 
 # The update is HOT, since no index has its column yet.  The build packs the new values, and the
 # old snapshot must not be shown them.
 permutation begin update build read_old check_old end read check
+
+# ALTER TABLE makes a new index of the same file, and PostgreSQL forgets to keep old snapshots off it.
+permutation begin update build retype read_old scan_old check_old end read check
+permutation begin update build retype_old read_old scan_old check_old end

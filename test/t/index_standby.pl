@@ -58,6 +58,21 @@ for my $point (qw(scan_range scan_fetch))
 	$horizon->quit;
 }
 
+# A concurrent build waits for no snapshot of a standby's, even with feedback, which here keeps
+# replay from waiting either. The update is HOT, and the build packs the new value.
+replay('CREATE TABLE h AS SELECT generate_series(1, 10) AS v');
+my $old = $standby->background_psql('postgres', on_error_stop => 0);
+$old->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SET bwd.offload = require; SELECT 1');
+$standby->append_conf('postgresql.conf', 'hot_standby_feedback = on');
+$standby->reload;
+$primary->poll_query_until('postgres', 'SELECT backend_xmin IS NOT NULL FROM pg_stat_replication')
+  or die 'no feedback arrived';
+replay('UPDATE h SET v = 100 WHERE v = 1; CREATE INDEX CONCURRENTLY h_bwd ON h USING bwd (v)');
+is($old->query('SELECT sum(v) FROM h'), 55, 'a snapshot from before the index sums the old version');
+is($old->query('SELECT v FROM h WHERE v < 2'), 1, 'and finds it');
+is($old->query("SELECT 'sound' FROM bwd.check('h_bwd')"), 'sound', 'and sees no damage');
+$old->quit;
+
 # The primary dies with a segment written and not yet in force.
 replay('UPDATE t SET v = v + 1 WHERE a % 3 = 0');
 my $resume = $primary->pause_at('pack_written', 'VACUUM t');
