@@ -60,6 +60,23 @@ SELECT * FROM verify('fresh');
 COMMIT;
 DROP TABLE fresh;
 
+-- A build packs deleted rows for older snapshots, and leaves them out of the table's statistics.
+BEGIN;
+CREATE TABLE counted WITH (fillfactor = 50) AS SELECT i AS v FROM generate_series(1, 1000) i;
+UPDATE counted SET v = v WHERE v % 2 = 0;
+DELETE FROM counted WHERE v > 400;
+CREATE INDEX ON counted USING bwd (v) WITH (pages_per_segment = 2);
+SELECT reltuples FROM pg_class WHERE oid = 'counted'::regclass;
+ROLLBACK;
+
+-- An oid has an integer's bits but other codes, so the table keeps its file and the index must not.
+CREATE TABLE relabelled AS SELECT -1 AS v;
+CREATE INDEX ON relabelled USING bwd (v);
+SELECT answer FROM verify('relabelled', 'count(*), max(v)');
+ALTER TABLE relabelled ALTER v TYPE oid;
+SELECT answer FROM verify('relabelled', 'count(*), max(v)');
+DROP TABLE relabelled;
+
 CREATE TEMP TABLE emptied (v int) ON COMMIT DELETE ROWS;
 BEGIN;
 INSERT INTO emptied SELECT generate_series(1, 2000);

@@ -74,7 +74,7 @@ bwd_build(Relation heap, Relation index, IndexInfo *info)
 	if (packed.older_members && !info->ii_Concurrent)
 		info->ii_BrokenHotChain = true;
 
-	result->heap_tuples = (double) packed.rows;
+	result->heap_tuples = (double) packed.table_rows;
 	result->index_tuples = (double) packed.rows;
 	return result;
 }

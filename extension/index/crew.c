@@ -49,6 +49,7 @@ typedef struct Crew
 	pg_atomic_uint32 ranges_taken;
 	pg_atomic_uint32 ranges_done;
 	pg_atomic_uint64 rows;
+	pg_atomic_uint64 table_rows;
 	pg_atomic_uint32 older_members;
 	Usage usage[FLEXIBLE_ARRAY_MEMBER]; /* of each worker */
 } Crew;
@@ -66,6 +67,7 @@ init_crew(Crew *crew, Relation heap, Relation index, uint32 ranges, bool concurr
 	pg_atomic_init_u32(&crew->ranges_taken, 0);
 	pg_atomic_init_u32(&crew->ranges_done, 0);
 	pg_atomic_init_u64(&crew->rows, 0);
+	pg_atomic_init_u64(&crew->table_rows, 0);
 	pg_atomic_init_u32(&crew->older_members, 0);
 }
 
@@ -101,6 +103,7 @@ take_ranges(Crew *crew, Relation heap, Relation index)
 		if (!IsParallelWorker())
 			report_progress(crew, index);
 	}
+	pg_atomic_fetch_add_u64(&crew->table_rows, (int64) packer.table_rows);
 	pg_atomic_fetch_or_u32(&crew->older_members, packer.older_members);
 	bwd_packer_end(&packer);
 	if (strategy != NULL)
@@ -111,7 +114,7 @@ static BwdPacked
 sum_up(Crew *crew, Relation index)
 {
 	report_progress(crew, index);
-	return (BwdPacked){pg_atomic_read_u64(&crew->rows),
+	return (BwdPacked){pg_atomic_read_u64(&crew->rows), pg_atomic_read_u64(&crew->table_rows),
 					   pg_atomic_read_u32(&crew->older_members) != 0};
 }
 

@@ -10,6 +10,7 @@
 typedef struct BwdPacked
 {
 	uint64 rows;
+	uint64 table_rows;	/* those of them that ANALYZE would count */
 	bool older_members; /* some HOT chain had several members that are not dead */
 } BwdPacked;
 

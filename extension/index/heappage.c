@@ -122,8 +122,11 @@ bwd_heap_page_visible(BwdHeapPage *found, Relation heap, BlockNumber block, Snap
 
 /* Returns how many members of the chain at a line pointer are not dead, and the last of them. */
 static int
-follow_chain(Relation heap, Buffer buffer, OffsetNumber root, Snapshot snapshot, HeapTuple newest)
+follow_chain(BwdHeapPage *found, Relation heap, OffsetNumber root, Snapshot snapshot,
+			 HeapTuple newest)
 {
+	Buffer buffer = found->buffer;
+	bool current = false;
 	ItemPointerData tid;
 	HeapTupleData member;
 	int members = 0;
@@ -133,7 +136,9 @@ follow_chain(Relation heap, Buffer buffer, OffsetNumber root, Snapshot snapshot,
 	{
 		*newest = member;
 		members++;
+		current |= HeapTupleSatisfiesVisibility(&member, SnapshotSelf, buffer);
 	}
+	found->uncounted += members > 0 && !current;
 	return members;
 }
 
@@ -149,6 +154,7 @@ bwd_heap_page_live(BwdHeapPage *found, Relation heap, BlockNumber block,
 	InitNonVacuumableSnapshot(not_dead, GlobalVisTestFor(heap));
 	last = lock_page(found, heap, block, strategy);
 	page = BufferGetPage(found->buffer);
+	found->uncounted = 0;
 	for (OffsetNumber root = FirstOffsetNumber; root <= last; root++)
 	{
 		HeapTuple tuple = &found->tuples[found->count];
@@ -164,7 +170,7 @@ bwd_heap_page_live(BwdHeapPage *found, Relation heap, BlockNumber block,
 			}
 		}
 
-		members = follow_chain(heap, found->buffer, root, &not_dead, tuple);
+		members = follow_chain(found, heap, root, &not_dead, tuple);
 		if (members > 0)
 			found->roots[found->count++] = root;
 		older_members |= members > 1;

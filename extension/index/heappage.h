@@ -14,6 +14,7 @@ typedef struct BwdHeapPage
 {
 	Buffer buffer;
 	int count;
+	int uncounted; /* of the chains from bwd_heap_page_live(), those that ANALYZE would not count */
 	OffsetNumber roots[MaxHeapTuplesPerPage];
 	HeapTupleData tuples[MaxHeapTuplesPerPage];
 } BwdHeapPage;

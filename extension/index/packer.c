@@ -72,6 +72,7 @@ read_heap(BwdPacker *packer, uint32 range)
 			bwd_builder_add(packer->builder, &live.tuples[i]);
 			bwd_tidmap_add(tids, page, live.roots[i]);
 		}
+		packer->table_rows += live.count - live.uncounted;
 		ReleaseBuffer(live.buffer);
 	}
 	return tids;

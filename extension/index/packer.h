@@ -20,6 +20,7 @@ typedef struct BwdPacker
 	BwdBuilder *builder;
 	MemoryContext range_memory;
 	uint64 rows;		/* packed so far */
+	uint64 table_rows;	/* those of them that ANALYZE would count */
 	bool older_members; /* some HOT chain had several members that are not dead */
 } BwdPacker;
 
