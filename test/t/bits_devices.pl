@@ -93,6 +93,10 @@ for my $gpu ([], [ plain_gpu => 1 ])
 	like(state_of($first), qr/^t\|launching/, 'does not drop it either');
 }
 
+start_over($first, plain_gpu => 1, wait => 1);
+$node->offloads_ok('a wait that fails while the kernel runs', $plain);
+like(state_of($first), qr/^t\|running a kernel/, 'keeps the device');
+
 start_over($first, plain_gpu => 1);
 $node->offloads_ok('a GPU without 64-bit atomics sums', $plain);
 ok(runs_on_device($plain), 'in a kernel');

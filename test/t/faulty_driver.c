@@ -20,6 +20,9 @@
 static cl_context contexts[8];
 static int ncontexts;
 
+/* A wait has failed, so this thread's commands may still be running. */
+static _Thread_local int unfinished;
+
 /* The number in the fault's file, or -1. */
 static long
 fault(const char *path)
@@ -131,4 +134,27 @@ clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensi
 		return CL_MEM_OBJECT_ALLOCATION_FAILURE;
 	return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, nevents,
 										events, event);
+}
+
+cl_int
+clWaitForEvents(cl_uint count, const cl_event *events)
+{
+	unfinished = fault("fault_wait") >= 0;
+	return unfinished ? CL_OUT_OF_HOST_MEMORY : REAL(clWaitForEvents)(count, events);
+}
+
+cl_int
+clFinish(cl_command_queue queue)
+{
+	unfinished = 0;
+	return REAL(clFinish)(queue);
+}
+
+/* The engine gives up a launch's events together with the memory that it writes to. */
+cl_int
+clReleaseEvent(cl_event event)
+{
+	if (unfinished)
+		abort();
+	return REAL(clReleaseEvent)(event);
 }

@@ -76,12 +76,12 @@ bwd_buffer_publish(BwdBuffer *buffer, size_t offset, size_t bytes)
 {
 	BwdDevice *device = buffer->device;
 	BwdDriver *driver = device->driver;
-	bool written;
+	bool written = true;
 
 	pthread_mutex_lock(&driver->launching);
-	for (int i = 0; i < driver->nqueues; i++)
-		clFinish(driver->queues[i].commands);
-	written = bwd_buffer_write(buffer, offset, bytes, true) &&
+	for (int i = 0; i < driver->nqueues && written; i++)
+		written = bwd_device_check(device, "clFinish", clFinish(driver->queues[i].commands));
+	written = written && bwd_buffer_write(buffer, offset, bytes, true) &&
 			  bwd_device_check(device, "clFinish", clFinish(bwd_own_queue(device)->commands));
 	pthread_mutex_unlock(&driver->launching);
 	return written;

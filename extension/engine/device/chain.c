@@ -132,10 +132,7 @@ bwd_chain_read(BwdChain *chain, BwdBuffer *buffer, size_t offset, void *to, size
 bool
 bwd_chain_end(BwdChain *chain)
 {
-	bool launched = chain->nlaunches > 0;
-
-	if (!finish_launches(chain) && launched)
-		bwd_device_drain(chain->device);
+	finish_launches(chain);
 	while (chain->nbuffers > 0)
 		bwd_scratch_destroy(&chain->buffers[--chain->nbuffers]);
 	while (chain->nkernels > 0)

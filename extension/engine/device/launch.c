@@ -147,6 +147,9 @@ bwd_launch_finish(BwdLaunch *launch, double *kernel_ms)
 	cl_ulong start = 0;
 	cl_ulong end = 0;
 
+	/* A wait can fail with the commands still running, and their landings go to other threads. */
+	if (!succeeded)
+		bwd_device_drain(launch->device);
 	for (int i = 0; i < BWD_LAUNCH_RESULTS && succeeded; i++)
 		if (launch->landings[i] != NULL)
 			memcpy(launch->results[i]->host, launch->landings[i]->area, launch->results[i]->bytes);
