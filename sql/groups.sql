@@ -125,6 +125,12 @@ SELECT try_each('SELECT %s', $$
     1 / (n - 49) FROM (SELECT count(v) AS n FROM g GROUP BY dense) q ORDER BY n DESC LIMIT 1;
     dense FROM g GROUP BY 1 ORDER BY 1 LIMIT -1 $$);
 
+-- The cheapest condition of HAVING is tested first, except with grouping sets.
+SELECT try_each('SELECT dense FROM g GROUP BY %s', $$
+    1 HAVING 1 / count(price) > 5 AND count(price) > 0;
+    1 HAVING count(price) + 1 + 1 > 2 AND 1 / count(price) > 5;
+    ROLLUP (1) HAVING 1 / count(price) > 5 AND count(price) > 0 $$);
+
 -- Averages that PostgreSQL rounds alike tie, though they differ.
 CREATE TABLE near (k int, x int8);
 INSERT INTO near SELECT k, 100000000000000000 + (j <= k)::int FROM generate_series(1, 9) k, generate_series(1, 20) j;

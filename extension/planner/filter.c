@@ -17,7 +17,7 @@
 
 typedef struct Condition
 {
-	Expr *clause;
+	Node *clause;
 	int level; /* of security; -1 for one that reads no column */
 	Cost cost;
 	int position;
@@ -37,32 +37,46 @@ compare_conditions(const ListCell *first, const ListCell *second)
 }
 
 /* The order decides which rows reach a condition that raises an error. */
-static void
-take_filter(BwdFragment *fragment)
+List *
+bwd_order_conditions(PlannerInfo *root, List *clauses)
 {
 	List *conditions = NIL;
 	ListCell *cell;
 
-	foreach(cell, fragment->input->baserestrictinfo)
+	if (list_length(clauses) < 2)
+		return clauses;
+	foreach(cell, clauses)
 	{
-		RestrictInfo *info = lfirst(cell);
+		const RestrictInfo *info = IsA(lfirst(cell), RestrictInfo) ? lfirst(cell) : NULL;
 		Condition *condition = palloc(sizeof(Condition));
 		QualCost cost;
 
-		if (!bwd_allow_expression(fragment, (Node *) info->clause))
-			return;
-		cost_qual_eval_node(&cost, (Node *) info, fragment->root);
-		*condition = (Condition){info->clause, (int) info->security_level, cost.per_tuple,
-								 foreach_current_index(cell)};
-		if (info->pseudoconstant)
+		cost_qual_eval_node(&cost, lfirst(cell), root);
+		*condition = (Condition){lfirst(cell), 0, cost.per_tuple, foreach_current_index(cell)};
+		if (info != NULL && info->pseudoconstant)
 			condition->level = -1;
-		else if (info->leakproof && cost.per_tuple < CHEAP_OPERATORS * cpu_operator_cost)
-			condition->level = 0;
+		else if (info != NULL &&
+				 !(info->leakproof && cost.per_tuple < CHEAP_OPERATORS * cpu_operator_cost))
+			condition->level = (int) info->security_level;
 		conditions = lappend(conditions, condition);
 	}
 	list_sort(conditions, compare_conditions);
 	foreach(cell, conditions)
-		fragment->filter = lappend(fragment->filter, ((Condition *) lfirst(cell))->clause);
+		lfirst(cell) = ((Condition *) lfirst(cell))->clause;
+	return conditions;
+}
+
+static void
+take_filter(BwdFragment *fragment)
+{
+	List *conditions = fragment->input->baserestrictinfo;
+	ListCell *cell;
+
+	foreach(cell, conditions)
+		if (!bwd_allow_expression(fragment, (Node *) lfirst_node(RestrictInfo, cell)->clause))
+			return;
+	foreach(cell, bwd_order_conditions(fragment->root, conditions))
+		fragment->filter = lappend(fragment->filter, lfirst_node(RestrictInfo, cell)->clause);
 }
 
 BwdFragment *

@@ -68,6 +68,9 @@ extern bool bwd_allow_expression(BwdFragment *fragment, Node *expr);
 extern bool bwd_allow_expressions(BwdFragment *fragment, List *exprs);
 extern bool bwd_allow_aggregate(BwdFragment *fragment, const Aggref *aggref);
 
+/* filter.c: RestrictInfos or bare clauses, in the order that PostgreSQL tests them. */
+extern List *bwd_order_conditions(PlannerInfo *root, List *clauses);
+
 /* filter.c: a relation by itself, with its filter taken or else with a refusal. */
 extern BwdFragment *bwd_table_fragment(PlannerInfo *root, RelOptInfo *rel, bool takes_tests);
 

@@ -127,6 +127,10 @@ bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 	fragment->wants_reason = bwd_verdict_is_wanted();
 	fragment->sets = root->parse->groupingSets;
 	fragment->having = (List *) root->parse->havingQual;
+
+	/* With grouping sets, PostgreSQL tests HAVING as it is written. */
+	if (fragment->sets == NIL)
+		fragment->having = bwd_order_conditions(root, fragment->having);
 	if (bwd_joins_arrange(fragment) && bwd_joins_take_clauses(fragment) &&
 		take_keys(fragment, group_clauses) && !take_outputs((Node *) target->exprs, fragment) &&
 		!take_outputs((Node *) fragment->having, fragment))
