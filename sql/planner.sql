@@ -122,5 +122,11 @@ SELECT * FROM bwd.explain('SELECT count(*) FROM t WHERE v > g');
 VACUUM t;
 SELECT * FROM bwd.explain('SELECT count(*) FROM t WHERE v > g');
 
+-- A table without an index is tested against one that has. The test guards what costs more.
+CREATE TABLE bare (gone int, x int, y int);
+ALTER TABLE bare DROP gone;
+INSERT INTO bare SELECT i % 10, i FROM generate_series(1, 20) i;
+SELECT same('SELECT count(*) FROM bare WHERE 10 / (x - 1) > 1 AND x NOT IN (SELECT v FROM tiny WHERE v < 3)');
+
 DROP FUNCTION explained, price;
-DROP TABLE child, t, tiny, plain;
+DROP TABLE child, t, tiny, plain, bare;

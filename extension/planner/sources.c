@@ -33,7 +33,8 @@ refuse_as(BwdFragment *fragment, const BwdFragment *table)
 
 /*
  * A scan of the table that leaves its conditions with subqueries in "tests", or NULL.  Row security
- * fixes the order of conditions, so none may then be put off.
+ * fixes the order of conditions, so none may then be put off.  A condition that could fail stays
+ * behind a test that PostgreSQL makes first.
  */
 static Path *
 scan_without_tests(PlannerInfo *root, const RelOptInfo *rel, List **tests)
@@ -45,11 +46,12 @@ scan_without_tests(PlannerInfo *root, const RelOptInfo *rel, List **tests)
 	if (rel->rtekind != RTE_RELATION || root->qual_security_level > 0 || rel->fdwroutine != NULL ||
 		entry->inh || entry->tablesample != NULL)
 		return NULL;
-	foreach(cell, rel->baserestrictinfo)
+	foreach(cell, bwd_order_conditions(root, rel->baserestrictinfo))
 	{
 		RestrictInfo *info = lfirst(cell);
 
-		if (contain_subplans((Node *) info->clause))
+		if (contain_subplans((Node *) info->clause) ||
+			(*tests != NIL && contain_leaked_vars((Node *) info->clause)))
 			*tests = lappend(*tests, info->clause);
 		else
 			rest = lappend(rest, info);
