@@ -128,5 +128,8 @@ ALTER TABLE bare DROP gone;
 INSERT INTO bare SELECT i % 10, i FROM generate_series(1, 20) i;
 SELECT same('SELECT count(*) FROM bare WHERE 10 / (x - 1) > 1 AND x NOT IN (SELECT v FROM tiny WHERE v < 3)');
 
+-- So it is under a condition that reads no column, where the scan cannot yield whole rows.
+SELECT same('SELECT y % 2, count(*) FROM bare WHERE (SELECT true) AND x NOT IN (SELECT v FROM tiny) GROUP BY 1');
+
 DROP FUNCTION explained, price;
 DROP TABLE child, t, tiny, plain, bare;

@@ -217,6 +217,10 @@ send(BwdFragment *fragment, BwdJoined *joined)
 	}
 	foreach(cell, joined->columns)
 		add_column_to_pathtarget(target, (Expr *) as_in_rows(lfirst(cell), joined->rel), 0);
+
+	/* Under a gating condition a scan yields its own target, which lacks what the tests read. */
+	if (joined->path != NULL)
+		rows->pathtarget = target;
 	joined->path = (Path *) create_projection_path(root, joined->rel, rows,
 												   set_pathtarget_cost_width(root, target));
 	return true;
