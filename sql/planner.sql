@@ -131,5 +131,10 @@ SELECT same('SELECT count(*) FROM bare WHERE 10 / (x - 1) > 1 AND x NOT IN (SELE
 -- So it is under a condition that reads no column, where the scan cannot yield whole rows.
 SELECT same('SELECT y % 2, count(*) FROM bare WHERE (SELECT true) AND x NOT IN (SELECT v FROM tiny) GROUP BY 1');
 
+-- A fallback would call a volatile function again, however deep in subqueries it is.
+SELECT try_each('SELECT count(*) FROM tiny %s', $$
+    JOIN bare ON v = x AND (SELECT y + random()) > 0;
+    WHERE v NOT IN (SELECT x FROM bare WHERE (SELECT y + random()) > 0) $$);
+
 DROP FUNCTION explained, price;
 DROP TABLE child, t, tiny, plain, bare;

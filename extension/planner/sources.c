@@ -170,16 +170,30 @@ can_plan_twice(const PlannerInfo *root)
 	return true;
 }
 
+/* A walker. */
+static bool
+has_volatile_subplan(Node *expr, PlannerInfo *root)
+{
+	if (expr == NULL)
+		return false;
+	if (IsA(expr, RestrictInfo))
+		return has_volatile_subplan((Node *) ((RestrictInfo *) expr)->clause, root);
+	return (IsA(expr, SubPlan) && bwd_subplan_is_volatile(root, (SubPlan *) expr)) ||
+		   expression_tree_walker(expr, has_volatile_subplan, root);
+}
+
 static bool
 can_read_twice(PlannerInfo *root, const RelOptInfo *rel)
 {
 	const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
+	Node *exprs = (Node *) list_make5(rel->baserestrictinfo, rel->joininfo, entry->subquery,
+									  list_make2(entry->functions, entry->tablefunc),
+									  entry->rtekind == RTE_VALUES ? entry->values_lists : NIL);
 
 	if (entry->self_reference || (rel->subroot != NULL && !can_plan_twice(rel->subroot)))
 		return false;
-	return !contain_volatile_functions(
-		(Node *) list_make5(rel->baserestrictinfo, rel->joininfo, entry->subquery, entry->functions,
-							entry->rtekind == RTE_VALUES ? entry->values_lists : NIL));
+	return !contain_volatile_functions(exprs) &&
+		   (root->glob->subroots == NIL || !has_volatile_subplan(exprs, root));
 }
 
 /* Gives each column of the expression back the outer joins within the relation that null it. */

@@ -77,7 +77,7 @@ bwd_allow_test(BwdFragment *fragment, Node *test)
 
 	if (!fragment->takes_tests || (subplan->parParam == NIL && !bwd_test_is_uncorrelated(test)))
 		return bwd_fragment_refuse(fragment, "a subquery is tested for each row");
-	if (contain_volatile_functions((Node *) bwd_subroot(fragment->root, subplan)->parse))
+	if (bwd_subplan_is_volatile(fragment->root, subplan))
 		return bwd_fragment_refuse(fragment, "a subquery calls a volatile function");
 	if (!(subplan->parParam == NIL ? allow_comparisons(fragment, subplan)
 								   : allow_correlated(fragment, subplan)))

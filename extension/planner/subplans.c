@@ -8,6 +8,7 @@
 
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 
 #include "planner/joins.h"
@@ -31,6 +32,26 @@ bwd_test_is_uncorrelated(Node *test)
 	return subplan->parParam == NIL && (subplan->subLinkType == ANY_SUBLINK ||
 										(subplan->subLinkType == ALL_SUBLINK &&
 										 bwd_comparison_type(subplan->testexpr) == COMPARE_NE));
+}
+
+/* contain_volatile_functions() does not look into a subquery that has been planned. */
+bool
+bwd_subplan_is_volatile(const PlannerInfo *root, const SubPlan *subplan)
+{
+	const PlannerInfo *top = bwd_subroot(root, subplan);
+	ListCell *cell;
+
+	foreach(cell, root->glob->subroots)
+	{
+		const PlannerInfo *level = lfirst(cell);
+
+		while (level != NULL && level != top)
+			level = level->parent_root;
+		if (level != NULL &&
+			contain_volatile_functions((Node *) lfirst_node(PlannerInfo, cell)->parse))
+			return true;
+	}
+	return false;
 }
 
 typedef struct Outputs

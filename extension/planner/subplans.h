@@ -19,6 +19,9 @@ extern SubPlan *bwd_test_subplan(Node *test);
 /* Is it an IN or a "<> ALL" whose rows are the same for every outer row? */
 extern bool bwd_test_is_uncorrelated(Node *test);
 
+/* Does it call a volatile function, if only in a subquery of its own? */
+extern bool bwd_subplan_is_volatile(const PlannerInfo *root, const SubPlan *subplan);
+
 /* The one table that a query level only filters, but for DISTINCT and LIMIT; or NULL. */
 extern RelOptInfo *bwd_sublink_table(PlannerInfo *root);
 
