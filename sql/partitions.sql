@@ -63,6 +63,14 @@ CREATE INDEX ON child USING bwd (a, b);
 SELECT same('SELECT a, sum(b) FROM parent GROUP BY a');
 SELECT * FROM bwd.explain('SELECT sum(b) FROM ONLY parent');
 
+-- A primary key that the partitions lack does not fix the other columns.
+CREATE TABLE keyed (id int NOT NULL, w int) PARTITION BY RANGE (id);
+CREATE TABLE keyed0 PARTITION OF keyed DEFAULT;
+INSERT INTO keyed VALUES (1, 1), (1, 2);
+CREATE INDEX ON keyed USING bwd (id, w);
+ALTER TABLE ONLY keyed ADD PRIMARY KEY (id);
+SELECT outcome('SELECT id, w > 0, count(*) FROM keyed GROUP BY id');
+
 DROP FUNCTION partitions_read;
-DROP TABLE t, child, parent;
+DROP TABLE t, child, parent, keyed;
 \i sql/include/on_device.sql

@@ -10,6 +10,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "compat.h"
@@ -64,9 +65,13 @@ has_one_row_per_group(const BwdFragment *fragment, Node *expr)
 		!bms_get_singleton_member(bwd_relations_read(fragment->root, expr), &relid))
 		return false;
 	table = planner_rt_fetch(relid, fragment->root);
-	return table->rtekind == RTE_RELATION &&
-		   (!table->inh || table->relkind == RELKIND_PARTITIONED_TABLE) &&
-		   check_functional_grouping(table->relid, relid, 0, fragment->keys, &constraints);
+	if (table->rtekind != RTE_RELATION ||
+		(table->inh && table->relkind != RELKIND_PARTITIONED_TABLE) ||
+		!check_functional_grouping(table->relid, relid, 0, fragment->keys, &constraints))
+		return false;
+
+	/* A key that was added to ONLY a partitioned table is not enforced in its partitions. */
+	return !table->inh || get_index_isvalid(get_constraint_index(linitial_oid(constraints)));
 }
 
 /* What is the same to the byte throughout a group can be one more key. */
