@@ -214,6 +214,27 @@ bwd_start_pruning(PlanState *node, int nplans, PartitionPruneInfo *info, Bitmaps
 
 #define bwd_prune(state) ExecFindMatchingSubPlans(state, false, NULL)
 
+/*
+ * The executor refuses to open a partition that an Append has pruned, but a second plan of the same
+ * table may not prune it.  Those that are written or have row marks stay pruned: nodes look up
+ * their state by this set, and they are never planned twice.
+ */
+static inline void
+bwd_permit_pruned_scans(EState *estate)
+{
+	Bitmapset *scanned;
+	ListCell *cell;
+
+	if (estate->es_part_prune_infos == NIL)
+		return;
+	scanned = bms_add_range(NULL, 1, (int) estate->es_range_table_size);
+	foreach(cell, estate->es_plannedstmt->resultRelations)
+		scanned = bms_del_member(scanned, lfirst_int(cell));
+	foreach(cell, estate->es_plannedstmt->rowMarks)
+		scanned = bms_del_member(scanned, (int) lfirst_node(PlanRowMark, cell)->rti);
+	estate->es_unpruned_relids = bms_add_members(scanned, estate->es_unpruned_relids);
+}
+
 #else
 
 typedef RowCompareType CompareType;
@@ -238,6 +259,7 @@ typedef int16 BwdOrderingType;
 #define bwd_plan_pruning make_partition_pruneinfo
 #define bwd_start_pruning ExecInitPartitionPruning
 #define bwd_prune(state) ExecFindMatchingSubPlans(state, false)
+#define bwd_permit_pruned_scans(estate) ((void) 0)
 
 #endif
 

@@ -71,6 +71,25 @@ CREATE INDEX ON keyed USING bwd (id, w);
 ALTER TABLE ONLY keyed ADD PRIMARY KEY (id);
 SELECT outcome('SELECT id, w > 0, count(*) FROM keyed GROUP BY id');
 
-DROP FUNCTION partitions_read;
-DROP TABLE t, child, parent, keyed;
+-- A sent table is planned twice. A partitionwise fallback opens what the other plan has pruned.
+CREATE TABLE sent (k int, a int) PARTITION BY LIST (k);
+CREATE TABLE sent1 PARTITION OF sent FOR VALUES IN (1);
+CREATE TABLE sent2 PARTITION OF sent FOR VALUES IN (2);
+INSERT INTO sent SELECT 1 + (i = 1)::int, i FROM generate_series(1, 5000) i;
+CREATE INDEX ON sent (a);
+CREATE TABLE stored (k int, a int, n numeric) PARTITION BY LIST (k);
+CREATE TABLE stored1 PARTITION OF stored FOR VALUES IN (1);
+CREATE TABLE stored2 PARTITION OF stored FOR VALUES IN (2);
+INSERT INTO stored VALUES (1, 2, 'NaN'), (1, 3, 1), (2, 1, 1);
+CREATE INDEX ON stored USING bwd (k, a, n);
+ANALYZE sent, stored;
+CREATE FUNCTION one() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN 1; END';
+SET enable_partitionwise_join = on;
+SET enable_partitionwise_aggregate = on;
+SELECT same('SELECT k, sum(n) FROM stored JOIN sent USING (k, a) WHERE sent.k <= one() GROUP BY k', offload => 'force');
+RESET enable_partitionwise_join;
+RESET enable_partitionwise_aggregate;
+
+DROP FUNCTION partitions_read, one;
+DROP TABLE t, child, parent, keyed, sent, stored;
 \i sql/include/on_device.sql

@@ -10,6 +10,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 
+#include "compat.h"
 #include "executor/joins.h"
 
 /* The subquery's plan is shared with PostgreSQL's own, which rescans it before it reads it. */
@@ -72,6 +73,8 @@ bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflag
 	BwdJoins *joins = palloc0(sizeof(BwdJoins));
 	int children = 0;
 
+	if (plans != NIL)
+		bwd_permit_pruned_scans(node->ss.ps.state);
 	for (int i = 0; i < list_length(description); i++)
 	{
 		List *members = list_nth(description, i);
