@@ -36,10 +36,11 @@ begin_test(CustomScanState *node, BwdRelation *relation)
 static PlanState *
 begin_child(CustomScanState *node, Plan *plan, int eflags)
 {
-	PlanState *child =
-		ExecInitNode(plan, node->ss.ps.state,
-					 eflags & ~(EXEC_FLAG_REWIND | EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+	PlanState *child;
 
+	bwd_permit_pruned_scans(node->ss.ps.state);
+	child = ExecInitNode(plan, node->ss.ps.state,
+						 eflags & ~(EXEC_FLAG_REWIND | EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
 	node->custom_ps = lappend(node->custom_ps, child);
 	return child;
 }
@@ -73,8 +74,6 @@ bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflag
 	BwdJoins *joins = palloc0(sizeof(BwdJoins));
 	int children = 0;
 
-	if (plans != NIL)
-		bwd_permit_pruned_scans(node->ss.ps.state);
 	for (int i = 0; i < list_length(description); i++)
 	{
 		List *members = list_nth(description, i);
