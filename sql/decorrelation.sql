@@ -1,6 +1,5 @@
 -- An aggregate that runs for each outer row answers the later ones from one grouping.
 \i sql/include/on_host.sql
-CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 
 -- Some sales have no store, and some stores have no sales.
 CREATE TABLE sale (id int, store int, code varchar(5), price numeric, day date);
@@ -68,4 +67,3 @@ RESET enable_memoize;
 \i sql/include/on_device.sql
 DROP TABLE sale, store, sold;
 DROP FUNCTION each_store, decorrelated;
-DROP COLLATION any_case;

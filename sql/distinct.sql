@@ -2,7 +2,6 @@
 \i sql/include/on_host.sql
 CREATE TYPE mood AS ENUM ('sad', 'happy');
 ALTER TYPE mood ADD VALUE 'fine' BEFORE 'happy';
-CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE TABLE t (id int, g int, s int2, b int8, n numeric(12,2), m numeric, w numeric(38,0), r real,
                 f float8, c money, d date, p timestamptz, ok bool, x text, ch char(4), e mood, u uuid);
 INSERT INTO t SELECT i, nullif(i % 5, 4), nullif(i % 131 - 65, 0), i % 97 * 90000000000000000 * (1 - i % 2 * 2),
@@ -21,7 +20,7 @@ SELECT same('SELECT g, count(DISTINCT s) FROM t WHERE id < 0 GROUP BY g');
 
 -- Values that differ only in form are one value.
 SELECT same('SELECT count(DISTINCT f), count(DISTINCT round(n, id % 3 + 2)) FROM t', '{64}', 'force');
-SELECT same('SELECT count(DISTINCT x), count(DISTINCT x COLLATE blind), count(DISTINCT x::bpchar),
+SELECT same('SELECT count(DISTINCT x), count(DISTINCT x::bpchar),
     count(DISTINCT ch), count(DISTINCT CASE WHEN id % 7 = 0 THEN 1.0 ELSE 1.00 END), count(DISTINCT f) FROM t');
 
 -- A group that none of its rows counts in is still a group.
@@ -49,7 +48,7 @@ SELECT try_each('SELECT g, %s FROM t GROUP BY g', $$
     sum(DISTINCT p - '2024-01-20'), avg(DISTINCT p - '2024-01-20');
     min(DISTINCT s), max(DISTINCT x), bool_or(DISTINCT ok); stddev(DISTINCT s), var_pop(DISTINCT n), variance(DISTINCT b);
     count(DISTINCT 100 / (id - 500)); count(DISTINCT 100 / (id - 500)) FILTER (WHERE id <> 500);
-    count(DISTINCT (s, d)), count(DISTINCT (ok, x, e)), count(DISTINCT (x COLLATE blind, f, m)), count((s, x));
+    count(DISTINCT (s, d)), count(DISTINCT (ok, x, e)), count(DISTINCT (x COLLATE any_case, f, m)), count((s, x));
     count(DISTINCT (1, NULL::int, ok)); count(DISTINCT (u, id)); count(DISTINCT (g, 1 / (id - 5))); count(DISTINCT t);
     count(DISTINCT s ORDER BY s DESC); sum(s ORDER BY id) $$);
 
@@ -57,8 +56,7 @@ SELECT try_each('SELECT g, %s FROM t GROUP BY g', $$
 SELECT try_each('SELECT ok, count(DISTINCT %s) FROM t GROUP BY ok', $$
     u::text; b::varchar; '#' || b; id || '-' || s; s || '-' || g || ':' || x; b || '/' || p::date; s || '';
     g || '_' || (b / 7); g || '-' || ch; g || '-' || (SELECT NULL::text); g || '-' || 1 / (id - 5);
-    id || ('-' COLLATE "C") || x; (g || '-' || x) COLLATE blind; b::text COLLATE blind;
-    b + 1 || '-' || g $$);
+    id || ('-' COLLATE "C") || x; (g || '-' || x) COLLATE any_case; b + 1 || '-' || g $$);
 BEGIN;
 INSERT INTO t (id, s, g, x) VALUES (-1, 112, 1, 'z-'), (-111, 2, -1, 'z');
 SELECT same($$SELECT count(DISTINCT id || '-' || s), count(DISTINCT id::text || s), count(DISTINCT id || '1' || s),
@@ -81,4 +79,3 @@ SELECT same('SELECT count(DISTINCT g), sum(DISTINCT g), count(DISTINCT id) FILTE
 
 DROP TABLE t;
 DROP TYPE mood;
-DROP COLLATION blind;

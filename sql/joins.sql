@@ -1,6 +1,5 @@
 -- Joins within BwdAgg: every kind, key and spelling, against PostgreSQL's answers.
 \i sql/include/on_host.sql
-CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE TYPE size AS ENUM ('small', 'large', 'huge');
 
 -- Some sales have no store, and some name one that does not exist. Some stores have no sales.
@@ -400,4 +399,3 @@ SELECT count(*) FROM same('SELECT t.name, count(s.id) FROM store t LEFT JOIN sal
 DROP TABLE sale, store, region, offer, nothing, sold, shop, trial;
 DROP FUNCTION join_each, joined;
 DROP TYPE size;
-DROP COLLATION any_case;

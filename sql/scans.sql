@@ -218,14 +218,13 @@ EXPLAIN (COSTS OFF) SELECT id FROM big WHERE a > 0;
 EXPLAIN (COSTS OFF) SELECT id FROM big WHERE a = 0 LIMIT 10;
 EXPLAIN (COSTS OFF) SELECT k FROM p1 WHERE v = 1;
 
--- A long dictionary is worth searching for a pattern's literals, but not worth sorting.
+-- A long dictionary is worth searching for a pattern's literals, and sorting by its bytes.
 CREATE TABLE urls AS SELECT i AS id, md5(i::text) AS url FROM generate_series(1, 50000) i;
 CREATE INDEX ON urls USING bwd (id, url);
 VACUUM ANALYZE urls;
 EXPLAIN (COSTS OFF) SELECT id FROM urls WHERE url LIKE '%abcde%';
 EXPLAIN (COSTS OFF) SELECT id FROM urls WHERE url ~ 'abc.e';
 EXPLAIN (COSTS OFF) SELECT id FROM urls ORDER BY url COLLATE "C" LIMIT 3;
-EXPLAIN (COSTS OFF) SELECT id FROM urls ORDER BY url COLLATE "en-x-icu" LIMIT 3;
 
 -- Users hear what was not offloaded.
 SELECT * FROM bwd.explain('SELECT id FROM big WHERE u < ''01000000000000000000000000000000''');

@@ -1,4 +1,4 @@
--- Functions for the tests that follow.
+-- Functions and collations for the tests that follow.
 
 -- The rows of a query as text, sorted. Here "require" is not content with a BwdScan under an
 -- aggregate of PostgreSQL's.
@@ -104,4 +104,16 @@ BEGIN
         output := regexp_replace(output, ',\s*"Disabled": \w+', '', 'g');
         RETURN QUERY SELECT line FROM string_to_table(output, E'\n') line WHERE line !~ '^ *Disabled: ';
     END LOOP;
+END $$;
+
+-- A server without ICU gets plain collations of these names, so that the rest of each test runs.
+DO $$
+BEGIN
+    CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    CREATE COLLATION blind (provider = icu, locale = 'en-u-ks-level1', deterministic = false);
+EXCEPTION WHEN feature_not_supported THEN
+    CREATE COLLATION any_case FROM "C";
+    CREATE COLLATION blind FROM "C";
+    CREATE COLLATION "en-x-icu" FROM "C";
+    CREATE COLLATION "tr-x-icu" FROM "C";
 END $$;

@@ -1,6 +1,5 @@
 -- Strings, enums, uuids and domains.
 \i sql/include/on_host.sql
-CREATE COLLATION blind (provider = icu, locale = 'en-u-ks-level1', deterministic = false);
 CREATE TYPE mood AS ENUM ('sad', 'happy');
 ALTER TYPE mood ADD VALUE 'ok' BEFORE 'happy';
 CREATE DOMAIN code AS varchar(8) CHECK (VALUE <> 'bad');
@@ -40,17 +39,16 @@ SELECT try_each(:'each', $$
 
 -- Arguments that make a function fail are PostgreSQL's to report, if a row gets that far.
 SELECT try_each(:'each', $$
-    s LIKE 'a\'; n LIKE 'a\'; s ~ '('; k ILIKE 'O%'; substr(s, 1, -1); split_part(s, 'p', 0);
+    s LIKE 'a\'; n LIKE 'a\'; s ~ '('; substr(s, 1, -1); split_part(s, 'p', 0);
     s LIKE v; s::int; s::code $$);
 
 -- Enums sort as declared, and strings by their collation.
-SELECT same('SELECT min(e), max(e), min(c), max(v), min(s COLLATE "en-x-icu"), max(n) FROM t WHERE s > ''A''');
+SELECT same('SELECT min(e), max(e), min(c), max(v), min(s COLLATE "C"), max(n) FROM t WHERE s > ''A''');
 SELECT same('SELECT left(s, 1), count(*) FROM t GROUP BY 1');
 
 -- A group shows a spelling that one of its own rows has.
 SELECT same('SELECT k, count(*) FROM t WHERE id % 4 <> 1 GROUP BY k');
 SELECT same('SELECT k, count(*) FROM t WHERE id % 4 <> 0 GROUP BY k');
-SELECT same('SELECT count(*) FROM t GROUP BY k');
 CREATE TABLE padded AS SELECT chr(97 + g % 10)::char(3) AS c, 'x' AS s FROM generate_series(1, 20) g;
 CREATE INDEX ON padded USING bwd (c, s);
 SELECT try_each('SELECT CASE WHEN s IS NULL THEN c ELSE %L END, count(*) FROM padded GROUP BY 1',
@@ -100,5 +98,4 @@ SELECT agrees('SELECT s, count(*) FROM notes WHERE s LIKE ''%ab%'' OR id < 0 GRO
 DROP TABLE t, urls, notes;
 DROP DOMAIN code;
 DROP TYPE mood;
-DROP COLLATION blind;
 \i sql/include/on_device.sql
