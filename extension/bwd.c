@@ -19,7 +19,7 @@
 #include "planner/planner.h"
 #include "settings.h"
 
-#define BWD_VERSION "0.1"
+#define BWD_VERSION "0.2"
 
 PG_MODULE_MAGIC;
 
