@@ -13,25 +13,9 @@
 #include "utils/memutils.h"
 
 #include "executor/agg.h"
+#include "executor/answer.h"
 #include "settings.h"
 #include "translate/privileges.h"
-
-#define IMPRECISE "an aggregate is beyond the engine's precision"
-
-typedef struct Execution
-{
-	BwdAggState *state;
-	BwdJoinTree tree; /* these four with their constants evaluated */
-	List *keys;
-	List *aggregates;
-	List *cull;
-	BwdTranslator translator;
-	uint64 ngroups;
-	bool row_error;
-	bool imprecise;
-	bool disordered;
-	BwdInt last_keys[BWD_MAX_KEYS];
-} Execution;
 
 static object_access_hook_type ignored_hook;
 
@@ -108,157 +92,6 @@ begin_agg(CustomScanState *node, EState *estate, int eflags)
 		prepare_stock(state);
 }
 
-static void
-close_groups(BwdAggState *state)
-{
-	if (state->groups != NULL)
-		bwd_groups_close(state->groups);
-	state->groups = NULL;
-}
-
-static void
-forget_answer(BwdAggState *state)
-{
-	close_groups(state);
-	MemoryContextReset(state->memory);
-}
-
-static const char *
-translate(const BwdQueryData *data, BwdProgram *program, void *context)
-{
-	Execution *execution = context;
-	BwdAggState *state = execution->state;
-	MemoryContext caller = MemoryContextSwitchTo(state->memory);
-	BwdTranslator translator = bwd_query_translator(data, program);
-
-	state->grouping = bwd_grouping_translate(&translator, &execution->tree, execution->keys,
-											 state->sets, execution->aggregates);
-	execution->translator = translator;
-	close_groups(state);
-	state->groups = bwd_groups_create(state->grouping->nslots);
-	execution->ngroups = 0;
-	execution->row_error = execution->imprecise = execution->disordered = false;
-	MemoryContextSwitchTo(caller);
-	return translator.refusal;
-}
-
-static const BwdCull *
-translate_cull(void *context)
-{
-	const Execution *execution = context;
-
-	if (execution->cull == NIL)
-		return NULL;
-	return bwd_cull_translate(&execution->translator, execution->state->grouping, execution->cull);
-}
-
-static List *
-evaluate_cull(BwdAggState *state)
-{
-	List *parts = list_copy(bwd_agg_private(state, BWD_AGG_CULL));
-
-	for (int i = 0; parts != NIL && i < BWD_CULL_EXPRESSIONS; i++)
-		lfirst(list_nth_cell(parts, i)) =
-			bwd_evaluate_constants(&state->evaluator, list_nth(parts, i));
-	return parts;
-}
-
-static void
-check_order(Execution *execution, const BwdInt *groups, size_t count)
-{
-	const BwdGrouping *grouping = execution->state->grouping;
-	const BwdInt *last = execution->ngroups > 0 ? execution->last_keys : NULL;
-
-	for (size_t i = 0; i < count; i++, last = groups, groups += grouping->nslots)
-	{
-		int key = 0;
-
-		while (last != NULL && key < grouping->nkeys - 1 && groups[key] == last[key])
-			key++;
-		execution->disordered |= last != NULL && groups[key] <= last[key];
-	}
-	if (last != NULL)
-		memmove(execution->last_keys, last, grouping->nkeys * sizeof(BwdInt));
-}
-
-static void
-receive(const BwdInt *groups, size_t count, void *context)
-{
-	Execution *execution = context;
-	BwdAggState *state = execution->state;
-	ExprContext *scratch = state->node.ss.ps.ps_ExprContext;
-	MemoryContext caller = MemoryContextSwitchTo(scratch->ecxt_per_tuple_memory);
-
-	for (size_t i = 0; i < count && !execution->row_error; i++)
-	{
-		const BwdInt *group = groups + i * state->grouping->nslots;
-
-		if (bwd_grouping_has_error(state->grouping, group))
-			execution->row_error = true;
-		else if (!bwd_grouping_is_precise(state->grouping, group))
-			execution->imprecise = true;
-	}
-	MemoryContextSwitchTo(caller);
-	ResetExprContext(scratch);
-
-	if (intVal(bwd_agg_private(state, BWD_AGG_ORDERED)))
-		check_order(execution, groups, count);
-	execution->ngroups += count;
-	if (!execution->row_error && !execution->imprecise)
-		bwd_groups_add(state->groups, groups, count);
-}
-
-/* Takes the tree, keys and aggregates as planned.  Returns NULL, or why there is no answer. */
-static const char *
-ask_engine(Execution *execution)
-{
-	BwdAggState *state = execution->state;
-	BwdQuery query = {.snapshot = state->node.ss.ps.state->es_snapshot,
-					  .max_device_bits = bwd_max_device_bits,
-					  .wait = bwd_offload >= BWD_OFFLOAD_FORCE,
-					  .translate = translate,
-					  .cull = translate_cull,
-					  .receive = receive,
-					  .context = execution};
-	BwdQueryReport report;
-	const char *reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution->tree,
-										   &execution->keys, &execution->aggregates, &query);
-
-	if (reason != NULL)
-		return reason;
-	execution->cull = evaluate_cull(state);
-	reason = bwd_query_run(&query, &report);
-	if (reason != NULL)
-		return reason;
-	if (execution->row_error || execution->imprecise)
-		return execution->row_error ? BWD_ROW_ERROR : IMPRECISE;
-	if (execution->disordered)
-		return "the engine sent its groups out of order";
-
-	if (execution->ngroups == 0 && execution->keys == NIL)
-		bwd_groups_add(state->groups, state->grouping->empty, 1);
-	state->totals.answers++;
-	bwd_report_add(&state->totals.report, &report);
-	bwd_joins_note_answer(state->joins, &query, &report.engine);
-	return NULL;
-}
-
-static bool
-group_for_all_loops(BwdAggState *state)
-{
-	BwdDecorrelation *d = state->decorrelation;
-	Execution execution = {state, state->joins->tree, d->keys, state->aggregates};
-	MemoryContext caller = MemoryContextSwitchTo(state->memory);
-	bool kept;
-
-	execution.tree.relations[0].filter = d->filter;
-	kept = ask_engine(&execution) == NULL &&
-		   bwd_decorrelation_keep(d, state->grouping, state->groups, execution.ngroups);
-	MemoryContextSwitchTo(caller);
-	close_groups(state);
-	return kept;
-}
-
 /* Grouping reads rows that no loop may want, so whatever goes wrong there decides nothing. */
 static bool
 find_decorrelated(BwdAggState *state)
@@ -268,7 +101,7 @@ find_decorrelated(BwdAggState *state)
 
 	if (d == NULL || !(d->is_ready || bwd_decorrelation_is_due(d)))
 		return false;
-	if (d->is_ready || group_for_all_loops(state))
+	if (d->is_ready || bwd_answer_all_loops(state))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(scratch->ecxt_per_tuple_memory);
 		bool found = bwd_decorrelation_find(d, &state->evaluator);
@@ -279,7 +112,7 @@ find_decorrelated(BwdAggState *state)
 	}
 	d->is_ready = false;
 	d->abandoned = true;
-	forget_answer(state);
+	bwd_answer_forget(state);
 	return false;
 }
 
@@ -291,7 +124,7 @@ fall_back(BwdAggState *state, const char *reason)
 
 	if (is_first || strcmp(state->totals.fallback, reason) != 0)
 		state->totals.fallback = MemoryContextStrdup(estate->es_query_cxt, reason);
-	forget_answer(state);
+	bwd_answer_forget(state);
 	bwd_query_count_fallback();
 
 	if (state->stock == NULL)
@@ -318,7 +151,6 @@ fall_back(BwdAggState *state, const char *reason)
 static void
 start_loop(BwdAggState *state)
 {
-	MemoryContext caller;
 	const char *reason;
 
 	if (find_decorrelated(state))
@@ -327,9 +159,7 @@ start_loop(BwdAggState *state)
 		state->totals.decorrelated++;
 		return;
 	}
-	caller = MemoryContextSwitchTo(state->memory);
-	reason = ask_engine(&(Execution){state, state->joins->tree, state->keys, state->aggregates});
-	MemoryContextSwitchTo(caller);
+	reason = bwd_answer_obtain(state);
 	state->phase = BWD_AGG_EMITTING;
 	if (reason != NULL)
 		fall_back(state, reason);
@@ -416,7 +246,7 @@ rescan_agg(CustomScanState *node)
 	else if (changed != NULL)
 	{
 		bwd_joins_rescan(state->joins, changed);
-		forget_answer(state);
+		bwd_answer_forget(state);
 		state->phase = BWD_AGG_PENDING;
 	}
 	else if (state->phase == BWD_AGG_EMITTING)
@@ -428,7 +258,7 @@ end_agg(CustomScanState *node)
 {
 	BwdAggState *state = (BwdAggState *) node;
 
-	close_groups(state);
+	bwd_answer_forget(state);
 	ExecEndNode(state->stock);
 	bwd_joins_end(state->joins);
 }
