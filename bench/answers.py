@@ -1,4 +1,4 @@
-"""Decides whether two answers agree. Rows are compared in order: every query fixes its own."""
+"""Decides whether two answers agree. Rows are compared in order."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ Equality = Callable[[Any, Any], bool]
 def same_as_postgres(a: Any, b: Any) -> bool:
     """Type, value and scale. Only the order in which floats were added may show."""
     if isinstance(a, float) and isinstance(b, float):
-        return math.isclose(a, b, rel_tol=1e-9)
+        return math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-12)
     return repr(a) == repr(b)
 
 
@@ -35,6 +35,16 @@ def same_as_peer(a: Any, b: Any) -> bool:
     if isinstance(a, numbers) and isinstance(b, numbers) and float in (type(a), type(b)):
         return math.isclose(a, b, rel_tol=1e-7)
     return bool(plain(a) == plain(b))
+
+
+def exact_part(row: tuple[Any, ...]) -> str:
+    """What two runs in PostgreSQL must give alike to the last digit: all but the floats."""
+    return repr([value for value in row if not isinstance(value, float)])
+
+
+def in_any_order(rows: Rows) -> Rows:
+    """Sorts an answer of PostgreSQL's, so that two with the same rows can be compared in order."""
+    return sorted(rows, key=lambda row: (exact_part(row), [v for v in row if isinstance(v, float)]))
 
 
 def difference(expected: Rows, actual: Rows, equal: Equality) -> str | None:

@@ -80,9 +80,9 @@ class Contest:
 
     def run_file(self, path: Path) -> list[Result]:
         """Runs the chosen ones of a file's queries, each of which follows a line with its name."""
-        chosen = self.bench.options.queries
+        chooses = self.bench.options.chooses
         queries = re.findall(r"(?ms)^-- ([A-Z\d._]+)\n(.*?);", path.read_text())
-        return [self.run(name, query) for name, query in queries if name in chosen or not chosen]
+        return [self.run(name, query) for name, query in queries if chooses(name)]
 
     def rerun(self, name: str, earlier: Result) -> Result:
         """Times bwd alone, under other settings, on data that has not changed since."""

@@ -11,6 +11,7 @@ from bench.context import Bench
 from bench.postgres import Session
 from bench.report import progress
 from bench.timing import timed
+from bench.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,21 @@ def build_indexes(bench: Bench, dataset: Dataset, session: Session) -> None:
     session.run(f"COMMENT ON TABLE loaded IS $${dataset.index}$$")
     bench.indexed.add(dataset.name)
     bench.report.figure("Index build", elapsed / 1000, "s")
+
+
+@contextmanager
+def untuned(bench: Bench) -> Iterator[Trial]:
+    """An empty database that is dropped afterwards, with autovacuum off and the default planner."""
+    drop = "DROP DATABASE IF EXISTS untuned WITH (FORCE)"
+    with Session("postgres") as server:
+        server.run(drop, "CREATE DATABASE untuned")
+        with Session("untuned") as session, Session("untuned") as stock:
+            session.run("CREATE EXTENSION bwd")
+            session.use_default_planner_settings()
+            stock.use_default_planner_settings()
+            with engine.configured(session, "autovacuum", "off"):
+                yield Trial(bench, session, stock)
+        server.run(drop)
 
 
 @contextmanager

@@ -50,6 +50,10 @@ class Duck:
             query = f"SELECT {', '.join(columns)} FROM ({query})"
         return lambda: self.connection.execute(query).fetchall()
 
+    def materialize(self, query: str) -> int:
+        """Runs the query, leaves the rows in DuckDB's own form, and returns their number."""
+        return len(self.connection.sql(query).materialize())
+
 
 def mirror(session: Session, table: str, connection: Connection) -> None:
     """Copies a table from PostgreSQL, in its physical order."""

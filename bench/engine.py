@@ -12,6 +12,8 @@ from bench.postgres import Session
 DEADLINE_SECONDS = 30
 # Time for a reload to reach the supervisor and the engine, which report it nowhere.
 RELOAD_SECONDS = 0.5
+# An engine that has done nothing for this long has nothing left to compile.
+IDLE_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,14 @@ class Memory:
     resident: int
 
 
+@dataclass(frozen=True)
+class Counters:
+    """From bwd.stats."""
+
+    queries: int
+    fallbacks: int
+
+
 def bwd_nodes(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if plan.get("Custom Plan Provider", "").startswith("Bwd"):
         yield plan
@@ -86,6 +96,34 @@ def memory(session: Session) -> Memory:
     status = Path(f"/proc/{pid(session)}/status").read_text()
     resident = int(status.split("VmRSS:")[1].split()[0]) * 1024
     return Memory(int(device or 0), int(host or 0), int(scratch or 0), resident)
+
+
+def counters(session: Session) -> Counters:
+    return Counters(*session.rows("SELECT queries, fallbacks FROM bwd.stats")[0])
+
+
+def is_working(engine: int) -> bool:
+    """Has the process a thread that can run, or a child? PoCL's compiler starts a linker."""
+    try:
+        threads = Path(f"/proc/{engine}/task")
+        states = [path.read_text().rpartition(") ")[2][0] for path in threads.glob("*/stat")]
+        children = [path.read_text() for path in threads.glob("*/children")]
+    except (FileNotFoundError, ProcessLookupError):  # A thread has just ended.
+        return True
+    return "R" in states or "D" in states or any(children)
+
+
+def wait_until_idle(session: Session) -> bool:
+    """Lets kernels finish compiling in the background. Returns whether there was a wait."""
+    engine, started = pid(session), time.monotonic()
+    last_work = started
+    while engine and (now := time.monotonic()) < min(
+        last_work + IDLE_SECONDS, started + DEADLINE_SECONDS
+    ):
+        if is_working(engine):
+            last_work = now
+        time.sleep(IDLE_SECONDS / 4)
+    return last_work > started + IDLE_SECONDS
 
 
 def on_gpu(session: Session) -> bool:

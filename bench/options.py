@@ -17,6 +17,9 @@ class Options:
     peers: list[str]
     repeats: int
     stock_repeats: int
+    time_limit: float  # seconds for one run of a query
+    seed: int
+    cases: int
     busy_seconds: int
     keep_index: bool
     data_folder: Path
@@ -26,6 +29,9 @@ class Options:
     def rows(self, at_scale_one: int) -> int:
         """The size of a table that shrinks for a quick run, but never outgrows its target's."""
         return max(1000, round(at_scale_one * min(self.scale, 1)))
+
+    def chooses(self, query: str) -> bool:
+        return not self.queries or query.upper() in self.queries
 
     def scaled_name(self, stem: str) -> str:
         return f"{stem}_{self.scale:f}".rstrip("0").rstrip(".").replace(".", "_")
@@ -58,6 +64,9 @@ def read(environment: Mapping[str, str], suites: list[str]) -> Options:
         peers=choices(environment, "PEERS", PEERS),
         repeats=math.ceil(positive(environment, "REPEATS", 15)),
         stock_repeats=math.ceil(positive(environment, "STOCK_REPEATS", 3)),
+        time_limit=positive(environment, "TIME_LIMIT", 10),
+        seed=math.ceil(positive(environment, "SEED", 1)),
+        cases=math.ceil(positive(environment, "CASES", 100)),
         busy_seconds=math.ceil(positive(environment, "BUSY_SECONDS", 60)),
         keep_index=environment.get("KEEP_INDEX", "") not in ("", "0"),
         # Beside the server's data, so that it is kept or removed with it.

@@ -8,6 +8,9 @@ import psycopg
 
 from bench.answers import Rows
 
+# The settings that scripts/bench tunes and that bear on a plan.
+TUNED = "effective_cache_size,max_parallel_workers_per_gather,random_page_cost,work_mem"
+
 
 class Session:
     """Statements are the benchmark's own text, so they are put together without quoting."""
@@ -39,6 +42,12 @@ class Session:
         self.run(f"SET {name} = {value}")
         yield
         self.run(f"SET {name} = {before}")
+
+    def use_default_planner_settings(self) -> None:
+        self.run(
+            f"SELECT set_config(name, boot_val, false) FROM pg_settings"
+            f" WHERE name = ANY ('{{{TUNED}}}')"
+        )
 
     def wal_position(self) -> int:
         return int(self.value("SELECT pg_current_wal_insert_lsn() - '0/0'"))

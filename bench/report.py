@@ -30,7 +30,8 @@ def number(value: float | None) -> str:
     """About three significant digits, with no exponent."""
     if value is None:
         return "-"
-    decimals = 0 if abs(value) >= 100 or value == 0 else 1 if abs(value) >= 10 else 2
+    whole = isinstance(value, int) or abs(value) >= 100 or value == 0
+    decimals = 0 if whole else 1 if abs(value) >= 10 else 2
     return f"{value:,.{decimals}f}"
 
 

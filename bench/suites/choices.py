@@ -1,15 +1,22 @@
-"""The planner's close calls: each query with the offload off, on and forced."""
+"""The planner's close calls, and queries on which its estimates are far wrong."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from bench import datasets, engine
 from bench.contest import Contest, Result, worst_slowdown
 from bench.context import Bench
+from bench.options import Options
 from bench.postgres import Session
 from bench.report import Target, progress
+from bench.scorecard import Scorecard
 from bench.timing import median, timed
+from bench.trial import Query
+
+SLOWDOWNS = Path(__file__).parent.parent / "slowdowns"
 
 ROWS = 1_000_000
 SMALL = [100, 1000, 10_000, 100_000]
@@ -82,11 +89,9 @@ def cold(contest: Contest, result: Result) -> list[str | float]:
     return [result.name, result.peers["stock"].warm, first]
 
 
-def run(bench: Bench) -> None:
+def run_close_calls(bench: Bench) -> None:
     report, rows = bench.report, bench.options.rows(ROWS)
     report.heading("choices: small tables, btrees, LIMIT, changed tables and a cold engine")
-    if "stock" not in bench.options.peers:
-        return
     tables = ["events", *(f"small_{size}" for size in SMALL)]
     index = ";".join(f"CREATE INDEX ON {table} USING bwd ({COLUMNS})" for table in tables)
     dataset = datasets.Dataset(f"choices_{rows}", partial(load, rows), None, index)
@@ -109,3 +114,48 @@ def run(bench: Bench) -> None:
 
     worst = worst_slowdown(offloaded)
     report.figure("Worst offloaded time against stock's", worst, "times", Target("at most", 1.2))
+
+
+def shrunk(options: Options, script: str) -> str:
+    """Below scale 1, the series that fill tables shrink. Those that drive loops are short."""
+
+    def series(match: re.Match[str]) -> str:
+        before, last = (
+            round(n * min(options.scale, 1)) for n in (int(match[1]) - 1, int(match[2]))
+        )
+        return f"generate_series({before + 1}, {last})"
+
+    return re.sub(r"generate_series\((\d+), (\d{5,})\)", series, script)
+
+
+def run_script(bench: Bench, path: Path, card: Scorecard) -> None:
+    """A script has one statement on a line, and marks the queries with `-- timed`."""
+    progress(path.stem)
+    with datasets.untuned(bench) as trial:
+        for number, line in enumerate(shrunk(bench.options, path.read_text()).splitlines(), 1):
+            statement, timed_mark, remark = line.partition("; -- timed")
+            if timed_mark:
+                name = f"{path.stem}:{number}"
+                card.add(trial.run(Query(name, statement, any_answer=remark == ", any answer")))
+            elif line.startswith(("SET ", "PREPARE ")):
+                trial.set_up(line)
+            else:
+                trial.session.run(line)
+
+
+def run_slowdowns(bench: Bench, paths: list[Path]) -> None:
+    bench.report.heading("choices: wrong estimates, with default planner settings")
+    card = Scorecard(bench, ["stock"], width=max(len(path.stem) for path in paths) + 3)
+    for path in paths:
+        run_script(bench, path, card)
+    card.judge_against_stock()
+    card.account()
+
+
+def run(bench: Bench) -> None:
+    if "stock" not in bench.options.peers:
+        return
+    if bench.options.chooses("close-calls"):
+        run_close_calls(bench)
+    if paths := [p for p in sorted(SLOWDOWNS.glob("*.sql")) if bench.options.chooses(p.stem)]:
+        run_slowdowns(bench, paths)

@@ -112,7 +112,7 @@ def run(bench: Bench) -> None:
         bench.report.figure("Indexes", datasets.index_bytes(contest.session) / rows, "bytes a sale")
         by_tag: dict[str, list[Result]] = {tag: [] for tag in SHARES}
         for line, (query, tag) in enumerate(read_queries(), 1):
-            if str(line) in bench.options.queries or not bench.options.queries:
+            if bench.options.chooses(str(line)):
                 by_tag[tag].append(contest.run(f"line {line}, {tag}", query, for_duckdb(query)))
         resident = engine.memory(contest.session).resident
         bench.report.figure("Engine's resident memory", resident / 1e6, "MB")
