@@ -21,11 +21,17 @@
 #define BWD_PLANE_BITS 32
 #define BWD_MAX_PLANES 4
 
-/* Compiles a hot loop once for each vector unit, and picks among them at load time. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+/*
+ * Compiles a hot loop once for each vector unit, and picks among them at load time.  GCC can pick
+ * by the levels of x86-64 only from version 12.  Clang 14 gives an exported function's clones no
+ * symbol that other files could call.
+ */
+#if !defined(__x86_64__) || !defined(__GLIBC__) || defined(__clang__)
+#define BWD_VECTORIZED
+#elif __GNUC__ >= 12
 #define BWD_VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
-#define BWD_VECTORIZED
+#define BWD_VECTORIZED __attribute__((target_clones("avx2", "default")))
 #endif
 
 static inline uint32_t
