@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -66,17 +65,11 @@ handle_child_exit(SIGNAL_ARGS)
 	errno = saved_errno;
 }
 
-/* Out of memory, the kernel should pick the engine: a killed backend restarts the cluster. */
-static void
-volunteer_for_oom_kill(void)
-{
-	int fd = open("/proc/self/oom_score_adj", O_WRONLY);
-
-	if (fd >= 0 && write(fd, "1000", 4) < 0)
-		write_stderr("could not raise the bwd engine's OOM score: %m\n");
-}
-
-/* Runs in the child, with every signal blocked. */
+/*
+ * Runs in the child, with every signal blocked.  It inherits the OOM score adjustment that the
+ * postmaster gives all its children.  A higher one would not protect the server: systemd by default
+ * stops a whole service when the OOM killer takes any of its processes.
+ */
 static void
 become_engine(pid_t supervisor)
 {
@@ -87,7 +80,6 @@ become_engine(pid_t supervisor)
 	setpgid(0, 0);
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != supervisor)
 		_exit(EXIT_FAILURE);
-	volunteer_for_oom_kill();
 	closefrom(STDERR_FILENO + 1);
 	umask(S_IRWXG | S_IRWXO);
 

@@ -15,6 +15,9 @@ sub engines_started
 	return scalar(() = slurp_file($node->logfile) =~ /bwd engine \(PID \d+\) started/g);
 }
 
+sub oom_adjustment { return slurp_file("/proc/$_[0]/oom_score_adj") + 0; }
+sub backend_oom_adjustment { return $node->sql(q{SELECT pg_read_file('/proc/self/oom_score_adj')::int}); }
+
 # First use
 is($node->sql('SELECT count(*) FROM bwd.memory_objects'), 0, 'nothing is held before first use');
 is($node->counter('engine_pid'), '', 'neither building an index nor looking starts the engine');
@@ -22,7 +25,7 @@ $node->offloads_ok('the first query of a new connection is offloaded, with no pr
 isnt($node->explained('Device', 'require'), 'host', 'a device does the work');
 my $engine = $node->counter('engine_pid');
 is(readlink("/proc/$engine/exe") =~ s{.*/}{}r, 'bwd-engine', 'the engine is a program of its own');
-is(slurp_file("/proc/$engine/oom_score_adj"), "1000\n", 'it is the first to go out of memory');
+is(oom_adjustment($engine), backend_oom_adjustment(), 'the OOM killer takes it for a backend');
 
 for my $name ('', 'socket', 'status', 'kernels')
 {
@@ -40,10 +43,14 @@ is( $node->sql(
 	"t_bwd|a|0|t\nt_bwd|k|0|t\nt_bwd|v|0|t",
 	'its columns stay, and no scratch');
 
-$node->restart;
+{
+	local @ENV{qw(PG_OOM_ADJUST_FILE PG_OOM_ADJUST_VALUE)} = ('/proc/self/oom_score_adj', 999);
+	$node->restart;
+}
 is($node->counter('engine_pid, queries, compilations'), '|0|0', 'counters start anew');
 isnt($node->explained('Device', 'require'), 'host', 'after a restart a device does the work');
 is($node->counter('compilations, kernel_cache_hits'), '0|1', 'with the kernel from disk');
+is(oom_adjustment($node->engine), 999, 'it gets the OOM adjustment that is set for backends');
 
 # Reloads
 $engine = $node->engine;
