@@ -9,6 +9,7 @@
 #include "utils/plancache.h"
 #include "utils/varlena.h"
 
+#include "program/machine.h"
 #include "program/status.h"
 #include "settings.h"
 
@@ -137,13 +138,25 @@ bwd_settings_init(BwdDeviceFinder finder)
 							"Sets the most memory that the bwd engine uses on each device.",
 							"0 means three quarters of a GPU's memory.", &device_memory_kb, 0, 0,
 							MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
-	DefineCustomIntVariable("bwd.host_memory",
-							"Sets the most host memory that the bwd engine uses.",
-							"0 means a quarter of the machine's memory.", &host_memory_kb, 0, 0,
-							MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"bwd.host_memory", "Sets the most host memory that the bwd engine uses.",
+		"0 means a quarter of the machine's memory, or of the cgroup's limit.", &host_memory_kb, 0,
+		0, MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
 	DefineCustomIntVariable("bwd.max_threads", "Sets the most cores that the bwd engine uses.",
-							"0 means all of them.", &max_threads, 0, 0, MAX_THREADS, PGC_SIGHUP, 0,
-							NULL, NULL, NULL);
+							"0 means all of them, within the cgroup's CPU quota.", &max_threads, 0,
+							0, MAX_THREADS, PGC_SIGHUP, 0, NULL, NULL, NULL);
+}
+
+uint64
+bwd_settings_host_memory(void)
+{
+	static uint64 automatic;
+
+	if (host_memory_kb > 0)
+		return (uint64) host_memory_kb * 1024;
+	if (automatic == 0)
+		automatic = bwd_default_host_memory(bwd_machine_read(BWD_OWN_PROCESS));
+	return automatic;
 }
 
 void

@@ -23,6 +23,9 @@ typedef const char *(*BwdDeviceFinder)(uint32 ids);
 
 extern void bwd_settings_init(BwdDeviceFinder finder);
 
+/* bwd.host_memory in bytes, and never 0.  For estimates: a default is worked out only once. */
+extern uint64 bwd_settings_host_memory(void);
+
 /* The engine's settings, as this process last read them from the configuration. */
 extern void bwd_settings_for_engine(struct BwdEngineSettings *settings);
 
