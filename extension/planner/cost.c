@@ -13,7 +13,6 @@
 #include "planner/cull.h"
 #include "planner/joins.h"
 #include "planner/tablecost.h"
-#include "program/status.h"
 #include "settings.h"
 
 #define DIRECT_GROUPS 100000  /* beyond which the engine is likely to sort */
@@ -48,11 +47,10 @@ static Cost
 cost_grouping(const BwdFragment *fragment, double groups, int outputs)
 {
 	double passes = groups > DIRECT_GROUPS;
-	BwdEngineSettings settings;
 
-	bwd_settings_for_engine(&settings);
-	if (settings.host_memory > 0)
-		passes += floor(groups * outputs * sizeof(uint64) * PASS_SHARE / settings.host_memory);
+	if (fragment->keys != NIL)
+		passes +=
+			floor(groups * outputs * sizeof(uint64) * PASS_SHARE / bwd_settings_host_memory());
 	return passes * fragment->input->rows * cpu_operator_cost / SORTED_PER_OPERATOR;
 }
 
