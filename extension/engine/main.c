@@ -5,24 +5,22 @@
  * The supervisor starts it in the data directory.  It holds nothing that can't be read again from
  * the indexes, so it may be killed at any moment.
  */
-#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "engine/cache/cache.h"
 #include "engine/device/binaries.h"
+#include "engine/listener.h"
 #include "engine/runtime/failure.h"
 #include "engine/runtime/pool.h"
 #include "engine/server.h"
+#include "program/machine.h"
 
 static _Noreturn void
 die(const char *what)
@@ -44,45 +42,32 @@ map_status(void)
 	close(file);
 }
 
-/* Affinity is the one limit that binds the interpreter, the driver and the compiler together. */
+/*
+ * Returns the number of threads that may compute.  Affinity is the one limit that binds the
+ * interpreter, the driver and the compiler together.  A cgroup's quota binds them already, and
+ * pinning to it would crowd the engines of all a machine's containers onto the same cores.
+ */
 static int
-limit_cores(int wanted)
+limit_cores(int max_threads)
 {
 	cpu_set_t cores;
 	char count[16];
+	int threads;
 
 	if (sched_getaffinity(0, sizeof(cores), &cores) != 0)
 		die("count the cores");
-	if (wanted == 0 || wanted >= CPU_COUNT(&cores))
-		wanted = CPU_COUNT(&cores);
-	for (int core = 0; CPU_COUNT(&cores) > wanted; core++)
+	for (int core = 0; max_threads > 0 && CPU_COUNT(&cores) > max_threads; core++)
 		CPU_CLR(core, &cores);
 	if (sched_setaffinity(0, sizeof(cores), &cores) != 0)
 		die("keep to bwd.max_threads");
 
-	snprintf(count, sizeof(count), "%d", wanted);
+	threads = CPU_COUNT(&cores);
+	if (max_threads == 0)
+		threads = (int) bwd_least(threads, bwd_machine_read(BWD_OWN_PROCESS).cpu_quota);
+	snprintf(count, sizeof(count), "%d", threads);
 	setenv("POCL_MAX_PTHREAD_COUNT", count, true);
 	setenv("POCL_CPU_MAX_CU_COUNT", count, true);
-	return wanted;
-}
-
-static int
-listen_for_backends(void)
-{
-	struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = BWD_SOCKET_PATH};
-	int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct rlimit files;
-
-	/* A descriptor for every backend. */
-	getrlimit(RLIMIT_NOFILE, &files);
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
-
-	unlink(BWD_SOCKET_PATH);
-	if (listener < 0 || bind(listener, (struct sockaddr *) &address, sizeof(address)) != 0 ||
-		listen(listener, SOMAXCONN) != 0)
-		die("listen on " BWD_SOCKET_PATH);
-	return listener;
+	return threads;
 }
 
 /* PoCL's compiler installs handlers that swallow a fatal signal, or may hang in one. */
@@ -118,6 +103,7 @@ keep_house(void *unused)
 			bwd_log("a kernel on device %d (%s) does not end", hung->id, hung->row.name);
 			abort();
 		}
+		bwd_budget_follow_machine();
 		bwd_budgets_enforce();
 		bwd_cache_sweep();
 		bwd_memory_trim();
@@ -128,26 +114,18 @@ keep_house(void *unused)
 int
 main(void)
 {
-	int listener;
 	int threads;
 
 	umask(S_IRWXG | S_IRWXO);
 	map_status();
-	listener = listen_for_backends();
+	if (!bwd_listener_open())
+		die("listen on " BWD_SOCKET_PATH);
 	threads = limit_cores((int) bwd_status->settings.max_threads);
 	bwd_binaries_init();
-	bwd_server_start(threads);
-	if (!bwd_thread_start(beat, NULL) || !bwd_thread_start(keep_house, NULL) ||
-		!bwd_thread_start(open_devices, NULL))
+	if (!bwd_server_start(threads) || !bwd_thread_start(beat, NULL) ||
+		!bwd_thread_start(keep_house, NULL) || !bwd_thread_start(open_devices, NULL))
 		die("start a thread");
 
-	for (;;)
-	{
-		int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-
-		if (socket >= 0)
-			bwd_server_serve(socket);
-		else if (errno != EINTR && errno != ECONNABORTED)
-			usleep(10000);
-	}
+	bwd_listener_run();
+	die("accept a connection");
 }

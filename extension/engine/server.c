@@ -251,24 +251,26 @@ serve(void *argument)
 	return NULL;
 }
 
-void
+bool
 bwd_server_serve(int socket)
 {
 	Connection *connection = calloc(1, sizeof(Connection));
 
-	if (connection != NULL)
-		connection->channel.socket = socket;
-	if (connection == NULL || !bwd_thread_start(serve, connection))
-	{
-		close(socket);
-		free(connection);
-	}
+	if (connection == NULL)
+		return false;
+	connection->channel.socket = socket;
+	if (bwd_thread_start(serve, connection))
+		return true;
+	free(connection);
+	return false;
 }
 
-void
+bool
 bwd_server_start(int threads)
 {
 	bwd_memory_init(bwd_cache_evict);
+	if (!bwd_compiler_start())
+		return false;
 	bwd_pool_start(threads);
-	bwd_compiler_start();
+	return true;
 }

@@ -33,13 +33,15 @@
 typedef struct Patience
 {
 	int start_ms; /* for the engine to listen, or to take up new settings */
+	int queue_ms; /* for room in its queue of connections */
 	int tries;	  /* of a conversation that loses the engine */
 	bool sits_out_back_off;
 } Patience;
 
 /* A patient caller outlasts the two deaths that strike out a kernel. */
-static const Patience brief = {.start_ms = 500, .tries = 2};
-static const Patience patient = {.start_ms = 10000, .tries = 4, .sits_out_back_off = true};
+static const Patience brief = {.start_ms = 500, .queue_ms = 0, .tries = 2};
+static const Patience patient = {
+	.start_ms = 10000, .queue_ms = 500, .tries = 4, .sits_out_back_off = true};
 
 static pgsocket engine = PGINVALID_SOCKET;
 static int32 engine_pid;
@@ -115,9 +117,26 @@ hang_up(void)
 	output_length = input_start = input_end = 0;
 }
 
-/* Returns why there can be no socket.  If the engine is not listening yet, there is just none. */
+/* Acquires a descriptor for the socket, if the event set, which would raise an error, gets one too.
+ */
+static bool
+acquire_descriptors(void)
+{
+	bool both;
+
+	if (!AcquireExternalFD())
+		return false;
+	both = AcquireExternalFD();
+	ReleaseExternalFD();
+	return both;
+}
+
+/*
+ * Returns why there can be no socket.  If the engine is not listening yet, there is just none.  If
+ * its queue of connections is full, it sets "crowded" too.
+ */
 static const char *
-try_connect(void)
+try_connect(bool *crowded)
 {
 	const struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = BWD_SOCKET_PATH};
 
@@ -126,7 +145,7 @@ try_connect(void)
 	if (engine_pid == 0)
 		return NULL;
 
-	if (!AcquireExternalFD())
+	if (!acquire_descriptors())
 		return "too many files are open to connect to the engine";
 	engine = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (engine == PGINVALID_SOCKET)
@@ -136,8 +155,12 @@ try_connect(void)
 	}
 	if (connect(engine, (const struct sockaddr *) &address, sizeof(address)) < 0)
 	{
+		bool may_yet = errno == ENOENT || errno == ECONNREFUSED || errno == EAGAIN;
+		const char *reason = may_yet ? NULL : psprintf("could not connect to the engine: %m");
+
+		*crowded = errno == EAGAIN;
 		hang_up();
-		return NULL;
+		return reason;
 	}
 
 	/* As much as the system grants, so that the backend reads on while the engine re-codes. */
@@ -161,11 +184,16 @@ connect_engine(const Patience *patience)
 	{
 		const char *reason = bwd_startup_supervisor();
 		const BwdStatus *status;
+		bool crowded = false;
 
-		if (reason == NULL)
-			reason = try_connect();
-		if (reason != NULL || engine != PGINVALID_SOCKET)
+		if (reason != NULL)
 			return reason;
+		if ((reason = try_connect(&crowded)) != NULL)
+			return bwd_startup_complain(reason);
+		if (engine != PGINVALID_SOCKET)
+			return NULL;
+		if (crowded && TimestampDifferenceExceeds(start, GetCurrentTimestamp(), patience->queue_ms))
+			return bwd_startup_complain("too many connections are waiting for the engine");
 
 		status = bwd_startup_status();
 		if (status->backing_off)
@@ -294,11 +322,17 @@ static BwdEnding
 ask(void *context, const char **reason)
 {
 	Question *question = context;
+	BwdMessage *reply = question->reply;
 
 	(void) bwd_client_send(question->type, NULL, 0);
-	if (bwd_client_receive(question->reply) && question->reply->type == question->type)
-		return BWD_ENDING_DONE;
-	return BWD_ENDING_LOST;
+	if (!bwd_client_receive(reply))
+		return BWD_ENDING_LOST;
+	if (reply->type == BWD_MESSAGE_FAILURE && reply->length == sizeof(BwdFailure))
+	{
+		*reason = pnstrdup(((const BwdFailure *) reply->payload)->reason, BWD_REASON_BYTES);
+		return BWD_ENDING_REFUSED;
+	}
+	return reply->type == question->type ? BWD_ENDING_DONE : BWD_ENDING_LOST;
 }
 
 const char *

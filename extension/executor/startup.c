@@ -209,6 +209,25 @@ bwd_startup_count_fallback(void)
 		(void) update_status(add_fallback);
 }
 
+/* The clock may step either way. */
+static bool
+claim_complaint(void)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	return llabs(now - status.complained_at) >= BWD_REFUSAL_LOG_MS * INT64CONST(1000) &&
+		   bwd_startup_write(offsetof(BwdStatus, complained_at), &now, sizeof(now));
+}
+
+const char *
+bwd_startup_complain(const char *reason)
+{
+	if (open_status() && update_status(claim_complaint))
+		ereport(LOG, (errmsg("PostgreSQL answers in place of the bwd engine: %s", reason),
+					  errhidestmt(true)));
+	return reason;
+}
+
 bool
 bwd_startup_claim(void)
 {

@@ -27,6 +27,9 @@ extern bool bwd_startup_write(size_t offset, const void *bytes, size_t length);
 
 extern void bwd_startup_count_fallback(void);
 
+/* Logs why this backend can't connect to the engine, unless one did so lately, and returns it. */
+extern const char *bwd_startup_complain(const char *reason);
+
 /* Is a supervisor running?  The pids in the status outlive a crash, so ask this first. */
 extern bool bwd_startup_is_supervised(void);
 

@@ -21,6 +21,9 @@
 #define BWD_HEARTBEAT_MS 250
 #define BWD_MAX_STRIKES 64
 
+/* Connections that the engine can't take are logged at most this often. */
+#define BWD_REFUSAL_LOG_MS 60000
+
 /*
  * A core that sleeps wakes slowly and with cold caches, which costs a short query on a GPU a fifth
  * of its time.  So while cores are to spare, each side polls for the other this long first.
@@ -41,7 +44,7 @@ typedef struct BwdEngineSettings
 {
 	uint32_t device_choice;			/* a BwdDeviceChoice */
 	uint32_t device_ids;			/* a bit for each id listed */
-	uint32_t max_threads;			/* 0: every core */
+	uint32_t max_threads;			/* 0: every core, within the cgroup's quota */
 	_Atomic uint64_t device_memory; /* bytes on each device; 0: the engine's default */
 	_Atomic uint64_t host_memory;	/* bytes; 0: the engine's default */
 } BwdEngineSettings;
@@ -79,8 +82,9 @@ typedef struct BwdStatus
 	uint32_t next_strike;
 
 	/* Between backends and the supervisor only. */
-	_Atomic uint32_t backing_off; /* the engine keeps failing, and is not about to start */
-	_Atomic int64_t launched_at;  /* when a supervisor that has yet to appear was registered */
+	_Atomic uint32_t backing_off;  /* the engine keeps failing, and is not about to start */
+	_Atomic int64_t launched_at;   /* when a supervisor that has yet to appear was registered */
+	_Atomic int64_t complained_at; /* when a backend last logged that it could not connect */
 } BwdStatus;
 
 #endif

@@ -34,7 +34,8 @@ LLVMFuzzerTestOneInput(const uint8_t *input, size_t length)
 		abort();
 	send(ends[0], input, length, MSG_DONTWAIT);
 	shutdown(ends[0], SHUT_WR);
-	bwd_server_serve(ends[1]);
+	if (!bwd_server_serve(ends[1]))
+		abort();
 
 	/* libFuzzer's timer interrupts a read. */
 	while (TEMP_FAILURE_RETRY(recv(ends[0], reply, sizeof(reply), 0)) > 0)

@@ -52,7 +52,8 @@ backend_start(BwdDeviceChoice choice, uint32_t device_ids)
 	status.settings.device_ids = device_ids;
 	bwd_status = &status;
 	bwd_binaries_init();
-	bwd_server_start(3);
+	if (!bwd_server_start(3))
+		abort();
 	bwd_devices_open();
 }
 
@@ -314,7 +315,8 @@ backend_run(Query *query)
 	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
 		abort();
 	peer = ends[0];
-	bwd_server_serve(ends[1]);
+	if (!bwd_server_serve(ends[1]))
+		abort();
 
 	send_message(query, BWD_MESSAGE_BEGIN, &begin, sizeof(begin));
 	for (int relation = 0; relation <= query->ninners; relation++)

@@ -140,11 +140,10 @@ compile(void *unused)
 	return unused;
 }
 
-void
+bool
 bwd_compiler_start(void)
 {
-	if (!bwd_thread_start(compile, NULL))
-		abort();
+	return bwd_thread_start(compile, NULL);
 }
 
 /* Moves the source's entry to the front, adding it unless that would be a promise too many. */

@@ -14,7 +14,8 @@ typedef struct BwdKernel
 	BwdExecutable *executable;
 } BwdKernel;
 
-extern void bwd_compiler_start(void);
+/* Starts its thread.  False, with errno, on failure. */
+extern bool bwd_compiler_start(void);
 
 /*
  * Returns the kernel, or NULL if the host must do the work: the kernel is not ready, does not

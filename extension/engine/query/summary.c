@@ -114,10 +114,9 @@ bwd_summary_send(BwdRequest *request)
 	bwd_channel_send(request->channel, BWD_MESSAGE_SUMMARY, request->summary, size);
 	for (const BwdDictionary *each = request->dictionaries; each < request->dictionaries + columns;
 		 each++)
-		if (each->entries > 0 && bwd_memory_file(each->ends) >= 0)
-			bwd_channel_send_file(request->channel, BWD_MESSAGE_SEALED,
-								  bwd_memory_file(each->ends));
-		else if (each->entries > 0)
+		if (each->entries > 0 && (bwd_memory_file(each->ends) < 0 ||
+								  !bwd_channel_send_file(request->channel, BWD_MESSAGE_SEALED,
+														 bwd_memory_file(each->ends))))
 			bwd_channel_send(request->channel, BWD_MESSAGE_DICTIONARY, each->ends,
 							 bwd_dictionary_size(each));
 }

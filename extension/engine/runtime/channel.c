@@ -126,7 +126,7 @@ bwd_channel_send(BwdChannel *channel, BwdMessageType type, const void *payload, 
 	put(channel, payload, length);
 }
 
-void
+bool
 bwd_channel_send_file(BwdChannel *channel, BwdMessageType type, int file)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
@@ -147,8 +147,9 @@ bwd_channel_send_file(BwdChannel *channel, BwdMessageType type, int file)
 	do
 		sent = sendmsg(channel->socket, &message, MSG_NOSIGNAL);
 	while (sent < 0 && errno == EINTR);
-	if (sent != sizeof(header))
+	if (sent > 0 && sent != sizeof(header))
 		bwd_fail_peer_gone();
+	return sent > 0;
 }
 
 void

@@ -32,8 +32,11 @@ extern void bwd_channel_expect(BwdChannel *channel, BwdMessageType type, void *p
 extern void bwd_channel_send(BwdChannel *channel, BwdMessageType type, const void *payload,
 							 size_t length);
 
-/* Sends an empty message, and with it a copy of the descriptor. */
-extern void bwd_channel_send_file(BwdChannel *channel, BwdMessageType type, int file);
+/*
+ * Sends an empty message, and with it a copy of the descriptor.  False if nothing was sent, as when
+ * the user has too many descriptors on their way through sockets.
+ */
+extern bool bwd_channel_send_file(BwdChannel *channel, BwdMessageType type, int file);
 
 /* Flushes, then discards what the backend is still sending until it has read that and hung up. */
 extern _Noreturn void bwd_channel_hang_up(BwdChannel *channel);

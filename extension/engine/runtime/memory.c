@@ -12,13 +12,18 @@
 #include <unistd.h>
 
 #include "engine/runtime/clock.h"
+#include "engine/runtime/descriptors.h"
 #include "engine/runtime/failure.h"
+#include "program/machine.h"
 
 #define ALIGNMENT 128
 #define HUGE_PAGE ((size_t) 2 << 20)
 #define OVERDRAWN_MS 60000
 #define MEMORY_WAIT_MS 2000
-#define MAX_FILES 128 /* leaves most descriptors to the connections */
+
+/* Sealed files leave most descriptors to the connections. */
+#define MAX_FILES 128
+#define DESCRIPTORS_PER_FILE 8
 
 typedef struct Budget
 {
@@ -56,10 +61,9 @@ budget_of(int budget)
 void
 bwd_memory_init(BwdEvictor evictor)
 {
-	uint64_t ram = (uint64_t) sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-
 	evict = evictor;
-	bwd_budget_declare(BWD_HOST, ram / 4, UINT64_MAX);
+	bwd_budget_declare(BWD_HOST, bwd_default_host_memory(bwd_machine_read(BWD_OWN_PROCESS)),
+					   UINT64_MAX);
 
 	/*
 	 * Fixed thresholds give large blocks back to the system when they are freed, and keep a query's
@@ -75,6 +79,15 @@ bwd_budget_declare(int budget, uint64_t automatic, uint64_t capacity)
 {
 	budget_of(budget)->automatic = automatic;
 	budget_of(budget)->capacity = capacity;
+}
+
+void
+bwd_budget_follow_machine(void)
+{
+	BwdMachine machine = bwd_machine_read(BWD_OWN_PROCESS);
+
+	if (machine.complete)
+		budget_of(BWD_HOST)->automatic = bwd_default_host_memory(machine);
 }
 
 void
@@ -303,8 +316,8 @@ copy_to_file(const void *memory, size_t bytes)
 	if (start == MAP_FAILED)
 		return NULL;
 	file = memfd_create("bwd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (file >= 0 && write(file, memory, bytes) == (ssize_t) bytes &&
-		fcntl(file, F_ADD_SEALS, seals) == 0 &&
+	if (file >= 0 && !bwd_descriptor_is_reserved(file) &&
+		write(file, memory, bytes) == (ssize_t) bytes && fcntl(file, F_ADD_SEALS, seals) == 0 &&
 		mmap(start + page, bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) != MAP_FAILED)
 	{
 		*allocation_of(start + page) =
@@ -324,7 +337,8 @@ bwd_arena_seal(BwdArena *arena, void *memory)
 	size_t bytes = allocation_of(memory)->bytes;
 	void *sealed;
 
-	if (files >= MAX_FILES || !bwd_budget_charge(BWD_HOST, bytes))
+	if (files >= bwd_least(MAX_FILES, bwd_descriptor_limit() / DESCRIPTORS_PER_FILE) ||
+		!bwd_budget_charge(BWD_HOST, bytes))
 		return memory;
 	if ((sealed = copy_to_file(memory, bytes)) == NULL)
 	{

@@ -27,6 +27,9 @@ extern void bwd_memory_init(BwdEvictor evictor);
 /* What a budget is when the setting is 0, and what it can never exceed. */
 extern void bwd_budget_declare(int budget, uint64_t automatic, uint64_t capacity);
 
+/* Sets the host's default budget anew, since a running container's memory limit can change. */
+extern void bwd_budget_follow_machine(void);
+
 /* The driver refused memory that the budget allowed: for a while, allow less. */
 extern void bwd_budget_overdrawn(int budget);
 

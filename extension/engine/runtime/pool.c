@@ -7,6 +7,7 @@
  */
 #include "engine/runtime/pool.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sys/queue.h>
 
@@ -127,5 +128,6 @@ bwd_thread_start(void *(*run)(void *), void *argument)
 {
 	pthread_t thread;
 
-	return pthread_create(&thread, NULL, run, argument) == 0 && pthread_detach(thread) == 0;
+	errno = pthread_create(&thread, NULL, run, argument);
+	return errno == 0 && pthread_detach(thread) == 0;
 }

@@ -27,7 +27,7 @@ extern bool bwd_pool_run(BwdTask run, void *context, size_t tasks);
 extern void bwd_pool_split(void (*run)(void *context, size_t first, size_t end), void *context,
 						   size_t count, size_t tasks);
 
-/* Runs a function in a thread of its own. */
+/* Runs a function in a thread of its own.  False, with errno, if there can be none. */
 extern bool bwd_thread_start(void *(*run)(void *), void *argument);
 
 #endif
