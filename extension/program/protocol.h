@@ -25,7 +25,7 @@
 
 #include "program/program.h"
 
-#define BWD_PROTOCOL_VERSION 2
+#define BWD_PROTOCOL_VERSION 3
 #define BWD_MAX_MESSAGE_BYTES 0x3fffff00
 #define BWD_NAME_BYTES 128
 #define BWD_REASON_BYTES 256
@@ -134,9 +134,10 @@ typedef enum BwdJoinStrategy
 
 typedef struct BwdJoinOutcome
 {
-	uint64_t keys;	   /* distinct ones, among the inner rows that could match */
-	uint32_t strategy; /* a BwdJoinStrategy */
-	uint32_t passes;   /* over the outer rows: more than one if inner keys repeat */
+	uint64_t keys;		/* distinct ones, among the inner rows that could match */
+	uint64_t most_rows; /* of those, that one key has; 0 where an intersection has not counted */
+	uint32_t strategy;	/* a BwdJoinStrategy */
+	uint32_t passes;	/* over the outer rows: more than one if inner keys repeat */
 } BwdJoinOutcome;
 
 /* Only groups that have a row are sent, in no order; without keys that is one group or none. */

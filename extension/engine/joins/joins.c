@@ -128,6 +128,7 @@ build_inners(Run *run)
 		built |= 1U << relation;
 		joining->request->outcome.joins[relation - 1] = (BwdJoinOutcome){
 			.keys = bwd_keyset_last(&inner->keys)->count,
+			.most_rows = inner->most_rows,
 			.strategy =
 				inner->keys.levels->form == BWD_LEVEL_SORTED ? BWD_JOIN_SEARCH : BWD_JOIN_DIRECT,
 			.passes = inner->join->semi ? 1 : inner->fan};
