@@ -10,6 +10,7 @@
 #include "utils/memutils.h"
 
 #include "executor/answer.h"
+#include "executor/unique.h"
 #include "settings.h"
 
 #define IMPRECISE "an aggregate is beyond the engine's precision"
@@ -155,6 +156,10 @@ ask_engine(Execution *execution)
 		return execution->row_error ? BWD_ROW_ERROR : IMPRECISE;
 	if (execution->disordered)
 		return "the engine sent its groups out of order";
+	reason = bwd_unique_check(&query, &execution->tree, execution->keys,
+							  execution->translator.summary, &report.engine);
+	if (reason != NULL)
+		return reason;
 
 	if (execution->ngroups == 0 && execution->keys == NIL)
 		bwd_groups_add(state->groups, state->grouping->empty, 1);

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "executor/agg.h"
+#include "executor/unique.h"
 #include "program/bounds.h"
 #include "program/pick.h"
 #include "settings.h"
@@ -21,6 +22,7 @@ typedef struct Execution
 	List *keys;
 	List *aggregates;
 	bool exact;
+	const BwdSummary *summary;
 	BwdEnclosure *enclosure;
 	uint64 ngroups;
 	bool row_error;
@@ -44,6 +46,8 @@ translate(const BwdQueryData *data, BwdProgram *program, void *context)
 	Execution *execution = context;
 	BwdAggState *state = execution->state;
 	BwdTranslator translator = bwd_query_translator(data, program);
+
+	execution->summary = data->summary;
 
 	/* No other plan can answer, so no list is too much work. */
 	translator.max_entries = translator.max_steps = BWD_MOST_ENTRIES;
@@ -90,9 +94,14 @@ static const char *
 ask_engine(Execution *execution, BwdQuery *query)
 {
 	BwdQueryReport report;
+	const char *reason;
 
 	query->bounds = !execution->exact;
-	return bwd_query_run(query, &report);
+	reason = bwd_query_run(query, &report);
+	if (reason != NULL || execution->row_error)
+		return reason;
+	return bwd_unique_check(query, &execution->tree, execution->keys, execution->summary,
+							&report.engine);
 }
 
 const char *

@@ -64,6 +64,8 @@ add_relation(BwdJoinTree *tree, List *members)
 		.condition = list_nth(members, BWD_JOINED_CONDITION),
 		.after = list_nth(members, BWD_JOINED_AFTER),
 		.intersect = intVal(list_nth(members, BWD_JOINED_INTERSECT)),
+		.unique = boolVal(list_nth(members, BWD_JOINED_UNIQUE)),
+		.dependents = list_nth(members, BWD_JOINED_DEPENDENTS),
 		.mark = (AttrNumber) intVal(list_nth(members, BWD_JOINED_MARK)),
 	};
 }

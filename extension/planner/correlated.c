@@ -8,14 +8,11 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/tlist.h"
-#include "utils/lsyscache.h"
 
 #include "planner/joins.h"
 #include "planner/subplans.h"
@@ -36,30 +33,11 @@ keeps_first_row(const Query *query)
 		   (IsA(limit, Const) && (limit->constisnull || DatumGetInt64(limit->constvalue) > 0));
 }
 
-/* Two timestamps can equal one timestamptz, where the clocks skip an hour. */
+/* The index only foretells it.  The node counts the rows of each key: see executor/unique.c. */
 static bool
-converts_column(const RestrictInfo *info)
+finds_one_row(PlannerInfo *subroot, RelOptInfo *rel)
 {
-	const OpExpr *equality = (const OpExpr *) info->clause;
-	Node *own;
-
-	if (info->mergeopfamilies == NIL || op_volatile(equality->opno) == PROVOLATILE_IMMUTABLE)
-		return false;
-	own = bms_is_empty(info->left_relids) ? lsecond(equality->args) : linitial(equality->args);
-	return exprType(own) != TIMESTAMPTZOID;
-}
-
-static bool
-finds_one_row(PlannerInfo *subroot, const RelOptInfo *rel)
-{
-	RelOptInfo trusted = *rel;
-	ListCell *cell;
-
-	trusted.baserestrictinfo = NIL;
-	foreach(cell, rel->baserestrictinfo)
-		if (!converts_column(lfirst(cell)))
-			trusted.baserestrictinfo = lappend(trusted.baserestrictinfo, lfirst(cell));
-	return relation_has_unique_index_for(subroot, &trusted, NIL, NIL, NIL);
+	return relation_has_unique_index_for(subroot, rel, NIL, NIL, NIL);
 }
 
 /* An IN that may be NULL would have to know, for each key, whether any of its rows is. */

@@ -30,6 +30,7 @@ typedef struct BwdFragment
 	List *filter; /* conditions, in the order that a sequential scan tests them */
 	List *keys;
 	List *key_refs;	  /* the sort-group reference of each key that GROUP BY names */
+	List *dependents; /* the other keys: outputs that a primary key among those fixes */
 	List *sets;		  /* of lists of those, or NIL */
 	List *aggregates; /* and calls of GROUPING */
 	List *picked;	  /* the arguments under DISTINCT or WITHIN GROUP, each once */

@@ -74,12 +74,13 @@ has_one_row_per_group(const BwdFragment *fragment, Node *expr)
 	return !table->inh || get_index_isvalid(get_constraint_index(linitial_oid(constraints)));
 }
 
-/* What is the same to the byte throughout a group can be one more key. */
+/* What is the same to the byte throughout a group can be one more key.  The node checks that. */
 static bool
 take_dependent(BwdFragment *fragment, Node *column)
 {
 	Node *bytes = IS_JOIN_REL(fragment->input) ? bwd_as_bytes(column) : NULL;
 
+	fragment->dependents = lappend(fragment->dependents, column);
 	if (bytes != NULL)
 		fragment->columns = lappend(fragment->columns, bwd_without_nulling(bytes));
 	return add_key(fragment, column) && (bytes != NULL || bwd_allow_expression(fragment, column));

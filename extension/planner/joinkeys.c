@@ -11,6 +11,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
@@ -181,6 +182,28 @@ bwd_join_choose_keys(PlannerInfo *root, BwdJoined *joined, Relids outer, Relids 
 		clauses->keys = best;
 		clauses->condition = list_delete_ptr(clauses->condition, chosen);
 	}
+}
+
+bool
+bwd_join_is_unique(PlannerInfo *root, const BwdJoined *joined)
+{
+	List *operands = NIL;
+	List *operators = NIL;
+	ListCell *cell;
+
+	if (joined->rel == NULL || !IS_SIMPLE_REL(joined->rel) || joined->clauses.keys == NIL ||
+		bwd_role_is_semi(joined->clauses.role))
+		return false;
+	foreach(cell, joined->clauses.keys)
+	{
+		const OpExpr *key = lfirst(cell);
+
+		if (!IsA(key, OpExpr))
+			continue;
+		operands = lappend(operands, bwd_without_nulling(lsecond(key->args)));
+		operators = lappend_oid(operators, key->opno);
+	}
+	return relation_has_unique_index_for(root, joined->rel, NIL, operands, operators);
 }
 
 /* The statistics' commonest value of each key is taken to go with that of the others by chance. */

@@ -279,6 +279,19 @@ bwd_plan_expression(const BwdFragment *fragment, Node *expr)
 	return expr;
 }
 
+static List *
+list_dependents(const BwdFragment *fragment, const BwdJoined *joined)
+{
+	List *positions = NIL;
+	ListCell *cell;
+
+	foreach(cell, fragment->keys)
+		if (list_member_ptr(fragment->dependents, lfirst(cell)) &&
+			(joined->rel == fragment->input || bwd_joins_owner(fragment, lfirst(cell)) == joined))
+			positions = lappend_int(positions, foreach_current_index(cell));
+	return positions;
+}
+
 /* In the order of BwdJoinPrivate. */
 static List *
 describe_relation(const BwdFragment *fragment, int number, List *decorrelation)
@@ -300,6 +313,8 @@ describe_relation(const BwdFragment *fragment, int number, List *decorrelation)
 		outputs = lappend_int(
 			outputs, joined->test ? list_nth_node(Var, joined->columns, i - 1)->varattno : i);
 	}
+	members = lappend(members, makeBoolean(bwd_join_is_unique(fragment->root, joined)));
+	members = lappend(members, list_dependents(fragment, joined));
 	members = list_concat(members, (List *) bwd_plan_expression(fragment, (Node *) exprs));
 	return list_concat(members,
 					   list_make4(columns, outputs,

@@ -66,6 +66,9 @@ extern void bwd_join_choose_keys(PlannerInfo *root, BwdJoined *joined, Relids ou
 /* joinkeys.c: how many of the relation's rows are likely to have the commonest key. */
 extern double bwd_join_most_repeats(PlannerInfo *root, const BwdJoined *joined);
 
+/* joinkeys.c: does a unique index of the relation's table cover its keys? */
+extern bool bwd_join_is_unique(PlannerInfo *root, const BwdJoined *joined);
+
 /* joinkeys.c: which comparison the expression is, or 0 unless it is one that the engine makes. */
 extern CompareType bwd_comparison_type(Node *expr);
 

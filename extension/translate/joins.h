@@ -36,6 +36,10 @@ typedef struct BwdRelation
 	List *after;
 	bool intersect; /* as in BwdJoin */
 
+	/* What the catalog promises, and executor/unique.c checks. */
+	bool unique;	  /* no two of the relation's rows have the same "keys" */
+	List *dependents; /* positions among the query's keys of those that its primary key fixes */
+
 	/* A boolean Var: the result of a test, or else that the row has one of this relation's. */
 	AttrNumber mark;
 	bool never_unknown; /* a test is false where an IN would be NULL */

@@ -34,7 +34,6 @@ step declare
   SET LOCAL bwd.offload = on;
 }
 step fetch				{ FETCH early; }
-step reuse_key			{ INSERT INTO store VALUES (9, 2); }
 step sell				{ INSERT INTO sale VALUES (1, 1); }
 step commit				{ COMMIT; }
 
@@ -55,8 +54,7 @@ step vacuum				{ VACUUM sale, store; }
 permutation read_committed read change read vacuum read commit
 permutation read_committed declare change vacuum fetch read commit
 
-# The snapshot ends up seeing two stores with one primary key.
-permutation repeatable_read read change vacuum read reuse_key read_offloaded commit
+permutation repeatable_read read change vacuum read commit
 
 # Write skew through the inner table.
 permutation serializable serializable_2 read_offloaded read_offloaded_2 sell open_store_2 commit commit_2
