@@ -17,6 +17,7 @@
 #include "executor/executor.h"
 #include "nodes/pathnodes.h"
 #include "partitioning/partprune.h"
+#include "storage/smgr.h"
 #include "utils/acl.h"
 #include "utils/datetime.h"
 
@@ -141,6 +142,15 @@ typedef RangeTblEntry BwdTableAccess;
 #define bwd_implied_equalities generate_join_implied_equalities
 #define bwd_decode_zone_abbreviation(lower_case, offset, zone)                                     \
 	DecodeTimezoneAbbrev(0, lower_case, offset, zone)
+
+static inline void
+smgrzeroextend(SMgrRelation file, ForkNumber fork, BlockNumber first, int pages, bool skip_fsync)
+{
+	PGAlignedBlock zeros = {0};
+
+	for (int i = 0; i < pages; i++)
+		smgrextend(file, fork, first + i, zeros.data, skip_fsync);
+}
 
 #endif
 

@@ -40,7 +40,7 @@ create_ranges(Relation index, uint32 ranges)
 	for (uint32 range = 0; range < ranges; range++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		bwd_range_begin_packing(index, space, range);
+		(void) bwd_range_begin_packing(index, space, range);
 	}
 }
 

@@ -97,7 +97,7 @@ take_ranges(Crew *crew, Relation heap, Relation index)
 	{
 		uint64 rows_before = packer.rows;
 
-		bwd_packer_pack(&packer, range);
+		(void) bwd_packer_pack(&packer, range);
 		pg_atomic_fetch_add_u64(&crew->rows, (int64) (packer.rows - rows_before));
 		pg_atomic_fetch_add_u32(&crew->ranges_done, 1);
 		if (!IsParallelWorker())

@@ -190,7 +190,7 @@ extend_cache(Relation index, uint32 range, BlockNumber block)
 	index->rd_amcache = cache;
 }
 
-void
+bool
 bwd_directory_extend(Relation index, BwdSpace *space, size_t length)
 {
 	static const PGAlignedBlock zeros;
@@ -207,6 +207,8 @@ bwd_directory_extend(Relation index, BwdSpace *space, size_t length)
 	Page page;
 
 	Assert(range < BWD_MAX_RANGES);
+	if (!bwd_space_reserve(space, slot == 0 ? 2 : 1))
+		return false;
 
 	/* New pages are written first, and stay free until the one record below links them in. */
 	range_block = bwd_page_write(index, bwd_space_take(space), bwd_range_page_name(range),
@@ -235,6 +237,7 @@ bwd_directory_extend(Relation index, BwdSpace *space, size_t length)
 	UnlockReleaseBuffer(directory_buffer);
 	UnlockReleaseBuffer(meta_buffer);
 	extend_cache(index, range, range_block);
+	return true;
 }
 
 List *

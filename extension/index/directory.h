@@ -34,8 +34,8 @@ extern uint32 bwd_directory_ranges(Relation index);
 /* The block of a range's page, or InvalidBlockNumber if it has none at this moment. */
 extern BlockNumber bwd_directory_find(Relation index, uint32 range);
 
-/* Gives the next range a page that holds "length" zero bytes. */
-extern void bwd_directory_extend(Relation index, BwdSpace *space, size_t length);
+/* Gives the next range a page that holds "length" zero bytes.  False if there is no room. */
+extern bool bwd_directory_extend(Relation index, BwdSpace *space, size_t length);
 
 /* The blocks of all directory and range pages, as a list of integers. */
 extern List *bwd_directory_blocks(Relation index);

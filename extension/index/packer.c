@@ -99,7 +99,7 @@ format_of(const BwdSegmentHeader *header)
 }
 
 /* A range without rows gets a segment too, of no pages: it tells readers that there are none. */
-static void
+static bool
 write_segment(BwdPacker *packer, BwdTidMap *tids, BwdSegmentPlace *place)
 {
 	BwdStoredSegment *segment = &place->segment;
@@ -121,29 +121,39 @@ write_segment(BwdPacker *packer, BwdTidMap *tids, BwdSegmentPlace *place)
 			segment->uncoded_rows = Max(segment->uncoded_rows, uncoded);
 		}
 	}
-	bwd_store_write(packer->index, packer->space, place, header);
+	return bwd_store_write(packer->index, packer->space, place, header);
 }
 
-void
-bwd_packer_pack(BwdPacker *packer, uint32 range)
+static bool
+replace_segment(BwdPacker *packer, uint32 range)
 {
-	MemoryContext caller = MemoryContextSwitchTo(packer->range_memory);
 	BwdSegmentPlace old;
 	BwdSegmentPlace place = {.range = range};
 
 	/* This comes before everything read from the heap, its length included. */
-	bwd_range_begin_packing(packer->index, packer->space, range);
+	if (!bwd_range_begin_packing(packer->index, packer->space, range))
+		return false;
 	bwd_range_read(packer->index, range, &old, NULL);
 	bwd_pause(BWD_PAUSE_PACK_START);
 
-	write_segment(packer, read_heap(packer, range), &place);
+	if (!write_segment(packer, read_heap(packer, range), &place))
+		return false;
 	bwd_pause(BWD_PAUSE_PACK_WRITTEN);
 
 	bwd_range_publish(packer->index, &place);
 	bwd_space_retire(packer->space, bwd_store_blocks(packer->index, &old, NIL));
 	packer->rows += place.segment.rows;
+	return true;
+}
+
+bool
+bwd_packer_pack(BwdPacker *packer, uint32 range)
+{
+	MemoryContext caller = MemoryContextSwitchTo(packer->range_memory);
+	bool packed = replace_segment(packer, range);
 
 	bwd_builder_reset(packer->builder);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(packer->range_memory);
+	return packed;
 }

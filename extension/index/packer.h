@@ -31,7 +31,10 @@ extern void bwd_packer_end(BwdPacker *packer);
 /* The ranges that the heap has now, as far as the directory can hold them. */
 extern uint32 bwd_packer_ranges(Relation heap, Relation index);
 
-/* Ranges that have no page yet must be packed in order. */
-extern void bwd_packer_pack(BwdPacker *packer, uint32 range);
+/*
+ * Ranges that have no page yet must be packed in order.  False if the space has no room, which
+ * leaves the range's old segment in force.
+ */
+extern bool bwd_packer_pack(BwdPacker *packer, uint32 range);
 
 #endif

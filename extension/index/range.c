@@ -130,7 +130,7 @@ bwd_range_note_insert(Relation index, BlockNumber heap_page)
 	UnlockReleaseBuffer(buffer);
 }
 
-void
+bool
 bwd_range_begin_packing(Relation index, BwdSpace *space, uint32 range)
 {
 	uint32 words = bitmap_words(index);
@@ -141,8 +141,7 @@ bwd_range_begin_packing(Relation index, BwdSpace *space, uint32 range)
 	if (bwd_directory_find(index, range) == InvalidBlockNumber)
 	{
 		Assert(range == bwd_directory_ranges(index));
-		bwd_directory_extend(index, space, range_length(words, 0));
-		return;
+		return bwd_directory_extend(index, space, range_length(words, 0));
 	}
 
 	buffer = bwd_range_lock(index, range, BUFFER_LOCK_EXCLUSIVE);
@@ -152,6 +151,7 @@ bwd_range_begin_packing(Relation index, BwdSpace *space, uint32 range)
 	bwd_page_seal(page, bwd_page_length(page));
 	GenericXLogFinish(record);
 	UnlockReleaseBuffer(buffer);
+	return true;
 }
 
 void

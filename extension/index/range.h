@@ -53,10 +53,11 @@ extern void bwd_range_read(Relation index, uint32 range, BwdSegmentPlace *place,
 extern void bwd_range_note_insert(Relation index, BlockNumber heap_page);
 
 /*
- * Packing reads the heap between these two.  The first needs the earlier ranges to have pages; the
- * second makes the written segment the range's.
+ * Packing reads the heap between these two.  The first needs the earlier ranges to have pages, and
+ * returns false if there is no room for this range's; the second makes the written segment the
+ * range's.
  */
-extern void bwd_range_begin_packing(Relation index, BwdSpace *space, uint32 range);
+extern bool bwd_range_begin_packing(Relation index, BwdSpace *space, uint32 range);
 extern void bwd_range_publish(Relation index, const BwdSegmentPlace *place);
 
 #endif

@@ -44,15 +44,20 @@ write_pages(Relation index, BwdSpace *space, BwdPageName name, const char *bytes
 	}
 }
 
-void
+bool
 bwd_store_write(Relation index, BwdSpace *space, BwdSegmentPlace *place, const void *bytes)
 {
 	const BwdStoredSegment *segment = &place->segment;
 	size_t mask_bytes = bwd_mask_bytes(segment->rows);
 	size_t list_bytes = bwd_listed_page_count(segment) * sizeof(BlockNumber);
-	char *no_dead = palloc0(mask_bytes);
-	BlockNumber *listed = palloc(list_bytes);
+	char *no_dead;
+	BlockNumber *listed;
 
+	if (!bwd_space_reserve(space, bwd_listed_page_count(segment) + bwd_map_page_count(segment)))
+		return false;
+
+	no_dead = palloc0(mask_bytes);
+	listed = palloc(list_bytes);
 	place->maps = palloc(bwd_map_page_count(segment) * sizeof(BlockNumber));
 	write_pages(index, space, listed_name(place, 0), no_dead, mask_bytes, listed);
 	write_pages(index, space, listed_name(place, bwd_dead_page_count(segment)), bytes,
@@ -60,6 +65,7 @@ bwd_store_write(Relation index, BwdSpace *space, BwdSegmentPlace *place, const v
 	write_pages(index, space, map_name(place, 0), (const char *) listed, list_bytes, place->maps);
 	pfree(listed);
 	pfree(no_dead);
+	return true;
 }
 
 /* Copies part of a page's contents.  False if the page has been recycled. */

@@ -11,8 +11,11 @@
 #include "index/range.h"
 #include "segment/runs.h"
 
-/* Writes the segment, with no dead rows, to pages that nothing lists yet.  Sets place->maps. */
-extern void bwd_store_write(Relation index, BwdSpace *space, BwdSegmentPlace *place,
+/*
+ * Writes the segment, with no dead rows, to pages that nothing lists yet.  Sets place->maps.
+ * False, with nothing written, if the space has no room.
+ */
+extern bool bwd_store_write(Relation index, BwdSpace *space, BwdSegmentPlace *place,
 							const void *bytes);
 
 /* For bytes that the engine will keep. */

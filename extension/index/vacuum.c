@@ -3,7 +3,10 @@
  *	  VACUUM: mark the rows whose TIDs are about to be freed, then repack what has drifted.
  *
  * Bulk delete only sets dead bits.  It shows its callback every row that is not dead and never
- * repacks, because a concurrent build calls it to learn which TIDs the index has.
+ * repacks, because a concurrent build calls it to learn which TIDs the index has.  The bits have
+ * their pages from the start, so bulk delete works on a full disk.  Repacking is only for speed,
+ *and stops at the first range for which there is no room: the next VACUUM finds that range drifted
+ *too.
  */
 #include "postgres.h"
 
@@ -127,15 +130,16 @@ repack(Relation heap, const IndexVacuumInfo *info)
 	List *drifted = inspect_ranges(heap, info->index, &used_blocks);
 	BwdSpace *space = bwd_space_create(info->index, used_blocks);
 	BwdPacker packer;
-	uint32 heap_ranges;
+	uint32 heap_ranges = bwd_packer_ranges(heap, info->index);
 	ListCell *cell;
+
+	for (uint32 range = bwd_directory_ranges(info->index); range < heap_ranges; range++)
+		drifted = lappend_int(drifted, (int) range);
 
 	bwd_packer_begin(&packer, heap, info->index, space, info->strategy);
 	foreach(cell, drifted)
-		bwd_packer_pack(&packer, lfirst_int(cell));
-	heap_ranges = bwd_packer_ranges(packer.heap, packer.index);
-	for (uint32 range = bwd_directory_ranges(info->index); range < heap_ranges; range++)
-		bwd_packer_pack(&packer, range);
+		if (!bwd_packer_pack(&packer, lfirst_int(cell)))
+			break;
 	bwd_packer_end(&packer);
 	return bwd_space_free_pages(space);
 }
