@@ -187,6 +187,9 @@ smgrzeroextend(SMgrRelation file, ForkNumber fork, BlockNumber first, int pages,
 #define bwd_fork_path(relation, fork)                                                              \
 	pstrdup(relpathbackend((relation)->rd_locator, (relation)->rd_backend, fork).str)
 
+/* The name by which a background worker loads this library: it may lie anywhere. */
+#define bwd_worker_library() bwd_library_path()
+
 /* What get_ordering_op_properties() gives; it compares with COMPARE_GT on every version. */
 typedef CompareType BwdOrderingType;
 
@@ -255,6 +258,7 @@ typedef RowCompareType CompareType;
 #define COMPARE_GT ROWCOMPARE_GT
 #define COMPARE_NE ROWCOMPARE_NE
 
+#define ATTRIBUTE_GENERATED_VIRTUAL 'v'
 #define F_REVERSE_TEXT F_REVERSE
 #define vacuum_delay_point(is_analyze) vacuum_delay_point()
 
@@ -263,6 +267,9 @@ typedef RowCompareType CompareType;
 #define bwd_pathkey_descends(pathkey) ((pathkey)->pk_strategy == BTGreaterStrategyNumber)
 #define bwd_fork_path(relation, fork)                                                              \
 	relpathbackend((relation)->rd_locator, (relation)->rd_backend, fork)
+
+/* The library has one place, and before 17 its full path may be too long for a worker's entry. */
+#define bwd_worker_library() "$libdir/bwd"
 
 typedef int16 BwdOrderingType;
 

@@ -24,6 +24,7 @@
 
 #include "compat.h"
 #include "executor/startup.h"
+#include "library.h"
 #include "settings.h"
 
 /*
@@ -88,7 +89,7 @@ become_engine(pid_t supervisor)
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 
-	snprintf(path, sizeof(path), "%s/bwd-engine", pkglib_path);
+	bwd_library_engine_path(path);
 	execl(path, path, (char *) NULL);
 	write_stderr("could not execute \"%s\": %m\n", path);
 	_exit(EXIT_FAILURE);

@@ -22,7 +22,9 @@
 #include "storage/fd.h"
 #include "utils/timestamp.h"
 
+#include "compat.h"
 #include "executor/startup.h"
+#include "library.h"
 
 /* How long a registered supervisor has to appear before another is registered. */
 #define LAUNCH_GRACE_US (2 * USECS_PER_SEC)
@@ -141,10 +143,10 @@ register_supervisor(void)
 		.bgw_flags = BGWORKER_SHMEM_ACCESS,
 		.bgw_start_time = BgWorkerStart_ConsistentState,
 		.bgw_restart_time = BGW_NEVER_RESTART,
-		.bgw_library_name = "$libdir/bwd",
 		.bgw_function_name = "bwd_supervisor_main",
 	};
 
+	strlcpy(worker.bgw_library_name, bwd_worker_library(), sizeof(worker.bgw_library_name));
 	return RegisterDynamicBackgroundWorker(&worker, NULL);
 }
 

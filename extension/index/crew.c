@@ -25,6 +25,7 @@
 #include "index/crew.h"
 #include "index/directory.h"
 #include "index/packer.h"
+#include "library.h"
 
 #define KEY_CREW 1
 #define KEY_STATEMENT 2
@@ -214,7 +215,7 @@ bwd_crew_pack(Relation heap, Relation index, uint32 ranges, bool concurrent)
 	}
 
 	EnterParallelMode();
-	context = CreateParallelContext("$libdir/bwd", "bwd_crew_main", workers);
+	context = CreateParallelContext(bwd_library_path(), "bwd_crew_main", workers);
 	crew = share_crew(context);
 	init_crew(crew, heap, index, ranges, concurrent);
 	LaunchParallelWorkers(context);
