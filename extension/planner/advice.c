@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "index/codec.h"
 #include "planner/verdict.h"
 #include "segment/segment.h"
@@ -40,7 +41,8 @@ columns_to_index(const BwdMember *member)
 	{
 		Oid type = get_atttype(member->table, column);
 
-		if (OidIsValid(type) && bwd_codec_find(type) != NULL)
+		if (OidIsValid(type) && bwd_codec_find(type) != NULL &&
+			get_attgenerated(member->table, column) != ATTRIBUTE_GENERATED_VIRTUAL)
 			columns = list_make1_int(column);
 	}
 	return columns;
