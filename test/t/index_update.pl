@@ -1,0 +1,58 @@
+# A database of extension version 0.1 works with this library, and updates to what a new one has.
+use strict;
+use warnings FATAL => 'all';
+
+use IndexServer;
+use Test::More;
+
+# Each of the extension's objects, with its definition and its privileges.
+my $OBJECTS = q{
+	SELECT pg_describe_object(classid, objid, 0), pg_get_functiondef(p.oid), p.proacl,
+		   pg_get_viewdef(c.oid), c.relacl
+	FROM pg_depend
+	LEFT JOIN pg_proc p ON classid = 'pg_proc'::regclass AND p.oid = objid
+	LEFT JOIN pg_class c ON classid = 'pg_class'::regclass AND c.oid = objid
+	WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'bwd')
+	ORDER BY 1};
+
+my $server = IndexServer->create('update', []);
+my $new_objects = $server->sql($OBJECTS);
+
+sub works
+{
+	my ($when, $column) = @_;
+
+	$server->sql('UPDATE t SET v = v + 1 WHERE a < 200; VACUUM t');
+	$server->is_sound("$when, the index is kept up and answers");
+	is( $server->sql(
+			q{SELECT (SELECT engine_pid > 0 FROM bwd.stats), (SELECT count(*) = 0 FROM bwd.devices WHERE in_use),
+					 bwd.prewarm('t_bwd') > 0, (SELECT count(*) > 0 FROM bwd.memory_objects),
+					 (SELECT low <= 20000 AND high >= 20000 FROM bwd.approximate('SELECT count(*) FROM t')),
+					 (SELECT count(*) = 1 FROM bwd.explain('SELECT sum(v) FROM t'))}),
+		't|t|t|t|t|t',
+		"$when, the views and functions work");
+	like(
+		$server->sql("ALTER TABLE t ADD $column int; SELECT bwd.decompose('t', '{$column}')"),
+		qr/USING bwd \($column\)/,
+		"$when, bwd.decompose works");
+	return;
+}
+
+$server->sql(
+	q{DROP EXTENSION bwd CASCADE;
+	  CREATE EXTENSION bwd VERSION '0.1';
+	  CREATE INDEX t_bwd ON t USING bwd (a, k, v bwd_ops (bits = 4)) WITH (pages_per_segment = 32)});
+isnt($server->sql($OBJECTS), $new_objects, 'version 0.1 has other objects');
+works('before the update', 'x');
+
+my $file = "SELECT pg_relation_filenode('t_bwd'), pg_get_indexdef('t_bwd'::regclass)";
+my $old_file = $server->sql($file);
+
+$server->sql('ALTER EXTENSION bwd UPDATE');
+is($server->sql("SELECT extversion = bwd.version() FROM pg_extension WHERE extname = 'bwd'"),
+	't', 'the update reaches the version of the library');
+is($server->sql($OBJECTS), $new_objects, 'with the objects of a new installation');
+is($server->sql($file), $old_file, 'and leaves the index as it is');
+works('after the update', 'y');
+
+done_testing();
