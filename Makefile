@@ -16,7 +16,9 @@
 # One suite, or some tests of it:
 #   make unit                          [TESTS="a b"]    test/unit/a_test.c
 #   make check-packages                                 the last commit's tarball and .deb
+#   make check-compilers                                GCC 11 and clang, without a warning
 #   make check-upgrade                 [NEW_MAJOR=18]   pg_upgrade to conda-forge's newer server
+#   scripts/with-postgres 18 make check-prefix          an installation outside the server's folders
 #   scripts/with-server make regress   [TESTS="a b"]    sql/a.sql, after sql/setup.sql
 #   scripts/with-server make isolation [TESTS="a b"]    test/specs/a.spec
 #   scripts/with-server make tap       [TESTS="a b"]    test/t/a.pl
@@ -46,13 +48,19 @@ NO_INSTALLCHECK = 1
 override with_llvm = no
 
 # The goals that install PostgreSQL can't ask for it first.
-SELF_CONTAINED = demo test lint bench sanitize fuzz soak dist
+SELF_CONTAINED = demo test lint bench sanitize fuzz soak dist check-compilers
 ifneq ($(filter-out $(SELF_CONTAINED),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 ifeq ($(PGXS),)
 $(error $(PG_CONFIG) does not work: install postgresql-server-dev-15, or set PG_CONFIG)
 endif
 include $(PGXS)
+
+# The server's flags and headers suit the compiler that built the server, which is usually GCC.
+ifneq ($(findstring clang,$(shell $(CC) --version)),)
+override CFLAGS += -Wno-unknown-warning-option -Wno-ignored-optimization-argument \
+	-Wno-ignored-attributes
+endif
 endif
 
 $(BUILD)/server/%.o: %.c
@@ -157,6 +165,13 @@ pytest:
 check-packages:
 	scripts/check-packages
 
+check-compilers:
+	@scripts/install-packages gcc-11 clang-14
+	@scripts/check-compilers gcc-11 clang-14
+
+check-prefix:
+	scripts/with-server scripts/check-prefix
+
 NEW_MAJOR ?= 18
 
 check-upgrade:
@@ -240,7 +255,7 @@ $(BUILD)/engine/%.tidy: $(BUILD)/engine/%.o .clang-tidy
 	touch $@
 
 .PHONY: $(SELF_CONTAINED) $(LINTERS) install-engine uninstall-engine deb unit-programs unit \
-	check-packages check-upgrade fuzz-programs regress isolation tap pytest installcheck
+	check-packages check-prefix check-upgrade fuzz-programs regress isolation tap pytest installcheck
 .DELETE_ON_ERROR:
 
 -include $(patsubst %.o,%.d,$(OBJS) $(ENGINE_OBJS) $(UNIT_OBJS))
