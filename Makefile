@@ -8,7 +8,7 @@
 #   make demo      plans, answers and times with the offload off and on
 #   make test      every test
 #   make lint      every linter
-#   make bench     the benchmarks; docs/performance.md lists the options
+#   make bench     the benchmarks; docs/benchmarks.md lists the options
 #   make sanitize  the tests, with the extension and the engine under ASan and UBSan
 #   make fuzz      libFuzzer on the segment decoder and on the engine's protocol [FUZZ_SECONDS=600]
 #   make soak      writers, VACUUM, REINDEX and readers, with a standby [SOAK_SECONDS=600]
