@@ -1,1 +1,1 @@
-"""bwd beside stock PostgreSQL and DuckDB. docs/performance.md says what is measured."""
+"""bwd beside stock PostgreSQL and DuckDB. docs/benchmarks.md says what is measured."""

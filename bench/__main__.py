@@ -4,6 +4,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 
 import duckdb
 
@@ -13,11 +14,16 @@ from bench.suites import (
     bits,
     busy,
     choices,
+    clickbench,
     graph,
+    h2o,
     many,
+    rtabench,
+    saas,
     search,
     serving,
     star,
+    tpcds,
     tpch,
     tpch22,
     workload,
@@ -37,6 +43,11 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "star": star.run,
     "graph": graph.run,
     "tpch22": tpch22.run,
+    "clickbench": clickbench.run,
+    "tpcds": tpcds.run,
+    "rtabench": rtabench.run,
+    "h2o": h2o.run,
+    "saas": saas.run,
 }
 
 
@@ -48,8 +59,10 @@ def describe(bench: Bench) -> None:
         jit = "with" if session.value("SELECT pg_jit_available()") else "without"
     bench.report.note(f"Machine: {bench.options.cores} cores {''.join(models[:1])}")
     bench.report.note(f"PostgreSQL {version} {jit} JIT; DuckDB {duckdb.__version__}")
+    scale = bench.options.scale
+    others = "".join(f", {name} {own:g}" for name, own in bench.options.suites if own != scale)
     bench.report.note(
-        f"Scale {bench.options.scale:g}. Targets are set for scale 1, and on a GPU for scale 10."
+        f"Scale {scale:g}{others}. Targets are set for scale 1, and on a GPU for scale 10."
     )
 
 
@@ -63,7 +76,8 @@ def main() -> int:
         sys.exit(f"bench: {error}")
 
     describe(bench)
-    for name in bench.options.suites:
+    for name, scale in bench.options.suites:
+        bench.options = replace(bench.options, scale=scale)
         try:
             SUITES[name](bench)
         except Exception as error:  # What the other suites find is still worth having.

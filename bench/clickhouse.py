@@ -3,13 +3,13 @@
 import importlib
 import importlib.util
 import json
-import re
 from collections.abc import Callable
 from typing import Any
 
 from bench.answers import Rows
 from bench.options import Options
 from bench.report import progress
+from bench.spelling import respell
 
 Connection = Any
 
@@ -20,12 +20,6 @@ TYPES = [(r"\bchar\(1\)", "FixedString(1)"), (r"\b(var)?char\(\d+\)", "String")]
 
 def is_installed() -> bool:
     return importlib.util.find_spec("chdb") is not None
-
-
-def respell(text: str, spellings: list[tuple[str, str]]) -> str:
-    for pattern, replacement in spellings:
-        text = re.sub(pattern, replacement, text)
-    return text
 
 
 def load_parquet(connection: Connection, table: str, columns: str, files: str) -> None:

@@ -44,6 +44,11 @@ def worst_slowdown(results: Sequence[Result]) -> float | None:
     return max((1 / s for result in results if (s := result.speed_up("stock"))), default=None)
 
 
+def named_queries(path: Path) -> list[tuple[str, str]]:
+    """The names and texts of a file's queries, each of which follows a comment with its name."""
+    return re.findall(r"(?ms)^-- ([\w.]+)\n(.*?);", path.read_text(encoding="utf-8"))
+
+
 def time_peer(query: Callable[[], Rows], repeats: int) -> Timing:
     first, first_rows = timed(query)
     warm, rows = median(query, repeats)
@@ -79,10 +84,9 @@ class Contest:
         return self.checked(self.time_bwd(name, query, peers))
 
     def run_file(self, path: Path) -> list[Result]:
-        """Runs the chosen ones of a file's queries, each of which follows a line with its name."""
+        """Runs the chosen ones of a file's queries."""
         chooses = self.bench.options.chooses
-        queries = re.findall(r"(?ms)^-- ([A-Z\d._]+)\n(.*?);", path.read_text())
-        return [self.run(name, query) for name, query in queries if chooses(name)]
+        return [self.run(name, query) for name, query in named_queries(path) if chooses(name)]
 
     def rerun(self, name: str, earlier: Result) -> Result:
         """Times bwd alone, under other settings, on data that has not changed since."""

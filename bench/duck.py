@@ -16,7 +16,13 @@ Connection = duckdb.DuckDBPyConnection
 
 # The types that DuckDB reads otherwise. Its plain numeric has too few decimals, and it can't know
 # that the blanks of a char(n) are padding.
-TYPES = {"numeric": "decimal(18, 7)"}
+TYPES = {
+    "numeric": "decimal(18, 7)",
+    "numeric(65,30)": "decimal(38, 30)",
+    "jsonb": "json",
+    "citext": "text COLLATE nocase",
+    "inet": "text",
+}
 PADDED = "character("
 
 
@@ -27,6 +33,7 @@ class Duck:
         config: dict[str, str | bool | int | float | list[str]] = {
             "threads": options.cores,
             "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
         }
         if not path.exists():
             progress(f"loading {name} into DuckDB")
@@ -55,6 +62,13 @@ class Duck:
         return len(self.connection.sql(query).materialize())
 
 
+def exported(column: str, kind: str) -> str:
+    """The column in a form that DuckDB reads."""
+    if kind.endswith("[]"):
+        return f"to_json({column})"
+    return f"{column}::text" if PADDED in kind else column
+
+
 def mirror(session: Session, table: str, connection: Connection) -> None:
     """Copies a table from PostgreSQL, in its physical order."""
     columns = session.rows(f"""
@@ -66,7 +80,7 @@ def mirror(session: Session, table: str, connection: Connection) -> None:
         f"{name} {f'enum({labels})' if labels else TYPES.get(kind, kind)}"
         for name, kind, labels in columns
     )
-    values = ", ".join(f"{name}::text" if PADDED in kind else name for name, kind, _ in columns)
+    values = ", ".join(exported(name, kind) for name, kind, _ in columns)
     export = f"COPY (SELECT {values} FROM {table}) TO STDOUT (FORMAT csv)"
 
     with tempfile.NamedTemporaryFile() as file:

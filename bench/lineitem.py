@@ -1,17 +1,14 @@
-"""TPC-H's lineitem, from tpchgen-cli, and its queries Q1 and Q6."""
+"""TPC-H's lineitem, from tpcgen-cli, and its queries Q1 and Q6."""
 
 import math
-import os
-import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
-from bench import clickhouse, duck
+from bench import clickhouse, duck, loading
 from bench.datasets import Dataset
 from bench.options import Options
 from bench.postgres import Session, open_database
@@ -57,10 +54,7 @@ QUERIES = {
 
 
 def generator(table: str, scale: float, file_format: str, *arguments: str) -> list[str]:
-    # pip install --target puts programs in bin, beside the packages.
-    folders = [*os.get_exec_path(), *(f"{folder}/bin" for folder in sys.path if folder)]
-    program = shutil.which("tpchgen-cli", path=os.pathsep.join(folders)) or "tpchgen-cli"
-    return [program, file_format, "--quiet", f"--tables={table}", f"-s{scale:f}", *arguments]
+    return loading.tpcgen("tpch", file_format, scale, f"--tables={table}", *arguments)
 
 
 def copy(database: str, scale: float, table: str, parts: int = 1, part: int = 1) -> None:

@@ -166,7 +166,7 @@ class Trial:
         self.set_up("RESET statement_timeout")
 
     def run(self, query: Query) -> Outcome:
-        """Reports a fault if bwd's answer is wrong, or if bwd fails where stock does not."""
+        """Reports a fault if bwd's answer is wrong, or if bwd fails where its peer does not."""
         before = engine.counters(self.session)
         plan = self.plan(self.session, query)
         with self.limited(self.limit_ms):
@@ -249,7 +249,8 @@ class Trial:
 
     def judge(self, query: Query, runs: dict[str, Runs]) -> str:
         bwd, stock, duck = runs["bwd"], runs.get("stock"), runs.get("duckdb")
-        if bwd.erred and not (stock and stock.erred):
+        peer = stock or duck
+        if bwd.erred and not (peer and peer.erred):
             return self.wrong(query, f"bwd failed: {bwd.failure}")
         if not bwd.answers or query.any_answer:
             return "unchecked"
@@ -258,6 +259,8 @@ class Trial:
                 return self.compare(self.stock, query, stock.answers[-1], bwd.answers)
             except psycopg.errors.QueryCanceled:
                 pass
+            except psycopg.Error as error:
+                return self.wrong(query, f"the answers differ, and the check failed: {error}")
         ours, theirs = (
             bwd.answers[-1].rows,
             duck.answers[-1].rows if duck and duck.answers else None,
@@ -279,7 +282,7 @@ class Trial:
         right = [expected.rows()]
         for rows in (answer.rows() for answer in ours if answer.rows):
             if all(answers.difference(known, rows, equal) for known in right):
-                if found := ties.difference(stock, self.session, query.text, right[0], rows):
+                if found := ties.difference(stock, query.text, right[0], rows):
                     return self.wrong(query, f"bwd differs from stock: {found}")
                 right.append(rows)
                 verdict = "ties"

@@ -1,4 +1,4 @@
-"""All eight tables of TPC-H, from tpchgen-cli."""
+"""All eight tables of TPC-H, from tpcgen-cli."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor

@@ -1,39 +1,37 @@
 """All 22 TPC-H queries, with the btrees that favour stock PostgreSQL."""
 
+import subprocess
+import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import datasets, warehouse
-from bench.contest import mean_speed_up, worst_slowdown
+from bench import duck, loading, warehouse, whole
+from bench.contest import named_queries
 from bench.context import Bench
 from bench.options import Options
-from bench.postgres import Session
-from bench.report import Target, progress
+from bench.report import Target
+from bench.trial import Query
 
 FOLDER = Path(__file__).parent.parent / "tpch"
 
 
-def load(options: Options, session: Session) -> None:
-    warehouse.load(options, session, warehouse.TABLES)
-    progress("building btrees and vacuuming")
-    session.run((FOLDER / "keys.sql").read_text(), "VACUUM (FREEZE, ANALYZE)")
+def fill(options: Options, connection: duck.Connection) -> None:
+    with tempfile.TemporaryDirectory(dir=options.data_folder) as folder:
+        source = loading.tpcgen("tpch", "parquet", options.scale, f"--output-dir={folder}")
+        subprocess.run(source, check=True)
+        for table in warehouse.TABLES:
+            connection.execute(f"INSERT INTO {table} FROM '{folder}/{table}.parquet'")
 
 
 def run(bench: Bench) -> None:
     options, report = bench.options, bench.report
-    report.heading("tpch22: all of TPC-H")
-    index = datasets.decomposing(warehouse.TABLES)
-    dataset = datasets.Dataset(options.scaled_name("tpch22"), partial(load, options), None, index)
+    report.heading(f"tpch22: all of TPC-H at scale {options.scale:g}")
+    schema = "".join(f"CREATE TABLE {name} ({body});" for name, body in warehouse.TABLES.items())
+    keys = loading.statements(FOLDER / "keys.sql")
+    dataset = loading.dataset(options, "tpch22", schema, partial(fill, options), keys)
+    queries = [Query(*named) for named in named_queries(FOLDER / "queries.sql")]
 
-    with datasets.opened(bench, dataset) as contest:
-        contest.stock_repeats = 1
-        results = contest.run_file(FOLDER / "queries.sql")
-        contest.tabulate(results)
-
-    speed_ups = [s for result in results if (s := result.speed_up("stock"))]
-    faster = sum(s >= 5 for s in speed_ups) if speed_ups else None
-    report.figure("Offloaded on cost", sum(result.offload.ran for result in results), "")
+    runs = [outcome.runs for outcome in whole.run(bench, dataset, queries)]
+    wins = [5 * each["bwd"].warm <= each["stock"].warm for each in runs if "stock" in each]
+    faster = sum(wins) if len(wins) == len(queries) else None
     report.figure("Five times faster than stock", faster, "", Target("at least", 12))
-    report.figure("Geometric mean against stock", mean_speed_up(results, "stock"), "times")
-    worst = worst_slowdown(results)
-    report.figure("Worst time against stock's", worst, "times", Target("at most", 1.2))

@@ -1,6 +1,5 @@
 """The queries that dashboards and ORMs send: how many are offloaded, and how fast they run."""
 
-import re
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from bench.contest import Result, mean_speed_up, worst_slowdown
 from bench.context import Bench
 from bench.postgres import Session
 from bench.report import Target, progress
+from bench.spelling import respell
 
 FOLDER = Path(__file__).parent.parent / "workload"
 ROWS = 2_000_000
@@ -35,12 +35,6 @@ DUCKDB_SPELLINGS = [
     # It doesn't know that a primary key fixes the other columns.
     (r'GROUP BY ("?\w+"?)\.("?id"?) ', r"GROUP BY \1.\2, \1.name "),
 ]
-
-
-def for_duckdb(query: str) -> str:
-    for pattern, replacement in DUCKDB_SPELLINGS:
-        query = re.sub(pattern, replacement, query)
-    return query
 
 
 def read_queries() -> list[tuple[str, str]]:
@@ -113,7 +107,8 @@ def run(bench: Bench) -> None:
         by_tag: dict[str, list[Result]] = {tag: [] for tag in SHARES}
         for line, (query, tag) in enumerate(read_queries(), 1):
             if bench.options.chooses(str(line)):
-                by_tag[tag].append(contest.run(f"line {line}, {tag}", query, for_duckdb(query)))
+                duck_query = respell(query, DUCKDB_SPELLINGS)
+                by_tag[tag].append(contest.run(f"line {line}, {tag}", query, duck_query))
         resident = engine.memory(contest.session).resident
         bench.report.figure("Engine's resident memory", resident / 1e6, "MB")
         contest.tabulate([result for results in by_tag.values() for result in results])
