@@ -124,7 +124,7 @@ bwd_row_stream_start(BwdRowStream *stream, BwdStreamPass pass)
 	stream->pass = pass;
 	stream->window_ranges = (uint32) Max(ceil(Min(pass.first_share, 1) * count_ranges(stream)), 1);
 	stream->window = (BwdWindow){.end_range = pass.heap_only ? count_ranges(stream) : 0};
-	stream->next_range = 0;
+	stream->next_range = pass.first_page / stream->range_pages;
 	stream->end_page = 0;
 	stream->hit_taken = false;
 }

@@ -43,13 +43,14 @@ typedef struct BwdStreamPass
 	uint32 limit;		/* for each window, or 0 */
 	BwdCutoffListener cut_off;
 	void *context;
+	BlockNumber first_page; /* the pass starts with the range that has it */
 } BwdStreamPass;
 
 /* If "required", it is an error to do without the engine.  The source is read at each window. */
 extern BwdRowStream *bwd_row_stream_create(const BwdWindowSource *source, BwdFetcher *fetcher,
 										   bool required, BwdStreamTotals *totals);
 
-/* Goes to the table's start. */
+/* Goes to the pass's start. */
 extern void bwd_row_stream_start(BwdRowStream *stream, BwdStreamPass pass);
 
 /* NULL after the last. */
