@@ -41,6 +41,11 @@ bwd_check_privileges(PlannedStmt *statement)
 	ExecCheckPermissions(statement->rtable, statement->permInfos, true);
 }
 
+/* The cast of what JSON_OBJECT or its like has made, in which a CaseTestExpr stands for that. */
+#define bwd_json_coercion(expr)                                                                    \
+	(IsA(expr, JsonConstructorExpr) ? (Node *) ((const JsonConstructorExpr *) (expr))->coercion    \
+									: NULL)
+
 /* Newer servers forget a table whose join they have removed. */
 #define bwd_rel_is_removed(rel) false
 
@@ -126,7 +131,7 @@ bwd_decode_zone_abbreviation(char *lower_case, int *offset, pg_tz **zone)
 
 #else
 
-#define F_PG_INPUT_IS_VALID InvalidOid
+#define bwd_json_coercion(expr) NULL
 #define rd_locator rd_node
 #define object_ownercheck(catalog, relation, role) pg_class_ownercheck(relation, role)
 

@@ -385,7 +385,7 @@ RESET bwd.offload;
 DROP OWNED BY regress_bwd_clerk;
 DROP ROLE regress_bwd_clerk;
 
--- A sent relation's own error says where it arose.
+-- PostgreSQL's plan reads this sent relation whole too.
 SET bwd.offload = require;
 SELECT count(*) FROM sale s JOIN generate_series(0, 3) g ON g = s.store AND 1 / g > 0;
 RESET bwd.offload;

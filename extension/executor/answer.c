@@ -3,17 +3,24 @@
  *	  Gets one answer for a BwdAgg from the engine.
  *
  * An answer is whole or absent: every group has arrived and been checked before the node sees one.
+ *
+ * A subquery, a user's function or a plan that may fail is run only once a row is known to need it.
+ * Most often a sample of the driver has that row.  If not, the query is run without the value,
+ *which answers it if no row needs that.  Only then is the whole table searched for such a row.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "executor/answer.h"
 #include "executor/unique.h"
+#include "executor/witness.h"
 #include "settings.h"
 
 #define IMPRECISE "an aggregate is beyond the engine's precision"
+#define UNREAD_RELATION "a joined relation may raise an error, and no row is known to need it"
 
 typedef struct Execution
 {
@@ -74,14 +81,30 @@ translate_cull(void *context)
 	return bwd_cull_translate(&execution->translator, execution->state->grouping, execution->cull);
 }
 
+/* PostgreSQL evaluates a limit as it starts, and the first condition of HAVING for any group. */
 static List *
 evaluate_cull(BwdAggState *state)
 {
-	List *parts = list_copy(bwd_agg_private(state, BWD_AGG_CULL));
+	List *planned = bwd_agg_private(state, BWD_AGG_CULL);
+	BwdEvaluator *evaluator = &state->evaluator;
+	bool defers = evaluator->defers;
+	List *parts = list_copy(planned);
+	ListCell *cell;
 
-	for (int i = 0; parts != NIL && i < BWD_CULL_EXPRESSIONS; i++)
-		lfirst(list_nth_cell(parts, i)) =
-			bwd_evaluate_constants(&state->evaluator, list_nth(parts, i));
+	for (int part = 0; parts != NIL && part < BWD_CULL_EXPRESSIONS; part++)
+	{
+		List *exprs = NIL;
+
+		evaluator->defers = defers && part != BWD_CULL_LIMIT;
+		foreach(cell, (List *) list_nth(planned, part))
+		{
+			evaluator->site =
+				part == BWD_CULL_HAVING && exprs == NIL ? BWD_SITE_FIRST_HAVING : BWD_SITE_GROUPS;
+			exprs = lappend(exprs, bwd_evaluate_constants(evaluator, lfirst(cell)));
+		}
+		lfirst(list_nth_cell(parts, part)) = exprs;
+	}
+	evaluator->defers = defers;
 	return parts;
 }
 
@@ -132,31 +155,43 @@ receive(const BwdInt *groups, size_t count, void *context)
 
 /* Takes the tree, keys and aggregates as planned.  Returns NULL, or why there is no answer. */
 static const char *
-ask_engine(Execution *execution)
+prepare(Execution *execution, BwdQuery *query)
 {
 	BwdAggState *state = execution->state;
-	BwdQuery query = {.snapshot = state->node.ss.ps.state->es_snapshot,
-					  .max_device_bits = bwd_max_device_bits,
-					  .wait = bwd_offload >= BWD_OFFLOAD_FORCE,
-					  .translate = translate,
-					  .cull = translate_cull,
-					  .receive = receive,
-					  .context = execution};
-	BwdQueryReport report;
-	const char *reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution->tree,
-										   &execution->keys, &execution->aggregates, &query);
+	const char *reason;
 
-	if (reason != NULL)
-		return reason;
-	execution->cull = evaluate_cull(state);
-	reason = bwd_query_run(&query, &report);
+	*query = (BwdQuery){.snapshot = state->node.ss.ps.state->es_snapshot,
+						.max_device_bits = bwd_max_device_bits,
+						.wait = bwd_offload >= BWD_OFFLOAD_FORCE,
+						.translate = translate,
+						.cull = translate_cull,
+						.receive = receive,
+						.context = execution};
+	state->evaluator.defers = true;
+	reason = bwd_joins_prepare(state->joins, &state->evaluator, &execution->tree, &execution->keys,
+							   &execution->aggregates, query);
+	if (reason == NULL)
+		execution->cull = evaluate_cull(state);
+	state->evaluator.defers = false;
+	return reason;
+}
+
+/* Returns NULL, or why there is no answer. */
+static const char *
+ask_engine(Execution *execution, const BwdQuery *query)
+{
+	BwdAggState *state = execution->state;
+	BwdQueryReport report;
+	const char *reason =
+		bwd_joins_lack_rows(state->joins) ? UNREAD_RELATION : bwd_query_run(query, &report);
+
 	if (reason != NULL)
 		return reason;
 	if (execution->row_error || execution->imprecise)
 		return execution->row_error ? BWD_ROW_ERROR : IMPRECISE;
 	if (execution->disordered)
 		return "the engine sent its groups out of order";
-	reason = bwd_unique_check(&query, &execution->tree, execution->keys,
+	reason = bwd_unique_check(query, &execution->tree, execution->keys,
 							  execution->translator.summary, &report.engine);
 	if (reason != NULL)
 		return reason;
@@ -165,31 +200,66 @@ ask_engine(Execution *execution)
 		bwd_groups_add(state->groups, state->grouping->empty, 1);
 	state->totals.answers++;
 	bwd_report_add(&state->totals.report, &report);
-	bwd_joins_note_answer(state->joins, &query, &report.engine);
+	bwd_joins_note_answer(state->joins, query, &report.engine);
 	return NULL;
+}
+
+/* Sets "reason" as ask_engine() does, or else returns false: one more constant is needed. */
+static bool
+try_answering(BwdAggState *state, const char **reason)
+{
+	Execution execution = {state, state->joins->tree, state->keys, state->aggregates};
+	BwdEvaluator *evaluator = &state->evaluator;
+	BwdQuery query;
+	bool searches_first;
+
+	if ((*reason = prepare(&execution, &query)) != NULL)
+		return true;
+	if (bwd_witness_in_sample(state->joins, evaluator, &execution.tree, &query))
+		return false;
+	searches_first = bwd_witness_is_likely(evaluator);
+	if (searches_first && bwd_witness_in_table(state->joins, evaluator, &execution.tree, &query))
+		return false;
+	*reason = ask_engine(&execution, &query);
+	return *reason == NULL || searches_first ||
+		   !bwd_witness_in_table(state->joins, evaluator, &execution.tree, &query);
+}
+
+static void
+begin_loop(BwdAggState *state)
+{
+	const PlanState *node = &state->node.ss.ps;
+
+	bwd_forget_needs(&state->evaluator);
+	state->evaluator.needed_params = bwd_params_needed_at_start(
+		linitial(((const CustomScan *) node->plan)->custom_plans), node->state);
 }
 
 const char *
 bwd_answer_obtain(BwdAggState *state)
 {
-	Execution execution = {state, state->joins->tree, state->keys, state->aggregates};
 	MemoryContext caller = MemoryContextSwitchTo(state->memory);
-	const char *reason = ask_engine(&execution);
+	const char *reason;
 
+	begin_loop(state);
+	while (!try_answering(state, &reason))
+		CHECK_FOR_INTERRUPTS();
 	MemoryContextSwitchTo(caller);
 	return reason;
 }
 
+/* No loop may want the rows that are grouped here, so none of them is a witness. */
 bool
 bwd_answer_all_loops(BwdAggState *state)
 {
 	BwdDecorrelation *d = state->decorrelation;
 	Execution execution = {state, state->joins->tree, d->keys, state->aggregates};
 	MemoryContext caller = MemoryContextSwitchTo(state->memory);
+	BwdQuery query;
 	bool kept;
 
 	execution.tree.relations[0].filter = d->filter;
-	kept = ask_engine(&execution) == NULL &&
+	kept = prepare(&execution, &query) == NULL && ask_engine(&execution, &query) == NULL &&
 		   bwd_decorrelation_keep(d, state->grouping, state->groups, execution.ngroups);
 	MemoryContextSwitchTo(caller);
 	close_groups(state);

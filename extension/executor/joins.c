@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -15,7 +16,7 @@
 
 /* The subquery's plan is shared with PostgreSQL's own, which rescans it before it reads it. */
 static PlanState *
-begin_test(CustomScanState *node, BwdRelation *relation)
+begin_test(CustomScanState *node, BwdRelation *relation, BwdJoinInput *input)
 {
 	List *scanned = ((CustomScan *) node->ss.ps.plan)->custom_scan_tlist;
 	SubPlan *test =
@@ -27,6 +28,7 @@ begin_test(CustomScanState *node, BwdRelation *relation)
 	state->planstate = list_nth(node->ss.ps.state->es_subplanstates, test->plan_id - 1);
 	state->parent = &node->ss.ps;
 	node->ss.ps.subPlan = lappend(node->ss.ps.subPlan, state);
+	input->is_hashed = test->useHashTable;
 	relation->negated = test->subLinkType == ALL_SUBLINK;
 	relation->never_unknown =
 		test->subLinkType == ANY_SUBLINK ? test->unknownEqFalse : !relation->negated;
@@ -74,8 +76,11 @@ BwdJoins *
 bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflags)
 {
 	BwdJoins *joins = palloc0(sizeof(BwdJoins));
+	int driver = intVal(list_nth(linitial(description), BWD_JOINED_READING));
 	int children = 0;
 
+	joins->may_stop_early = driver & BWD_READING_MAY_STOP;
+	joins->tests_in_order = driver & BWD_READING_IN_ORDER;
 	for (int i = 0; i < list_length(description); i++)
 	{
 		List *members = list_nth(description, i);
@@ -85,7 +90,9 @@ bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflag
 		PlanState *test;
 
 		add_relation(&joins->tree, members);
-		test = bwd_role_is_subquery(relation->role) ? begin_test(node, relation) : NULL;
+		test = bwd_role_is_subquery(relation->role) ? begin_test(node, relation, input) : NULL;
+		input->may_fail = intVal(list_nth(members, BWD_JOINED_READING)) & BWD_READING_MAY_FAIL;
+		input->mark = makeVar(INDEX_VAR, relation->mark, BOOLOID, -1, InvalidOid, 0);
 		input->name = strVal(list_nth(members, BWD_JOINED_NAME));
 		if (list_nth(members, BWD_JOINED_TABLES) != NIL)
 			bwd_tables_open(&input->tables, &node->ss.ps, list_nth(members, BWD_JOINED_TABLES));
@@ -108,10 +115,12 @@ evaluate_driver(BwdEvaluator *evaluator, BwdJoinTree *tree)
 
 	for (int i = 0; i < tree->nrelations; i++)
 		preserves |= bwd_role_is_preserved(tree->relations[i].role);
-	driver->filter = bwd_evaluate_filter(evaluator, driver->filter);
+	evaluator->site = 0;
+	driver->filter = preserves ? bwd_evaluate_filter(evaluator, driver->filter)
+							   : bwd_evaluate_gated_filter(evaluator, driver->filter);
 	if (evaluator->unreached && !preserves)
 		return false;
-	driver->after = bwd_evaluate_filter(evaluator, driver->after);
+	driver->after = bwd_evaluate_gated_filter(evaluator, driver->after);
 	return !evaluator->unreached;
 }
 
@@ -159,6 +168,27 @@ is_guarded(BwdJoinTree *tree, BwdRelation *subquery, List *outputs)
 	return !reads_mark((Node *) outputs, subquery);
 }
 
+/* The marks of the tests that are to wait for a row: those with a plan to run, or with constants.
+ */
+static Bitmapset *
+find_costly_tests(const BwdJoins *joins, const BwdEvaluator *evaluator)
+{
+	Bitmapset *marks = NULL;
+
+	for (int i = 1; i < joins->tree.nrelations; i++)
+	{
+		const BwdRelation *test = &joins->tree.relations[i];
+		const BwdSent *sent = &joins->inputs[i].sent;
+
+		if (bwd_role_is_subquery(test->role) &&
+			((sent->plan != NULL && !sent->is_current) ||
+			 bwd_may_defer(evaluator,
+						   (Node *) list_make3(test->filter, test->keys, test->condition))))
+			marks = bms_add_member(marks, test->mark);
+	}
+	return marks;
+}
+
 static const char *
 add_input(BwdJoinInput *input, int relation, bool is_read, BwdQuery *query)
 {
@@ -166,7 +196,7 @@ add_input(BwdJoinInput *input, int relation, bool is_read, BwdQuery *query)
 
 	if (input->sent.plan == NULL)
 		bwd_tables_choose(&input->tables, relation, query);
-	if (input->sent.plan == NULL || !is_read)
+	if (input->sent.plan == NULL || !is_read || input->is_deferred)
 		return NULL;
 	reason = bwd_sent_pack(&input->sent);
 	bwd_tables_add(query, &(BwdQueryTable){.packed = input->sent.segments}, relation);
@@ -177,10 +207,14 @@ const char *
 bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree, List **keys,
 				  List **aggregates, BwdQuery *query)
 {
-	bool has_rows = evaluate_driver(evaluator, tree);
 	const char *reason = NULL;
+	bool has_rows;
 
+	evaluator->deferred = NIL;
+	evaluator->costly_columns = find_costly_tests(joins, evaluator);
+	has_rows = evaluate_driver(evaluator, tree);
 	evaluator->unreached = !has_rows;
+	evaluator->site = BWD_SITE_OUTPUTS;
 	*keys = (List *) bwd_evaluate_constants(evaluator, (Node *) *keys);
 	*aggregates = (List *) bwd_evaluate_constants(evaluator, (Node *) *aggregates);
 
@@ -190,14 +224,29 @@ bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree, L
 	for (int i = 0; i < tree->nrelations && reason == NULL; i++)
 	{
 		BwdRelation *relation = &tree->relations[i];
+		BwdJoinInput *input = &joins->inputs[i];
 		bool is_read = has_rows && !(bwd_role_is_subquery(relation->role) &&
 									 is_guarded(tree, relation, list_make2(*keys, *aggregates)));
 
-		evaluate_relation(evaluator, relation, is_read);
-		reason = add_input(&joins->inputs[i], i, is_read, query);
+		evaluator->site = i;
+		input->is_deferred = is_read && input->may_fail && !input->sent.is_current &&
+							 bwd_defer(evaluator, (Node *) input->mark);
+		if (!input->is_deferred)
+			evaluate_relation(evaluator, relation, is_read);
+		reason = add_input(input, i, is_read, query);
 	}
 	evaluator->unreached = !has_rows;
+	evaluator->costly_columns = NULL;
 	return reason;
+}
+
+bool
+bwd_joins_lack_rows(const BwdJoins *joins)
+{
+	for (int i = 0; i < joins->tree.nrelations; i++)
+		if (joins->inputs[i].is_deferred)
+			return true;
+	return false;
 }
 
 void

@@ -22,6 +22,7 @@ typedef enum BwdJoinPrivate
 	BWD_JOINED_INTERSECT,
 	BWD_JOINED_UNIQUE,
 	BWD_JOINED_DEPENDENTS,
+	BWD_JOINED_READING, /* an Integer of the flags below */
 	BWD_JOINED_FILTER,
 	BWD_JOINED_BEFORE,
 	BWD_JOINED_KEYS,
@@ -33,18 +34,40 @@ typedef enum BwdJoinPrivate
 	BWD_JOINED_DECORRELATION /* of the driver, as decorrelate.h describes it; or NIL */
 } BwdJoinPrivate;
 
+/* Its plan may raise an error, and PostgreSQL's reads it whole unless the rest of the join is
+ * empty. */
+#define BWD_READING_MAY_FAIL 1
+
+/* Of the driver: PostgreSQL's plan may be stopped after its first groups, with rows left unread. */
+#define BWD_READING_MAY_STOP 2
+
+/* Of the driver: PostgreSQL's plan tests its conditions on every row, in the order of its filter.
+ */
+#define BWD_READING_IN_ORDER 4
+
+/* The site of a deferred constant is the number of its relation, or one of these. */
+#define BWD_SITE_OUTPUTS (-1) /* a key or an aggregate */
+#define BWD_SITE_FIRST_HAVING (-2)
+#define BWD_SITE_GROUPS (-3) /* anything else that is computed from a group */
+
 typedef struct BwdJoinInput
 {
 	const char *name;
 	BwdTables tables;
 	BwdSent sent;			/* has no plan if the relation is stored */
 	BwdJoinOutcome outcome; /* of the latest answer */
+	Var *mark;				/* by which the evaluator knows the relation */
+	bool may_fail;
+	bool is_hashed;	  /* a test whose rows PostgreSQL reads whole, once a row comes to it */
+	bool is_deferred; /* its plan has not been run, and the query as prepared lacks its rows */
 } BwdJoinInput;
 
 typedef struct BwdJoins
 {
 	BwdJoinTree tree;
 	BwdJoinInput inputs[BWD_MAX_RELATIONS];
+	bool may_stop_early;
+	bool tests_in_order;
 	bool prunes;			/* some relation has partitions that parameters may rule out */
 	uint64 partitions_read; /* of such relations, over all answers */
 } BwdJoins;
@@ -54,10 +77,15 @@ extern BwdJoins *bwd_joins_begin(CustomScanState *node, List *description, List 
 
 /*
  * Evaluates the constants in a copy of the tree and in the two lists, runs the plans, and gives the
- * query its columns and tables.  Returns a refusal, or NULL.
+ * query its columns and tables.  Returns a refusal, or NULL.  If the evaluator defers, so may plans
+ * be deferred: a test then is an error for the rows that come to it, but any other relation must be
+ * read before the query can be answered.
  */
 extern const char *bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree,
 									 List **keys, List **aggregates, BwdQuery *query);
+
+/* Has it deferred such a relation? */
+extern bool bwd_joins_lack_rows(const BwdJoins *joins);
 
 extern void bwd_joins_note_answer(BwdJoins *joins, const BwdQuery *query,
 								  const BwdOutcome *outcome);

@@ -13,17 +13,43 @@
 
 #include "executor/scanrow.h"
 
+/* Notes which deferred constants the row needs, now that it has come to the site. */
+static void
+watch_site(BwdScanState *state, int site)
+{
+	ListCell *cell;
+
+	foreach(cell, state->watches)
+	{
+		const BwdWatch *watch = lfirst(cell);
+
+		if (watch->deferred->site != site ||
+			!ExecQual(watch->guards, state->node.ss.ps.ps_ExprContext))
+			continue;
+		bwd_need(&state->evaluator, watch->deferred);
+		state->needs_more = true;
+		state->watches = foreach_delete_current(state->watches, cell);
+	}
+}
+
 /* Returns the first of the conditions that the row fails, or NULL. */
 static inline ExprState *
 find_failure(BwdScanState *state, List *conditions, TupleTableSlot *slot)
 {
 	ExprContext *context = state->node.ss.ps.ps_ExprContext;
+	bool watches = state->watches != NIL && conditions == state->conditions;
 	ListCell *cell;
 
 	context->ecxt_scantuple = slot;
 	foreach(cell, conditions)
+	{
+		if (watches)
+			watch_site(state, foreach_current_index(cell));
 		if (!ExecQual(lfirst(cell), context))
 			return lfirst(cell);
+	}
+	if (watches)
+		watch_site(state, list_length(conditions));
 	return NULL;
 }
 

@@ -10,6 +10,13 @@
 #include "executor/stream.h"
 #include "translate/constants.h"
 
+/* A deferred constant, whose site is the position of its condition, or else their number. */
+typedef struct BwdWatch
+{
+	const BwdDeferred *deferred;
+	ExprState *guards;
+} BwdWatch;
+
 typedef struct BwdScanState
 {
 	CustomScanState node;
@@ -30,6 +37,12 @@ typedef struct BwdScanState
 	struct BwdRounds *rounds; /* if there is an order */
 	bool tid_is_root;		  /* in the scan tuple, which has not been near the heap */
 	BwdStreamTotals totals;
+
+	/* See scanconstants.c. */
+	List *watches;
+	bool needs_more;		/* a row has needed a constant that the source lacks */
+	bool reads_first_pages; /* from the heap alone */
+	BlockNumber latest_page;
 
 	/* The TIDs of the rows so far, if they may be wanted backwards. */
 	bool scrolls;

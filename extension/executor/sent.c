@@ -51,20 +51,11 @@ finish_segment(BwdSent *sent, BwdBuilder *builder, size_t *bytes)
 	bwd_builder_reset(builder);
 }
 
-/* PostgreSQL's own plan might never have come to the row that fails. */
-static void
-explain_error(void *unused)
-{
-	errcontext("reading the whole of a joined relation for BwdAgg");
-}
-
 static void
 pack_rows(BwdSent *sent, BwdBuilder *builder)
 {
-	ErrorContextCallback callback = {error_context_stack, explain_error};
 	size_t bytes = 0;
 
-	error_context_stack = &callback;
 	while (sent->refusal == NULL)
 	{
 		TupleTableSlot *row = ExecProcNode(sent->plan);
@@ -78,7 +69,6 @@ pack_rows(BwdSent *sent, BwdBuilder *builder)
 	}
 	if (bwd_builder_rows(builder) > 0)
 		finish_segment(sent, builder, &bytes);
-	error_context_stack = callback.previous;
 }
 
 const char *

@@ -59,6 +59,7 @@ bwd_tables_open(BwdTables *tables, PlanState *node, List *description)
 	List *heaps = list_nth(description, BWD_TABLES_HEAPS);
 	Bitmapset *left = start_pruning(tables, node, description);
 
+	tables->params = node->state->es_param_exec_vals;
 	tables->removed = list_length(heaps) - bms_num_members(left);
 	for (int i = bms_next_member(left, -1); i >= 0; i = bms_next_member(left, i))
 	{
@@ -113,10 +114,23 @@ bwd_tables_are_scannable(const BwdTables *tables)
 	return true;
 }
 
+static bool
+awaits_init_plan(const BwdTables *tables)
+{
+	const Bitmapset *params = tables->pruning->execparamids;
+
+	for (int i = bms_next_member(params, -1); i >= 0; i = bms_next_member(params, i))
+		if (tables->params[i].execPlan != NULL)
+			return true;
+	return false;
+}
+
+/* An InitPlan that has not run is one that no row is known to need, so pruning must not run it. */
 void
 bwd_tables_choose(const BwdTables *tables, int relation, BwdQuery *query)
 {
-	bool prunes = tables->pruning != NULL && tables->pruning->do_exec_prune;
+	bool prunes =
+		tables->pruning != NULL && tables->pruning->do_exec_prune && !awaits_init_plan(tables);
 	Bitmapset *left = prunes ? bwd_prune(tables->pruning) : NULL;
 	ListCell *cell;
 

@@ -22,7 +22,8 @@ typedef enum BwdTablesPrivate
 
 typedef struct BwdTables
 {
-	List *open; /* the BwdQueryTables that pruning at start-up left */
+	List *open;					 /* the BwdQueryTables that pruning at start-up left */
+	const ParamExecData *params; /* of the query */
 	int removed;
 	PartitionPruneState *pruning;
 } BwdTables;

@@ -97,7 +97,10 @@ refuse_function(BwdFragment *fragment, Oid function, Oid opno, const char *compl
 							   psprintf("function %s %s", format_procedure(function), complaint));
 }
 
-/* A fragment without an input is a trial, whose columns may have no statistics to look up. */
+/*
+ * A fragment without an input is a trial, whose columns may have no statistics to look up.  The
+ * estimate would call any function in the pattern, which no row may need.
+ */
 static bool
 matches_often(const BwdFragment *fragment, const BwdFunction *function, List *args)
 {
@@ -105,6 +108,7 @@ matches_often(const BwdFragment *fragment, const BwdFunction *function, List *ar
 
 	return fragment->input != NULL &&
 		   (function->detail == BWD_TEXT_LIKE || function->detail == BWD_TEXT_LIKE_ANY_CASE) &&
+		   (IsA(lsecond(args), Const) || IsA(lsecond(args), Param)) &&
 		   restriction_selectivity(fragment->root, like, args, C_COLLATION_OID, 0) > OFTEN;
 }
 

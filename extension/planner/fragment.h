@@ -41,6 +41,8 @@ typedef struct BwdFragment
 	List *joined;  /* the BwdJoined of planner/joins.h; NIL for a table by itself */
 	List *tests;   /* the subqueries within expressions */
 	bool takes_tests;
+	bool may_stop_early; /* these two are of PostgreSQL's own plan: see planner/reading.h */
+	bool tests_in_order;
 	List *members;
 	int operations; /* for each row */
 	int repeats;	/* of the expression being judged, if it is in the test value of a CASE */

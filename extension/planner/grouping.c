@@ -14,7 +14,9 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
+#include "planner/fallible.h"
 #include "planner/joins.h"
+#include "planner/reading.h"
 #include "planner/verdict.h"
 #include "program/program.h"
 #include "translate/constants.h"
@@ -122,6 +124,14 @@ take_outputs(Node *expr, BwdFragment *fragment)
 	return IsA(expr, Aggref) && !bwd_allow_aggregate(fragment, (Aggref *) expr);
 }
 
+/* A BwdAgg computes every group, and so may the plan that it falls back on. */
+static bool
+may_read_all(BwdFragment *fragment)
+{
+	return !bwd_stock_is_planned_to_stop(fragment) || !bwd_level_may_fail_by_row(fragment->root) ||
+		   bwd_fragment_refuse(fragment, "a group that is not needed may raise an error");
+}
+
 BwdFragment *
 bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 				  const PathTarget *target)
@@ -139,10 +149,12 @@ bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 		fragment->having = bwd_order_conditions(root, fragment->having);
 	if (bwd_joins_arrange(fragment) && bwd_joins_take_clauses(fragment) &&
 		take_keys(fragment, group_clauses) && !take_outputs((Node *) target->exprs, fragment) &&
-		!take_outputs((Node *) fragment->having, fragment))
+		!take_outputs((Node *) fragment->having, fragment) && may_read_all(fragment))
 	{
 		if (IS_JOIN_REL(input) && fragment->sets == NIL)
 			bwd_joins_order_keys(fragment);
+		fragment->may_stop_early = bwd_stock_may_stop_early(fragment);
+		fragment->tests_in_order = bwd_stock_tests_in_order(fragment);
 		bwd_joins_find_sources(fragment);
 	}
 	return fragment;

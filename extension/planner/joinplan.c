@@ -292,6 +292,17 @@ list_dependents(const BwdFragment *fragment, const BwdJoined *joined)
 	return positions;
 }
 
+static int
+describe_reading(const BwdFragment *fragment, const BwdJoined *joined)
+{
+	int flags = joined->may_fail ? BWD_READING_MAY_FAIL : 0;
+
+	if (joined->clauses.role == BWD_ROLE_DRIVER)
+		flags |= (fragment->may_stop_early ? BWD_READING_MAY_STOP : 0) |
+				 (fragment->tests_in_order ? BWD_READING_IN_ORDER : 0);
+	return flags;
+}
+
 /* In the order of BwdJoinPrivate. */
 static List *
 describe_relation(const BwdFragment *fragment, int number, List *decorrelation)
@@ -315,6 +326,7 @@ describe_relation(const BwdFragment *fragment, int number, List *decorrelation)
 	}
 	members = lappend(members, makeBoolean(bwd_join_is_unique(fragment->root, joined)));
 	members = lappend(members, list_dependents(fragment, joined));
+	members = lappend(members, makeInteger(describe_reading(fragment, joined)));
 	members = list_concat(members, (List *) bwd_plan_expression(fragment, (Node *) exprs));
 	return list_concat(members,
 					   list_make4(columns, outputs,

@@ -25,6 +25,7 @@ typedef struct BwdJoined
 	BwdFragment *table; /* it alone, and why it is not stored; a sent test may have none */
 	bool stored;
 	Path *path;
+	bool may_fail; /* that path, in which case PostgreSQL's own plan reads the relation whole */
 } BwdJoined;
 
 static inline BwdJoined *

@@ -20,6 +20,7 @@
 #include "index/index.h"
 #include "planner/joins.h"
 #include "planner/level.h"
+#include "planner/sending.h"
 #include "planner/subplans.h"
 #include "settings.h"
 
@@ -278,15 +279,15 @@ test_relation(BwdFragment *fragment, Node *test, int spare)
 }
 
 static bool
-add_tests(BwdFragment *fragment, int spare)
+add_tests(BwdFragment *fragment, int *spare)
 {
 	ListCell *cell;
 
 	foreach(cell, fragment->tests)
 	{
-		BwdJoined *joined = test_relation(fragment, lfirst(cell), spare);
+		BwdJoined *joined = test_relation(fragment, lfirst(cell), *spare);
 
-		spare -= list_length(joined->columns);
+		*spare -= list_length(joined->columns);
 		if (joined->stored && !joined->table->fixable)
 			fragment->members = list_concat(fragment->members, joined->table->members);
 		fragment->joined = lappend(fragment->joined, joined);
@@ -294,7 +295,7 @@ add_tests(BwdFragment *fragment, int spare)
 	if (list_length(fragment->joined) > BWD_MAX_RELATIONS)
 		return bwd_fragment_refuse(
 			fragment, psprintf("the query joins more than %d relations", BWD_MAX_RELATIONS));
-	return spare >= 0 ||
+	return *spare >= 0 ||
 		   bwd_fragment_refuse(fragment,
 							   psprintf("the query reads more than %d columns", BWD_MAX_COLUMNS));
 }
@@ -334,7 +335,7 @@ bwd_joins_find_sources(BwdFragment *fragment)
 	}
 	if (indexed == driver && !driver->stored)
 		return refuse_as(fragment, driver->table);
-	if (!add_tests(fragment, spare))
+	if (!add_tests(fragment, &spare))
 		return false;
 	if (fragment->members == NIL ||
 		(driver->rel == fragment->input && !driver->stored && driver->path == NULL))
@@ -343,6 +344,8 @@ bwd_joins_find_sources(BwdFragment *fragment)
 	{
 		BwdJoined *joined = lfirst(cell);
 
+		if (!joined->stored && !bwd_sending_is_safe(fragment, joined, &spare))
+			return false;
 		if (!joined->stored && joined->test == NULL && !send(fragment, joined))
 			return false;
 	}

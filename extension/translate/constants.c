@@ -4,52 +4,83 @@
  *
  * PostgreSQL evaluates them row by row, and so not at all where a guard comes first, as in
  * "$1 = 'all' OR id = $1::int".  So evaluation here stops at a constant that decides an AND, OR,
- * CASE or COALESCE, and the error of a built-in is put off until a row needs its value.
+ * CASE or COALESCE.  The error of a plain built-in is caught, and put off until a row needs its
+ * value.  Any other constant, such as a subquery or a user's function, is deferred: the caller
+ * looks for a row that needs it, and then evaluates the expression again.
  */
 #include "postgres.h"
 
-#include "access/transam.h"
+#include "access/stratnum.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
-#include "utils/fmgroids.h"
-#include "utils/fmgrtab.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
-#include "translate/call.h"
+#include "translate/builtins.h"
 #include "translate/constants.h"
+#include "translate/functions.h"
 #include "translate/privileges.h"
+
+#define NOT_DEFERRED (-1)
 
 typedef struct Evaluation
 {
 	BwdEvaluator *evaluator;
 	Node *case_value; /* that a CaseTestExpr stands for */
+	Node *bound_part; /* of the node above, in which a CaseTestExpr stands for something else */
+	List *guards;	  /* as in BwdDeferred */
 } Evaluation;
 
+typedef struct Binding
+{
+	bool is_bound; /* some node above gives a CaseTestExpr its value */
+	Node *bound_part;
+} Binding;
+
 static Node *evaluate_parts(Node *expr, Evaluation *evaluation);
-static bool reads_row(Node *expr, void *bound);
+static bool reads_row(Node *expr, Binding *binding);
+
+/* The child in which a node other than CASE gives a CaseTestExpr its value, or NULL. */
+static Node *
+bound_part_of(const Node *expr)
+{
+	switch (nodeTag(expr))
+	{
+		case T_ArrayCoerceExpr:
+			return (Node *) ((const ArrayCoerceExpr *) expr)->elemexpr;
+		case T_FieldStore:
+			return (Node *) ((const FieldStore *) expr)->newvals;
+		case T_SubscriptingRef:
+			return (Node *) ((const SubscriptingRef *) expr)->refassgnexpr;
+		default:
+			return bwd_json_coercion(expr);
+	}
+}
 
 static bool
-simple_case_reads_row(CaseExpr *expr, void *bound)
+simple_case_reads_row(CaseExpr *expr, Binding *binding)
 {
 	ListCell *cell;
 
 	foreach(cell, expr->args)
-		if (reads_row((Node *) lfirst_node(CaseWhen, cell)->expr, expr) ||
-			reads_row((Node *) lfirst_node(CaseWhen, cell)->result, bound))
+		if (reads_row((Node *) lfirst_node(CaseWhen, cell)->expr, &(Binding){true}) ||
+			reads_row((Node *) lfirst_node(CaseWhen, cell)->result, binding))
 			return true;
-	return reads_row((Node *) expr->arg, bound) || reads_row((Node *) expr->defresult, bound);
+	return reads_row((Node *) expr->arg, binding) || reads_row((Node *) expr->defresult, binding);
 }
 
-/* "bound" is set within a node that gives a CaseTestExpr its value. */
 static bool
-reads_row(Node *expr, void *bound)
+reads_row(Node *expr, Binding *binding)
 {
+	Binding inner;
+
 	if (expr == NULL)
 		return false;
+	inner = (Binding){binding->is_bound || expr == binding->bound_part, bound_part_of(expr)};
 	switch (nodeTag(expr))
 	{
 		case T_Var:
@@ -62,23 +93,21 @@ reads_row(Node *expr, void *bound)
 		case T_SetToDefault:
 			return true;
 		case T_CaseTestExpr:
-			return bound == NULL;
+			return !inner.is_bound;
 		case T_CaseExpr:
 			if (((CaseExpr *) expr)->arg == NULL)
 				break;
-			return simple_case_reads_row((CaseExpr *) expr, bound);
-		case T_ArrayCoerceExpr:
-			return reads_row((Node *) ((ArrayCoerceExpr *) expr)->arg, bound);
+			return simple_case_reads_row((CaseExpr *) expr, &inner);
 		default:
 			break;
 	}
-	return expression_tree_walker(expr, reads_row, bound);
+	return expression_tree_walker(expr, reads_row, &inner);
 }
 
 bool
 bwd_is_constant(const Node *expr)
 {
-	return !reads_row((Node *) expr, NULL);
+	return !reads_row((Node *) expr, &(Binding){false});
 }
 
 static bool
@@ -98,13 +127,73 @@ bwd_parameters_read(Node *expr)
 	return numbers;
 }
 
+/* The place of a deferred constant has its position, from 1, for a type modifier. */
 static Node *
-make_failing(const Node *expr)
+make_failing(const Node *expr, int deferred)
 {
 	SetToDefault *failing = makeNode(SetToDefault);
 
 	failing->typeId = exprType(expr);
+	failing->typeMod = deferred + 1;
 	return (Node *) failing;
+}
+
+/* A walker. */
+static bool
+find_last_deferred(Node *expr, int *last)
+{
+	if (expr != NULL && bwd_is_failing_constant((Expr *) expr))
+		*last = Max(*last, ((SetToDefault *) expr)->typeMod - 1);
+	return expression_tree_walker(expr, find_last_deferred, last);
+}
+
+int
+bwd_last_deferred(Node *expr)
+{
+	int last = NOT_DEFERRED;
+
+	find_last_deferred(expr, &last);
+	return last;
+}
+
+/* False if the expression is needed. */
+static bool
+defer(BwdEvaluator *evaluator, Node *expr, List *guards)
+{
+	BwdDeferred *deferred;
+
+	if (!evaluator->defers || list_member(evaluator->needed, expr))
+		return false;
+	deferred = palloc(sizeof(BwdDeferred));
+	*deferred = (BwdDeferred){expr, guards, evaluator->site};
+	evaluator->deferred = lappend(evaluator->deferred, deferred);
+	return true;
+}
+
+bool
+bwd_defer(BwdEvaluator *evaluator, Node *expr)
+{
+	return defer(evaluator, expr, NIL);
+}
+
+void
+bwd_need(BwdEvaluator *evaluator, const BwdDeferred *deferred)
+{
+	MemoryContext caller = MemoryContextSwitchTo(evaluator->context->ecxt_per_query_memory);
+
+	evaluator->needed = lappend(evaluator->needed, deferred->expr);
+	MemoryContextSwitchTo(caller);
+}
+
+/* A Var stands for a relation, whose plan may have parameters of its own. */
+void
+bwd_forget_needs(BwdEvaluator *evaluator)
+{
+	ListCell *cell;
+
+	foreach(cell, evaluator->needed)
+		if (IsA(lfirst(cell), Var) || bwd_parameters_read(lfirst(cell)) != NULL)
+			evaluator->needed = foreach_delete_current(evaluator->needed, cell);
 }
 
 /*
@@ -123,7 +212,7 @@ run(const BwdEvaluator *evaluator, Node *expr)
 	bool by_value;
 
 	if (GetUserId() != evaluator->user && bwd_call_is_denied(expr))
-		return make_failing(expr);
+		return make_failing(expr, NOT_DEFERRED);
 	state = ExecInitExprWithParams((Expr *) expr, context->ecxt_param_list_info);
 	datum = ExecEvalExprSwitchContext(state, context, &isnull);
 	get_typlenbyval(type, &length, &by_value);
@@ -135,61 +224,13 @@ run(const BwdEvaluator *evaluator, Node *expr)
 							  by_value);
 }
 
-/* Is it a built-in function or cast, from and to plain values? */
-static bool
-is_plain_builtin(const Node *expr)
-{
-	List *args;
-	Oid function = bwd_function_called(expr, &args);
-	ListCell *cell;
-
-	if (IsA(expr, CoerceViaIO))
-		args = list_make1(((const CoerceViaIO *) expr)->arg);
-	else if (!OidIsValid(function) || function >= FirstGenbkiObjectId)
-		return false;
-	foreach(cell, args)
-		if (bwd_value_codec(exprType(lfirst(cell))) == NULL)
-			return false;
-	return bwd_value_codec(exprType(expr)) != NULL;
-}
-
-/*
- * Can this built-in reject its data while it holds more than memory?  One written in SQL has an
- * executor running, a domain's check may call a user's function, and the last has a table open.
- */
-static bool
-holds_resources(const Node *expr)
-{
-	List *args;
-	Oid function = bwd_function_called(expr, &args);
-
-	return OidIsValid(function) &&
-		   (function > fmgr_last_builtin_oid ||
-			fmgr_builtin_oid_index[function] == InvalidOidBuiltinMapping ||
-			function == F_PG_INPUT_IS_VALID || function == F_SATISFIES_HASH_PARTITION);
-}
-
-/* Besides bad data: a unit or a collation that won't do, a result too long, an unknown name. */
-static bool
-rejects_data(int code)
-{
-	return ERRCODE_TO_CATEGORY(code) == ERRCODE_DATA_EXCEPTION ||
-		   code == ERRCODE_FEATURE_NOT_SUPPORTED || code == ERRCODE_INDETERMINATE_COLLATION ||
-		   code == ERRCODE_PROGRAM_LIMIT_EXCEEDED || code == ERRCODE_UNDEFINED_OBJECT;
-}
-
-/*
- * Parallel mode allows no subtransaction, so only a call that holds nothing but memory when it
- * rejects its data is tried.  Any other error goes on.
- */
+/* For a call that bwd_builtin_can_be_tried(). */
 static Node *
 attempt(const BwdEvaluator *evaluator, Node *call)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	Node *volatile result = NULL;
 
-	if (holds_resources(call))
-		return make_failing(call);
 	PG_TRY();
 	{
 		result = run(evaluator, call);
@@ -197,12 +238,81 @@ attempt(const BwdEvaluator *evaluator, Node *call)
 	PG_CATCH();
 	{
 		MemoryContextSwitchTo(caller);
-		if (!rejects_data(geterrcode()))
+		if (!bwd_builtin_rejects_data(geterrcode()))
 			PG_RE_THROW();
 		FlushErrorState();
 	}
 	PG_END_TRY();
-	return result != NULL ? result : make_failing(call);
+	return result != NULL ? result : make_failing(call, NOT_DEFERRED);
+}
+
+/* Is the node, apart from any operands, sure to give a value at once? */
+static bool
+is_at_hand(const BwdEvaluator *evaluator, const Node *expr)
+{
+	const Param *param = (const Param *) expr;
+
+	if (!IsA(expr, Param))
+		return bwd_node_cannot_fail(expr);
+	return param->paramkind != PARAM_EXEC ||
+		   evaluator->context->ecxt_param_exec_vals[param->paramid].execPlan == NULL ||
+		   bms_is_member(param->paramid, evaluator->needed_params);
+}
+
+/* A walker. */
+static bool
+has_deferrable(Node *expr, BwdEvaluator *evaluator)
+{
+	if (expr == NULL)
+		return false;
+	if (!IsA(expr, List) && !IsA(expr, CaseWhen) && bwd_is_constant(expr) &&
+		!is_at_hand(evaluator, expr) && !bwd_builtin_can_be_tried(expr))
+		return true;
+	return expression_tree_walker(expr, has_deferrable, evaluator);
+}
+
+bool
+bwd_may_defer(const BwdEvaluator *evaluator, Node *expr)
+{
+	return has_deferrable(expr, (BwdEvaluator *) evaluator);
+}
+
+/* The value of a node whose operands are known, or what holds its place.  "planned" names it. */
+static Node *
+evaluate_node(Node *expr, Node *planned, const Evaluation *evaluation)
+{
+	BwdEvaluator *evaluator = evaluation->evaluator;
+
+	if (is_at_hand(evaluator, expr))
+		return run(evaluator, expr);
+	if (bwd_builtin_can_be_tried(expr))
+		return attempt(evaluator, expr);
+	if (defer(evaluator, planned, evaluation->guards))
+		return make_failing(expr, list_length(evaluator->deferred) - 1);
+	return run(evaluator, expr);
+}
+
+/* Only the rows of which "condition" passes the test go on to what is evaluated next. */
+static void
+add_guard(Evaluation *evaluation, Node *condition, BoolTestType type)
+{
+	BooleanTest *test = makeNode(BooleanTest);
+
+	if (IsA(condition, Const))
+		return;
+	test->arg = (Expr *) condition;
+	test->booltesttype = type;
+	evaluation->guards = lappend(list_copy(evaluation->guards), test);
+}
+
+static Node *
+make_null_test(Node *value)
+{
+	NullTest *test = makeNode(NullTest);
+
+	test->arg = (Expr *) value;
+	test->nulltesttype = IS_NULL;
+	return (Node *) test;
 }
 
 static bool
@@ -220,14 +330,16 @@ is_known_as(const Node *expr, bool truth)
 static Node *
 evaluate_bool(const BoolExpr *expr, Evaluation *evaluation)
 {
+	Evaluation rest = *evaluation;
 	List *args = NIL;
 	ListCell *cell;
 
 	foreach(cell, expr->args)
 	{
-		args = lappend(args, evaluate_parts(lfirst(cell), evaluation));
+		args = lappend(args, evaluate_parts(lfirst(cell), &rest));
 		if (is_known_as(llast(args), expr->boolop == OR_EXPR))
 			break;
+		add_guard(&rest, llast(args), expr->boolop == OR_EXPR ? IS_NOT_TRUE : IS_NOT_FALSE);
 	}
 	return (Node *) makeBoolExpr(expr->boolop, args, -1);
 }
@@ -235,6 +347,7 @@ evaluate_bool(const BoolExpr *expr, Evaluation *evaluation)
 static Node *
 evaluate_coalesce(const CoalesceExpr *expr, Evaluation *evaluation)
 {
+	Evaluation rest = *evaluation;
 	CoalesceExpr *result = makeNode(CoalesceExpr);
 	ListCell *cell;
 
@@ -242,35 +355,54 @@ evaluate_coalesce(const CoalesceExpr *expr, Evaluation *evaluation)
 	result->args = NIL;
 	foreach(cell, expr->args)
 	{
-		result->args = lappend(result->args, evaluate_parts(lfirst(cell), evaluation));
+		result->args = lappend(result->args, evaluate_parts(lfirst(cell), &rest));
 		if (is_known(llast(result->args)))
 			break;
+		if (!IsA(llast(result->args), Const))
+			add_guard(&rest, make_null_test(llast(result->args)), IS_TRUE);
 	}
 	return (Node *) result;
 }
 
+/* A test of a constant value becomes constant itself, and may call a user's operator. */
 static Node *
-evaluate_case(const CaseExpr *expr, Evaluation *evaluation)
+evaluate_test(CaseExpr *expr, const CaseWhen *arm, Node *value, Evaluation *evaluation)
 {
 	Evaluation inner = *evaluation;
+	Node *test;
+
+	if (expr->arg == NULL)
+		return evaluate_parts((Node *) arm->expr, evaluation);
+	inner.case_value = value;
+	test = evaluate_parts((Node *) arm->expr, &inner);
+	if (IsA(test, Const) || !bwd_is_constant(test))
+		return test;
+	if (!bwd_may_defer(evaluation->evaluator, test))
+		return evaluate_parts(test, evaluation);
+	if (defer(evaluation->evaluator, (Node *) expr, evaluation->guards))
+		return make_failing(test, list_length(evaluation->evaluator->deferred) - 1);
+	return run(evaluation->evaluator, test);
+}
+
+static Node *
+evaluate_case(CaseExpr *expr, Evaluation *evaluation)
+{
+	Node *value = evaluate_parts((Node *) expr->arg, evaluation);
+	Evaluation rest = *evaluation;
 	CaseExpr *result = makeNode(CaseExpr);
 	Expr *otherwise = expr->defresult;
 	ListCell *cell;
 
-	if (expr->arg != NULL)
-		inner.case_value = evaluate_parts((Node *) expr->arg, evaluation);
 	*result = *expr;
 	result->arg = NULL;
 	result->args = NIL;
 	foreach(cell, expr->args)
 	{
 		const CaseWhen *arm = lfirst(cell);
-		Node *condition = evaluate_parts((Node *) arm->expr, &inner);
+		Node *condition = evaluate_test(expr, arm, value, &rest);
+		Evaluation chosen = rest;
 		CaseWhen *kept;
 
-		/* A test of a constant value has only now become constant itself. */
-		if (expr->arg != NULL && bwd_is_constant(condition))
-			condition = run(evaluation->evaluator, condition);
 		if (is_known_as(condition, true))
 		{
 			otherwise = arm->result;
@@ -278,28 +410,93 @@ evaluate_case(const CaseExpr *expr, Evaluation *evaluation)
 		}
 		if (IsA(condition, Const))
 			continue;
+		add_guard(&chosen, condition, IS_TRUE);
+		add_guard(&rest, condition, IS_NOT_TRUE);
 		kept = makeNode(CaseWhen);
 		kept->expr = (Expr *) condition;
-		kept->result = (Expr *) evaluate_parts((Node *) arm->result, evaluation);
+		kept->result = (Expr *) evaluate_parts((Node *) arm->result, &chosen);
 		result->args = lappend(result->args, kept);
 	}
-	result->defresult = (Expr *) evaluate_parts((Node *) otherwise, evaluation);
+	result->defresult = (Expr *) evaluate_parts((Node *) otherwise, &rest);
+	return (Node *) result;
+}
+
+/* InvalidOid unless the engine has it. */
+static Oid
+equality_of_pair(const RowCompareExpr *expr, int pair)
+{
+	Oid left;
+	Oid right;
+	Oid equality;
+
+	op_input_types(list_nth_oid(expr->opnos, pair), &left, &right);
+	equality = get_opfamily_member(list_nth_oid(expr->opfamilies, pair), left, right,
+								   BTEqualStrategyNumber);
+	return bwd_function_find(get_opcode(equality)) != NULL ? equality : InvalidOid;
+}
+
+/* Each pair is evaluated only if those before it are equal. */
+static Node *
+evaluate_row_comparison(const RowCompareExpr *expr, Evaluation *evaluation)
+{
+	Evaluation rest = *evaluation;
+	RowCompareExpr *result = makeNode(RowCompareExpr);
+
+	*result = *expr;
+	result->largs = result->rargs = NIL;
+	for (int i = 0; i < list_length(expr->opnos); i++)
+	{
+		Expr *left = (Expr *) evaluate_parts(list_nth(expr->largs, i), &rest);
+		Expr *right = (Expr *) evaluate_parts(list_nth(expr->rargs, i), &rest);
+		Oid equality = equality_of_pair(expr, i);
+		Node *equal = (Node *) make_opclause(equality, BOOLOID, false, left, right, InvalidOid,
+											 list_nth_oid(expr->inputcollids, i));
+
+		result->largs = lappend(result->largs, left);
+		result->rargs = lappend(result->rargs, right);
+		add_guard(&rest, OidIsValid(equality) ? equal : make_failing(equal, NOT_DEFERRED), IS_TRUE);
+	}
+	return (Node *) result;
+}
+
+static Node *
+evaluate_aggregate(const Aggref *aggref, Evaluation *evaluation)
+{
+	Evaluation passing = *evaluation;
+	Aggref *result = makeNode(Aggref);
+
+	*result = *aggref;
+	result->aggfilter = (Expr *) evaluate_parts((Node *) aggref->aggfilter, evaluation);
+	if (result->aggfilter != NULL)
+		add_guard(&passing, (Node *) result->aggfilter, IS_TRUE);
+	if (result->aggfilter != NULL && IsA(result->aggfilter, Const) &&
+		!is_known_as((Node *) result->aggfilter, true))
+		passing.guards = list_make1(result->aggfilter);
+	result->args = (List *) evaluate_parts((Node *) aggref->args, &passing);
+	result->aggdirectargs = (List *) evaluate_parts((Node *) aggref->aggdirectargs, evaluation);
 	return (Node *) result;
 }
 
 static Node *
 evaluate_operands(Node *expr, Evaluation *evaluation)
 {
+	Evaluation inner = *evaluation;
+
+	inner.bound_part = bound_part_of(expr);
 	switch (nodeTag(expr))
 	{
 		case T_BoolExpr:
-			return evaluate_bool((const BoolExpr *) expr, evaluation);
+			return evaluate_bool((const BoolExpr *) expr, &inner);
 		case T_CoalesceExpr:
-			return evaluate_coalesce((const CoalesceExpr *) expr, evaluation);
+			return evaluate_coalesce((const CoalesceExpr *) expr, &inner);
 		case T_CaseExpr:
-			return evaluate_case((const CaseExpr *) expr, evaluation);
+			return evaluate_case((CaseExpr *) expr, &inner);
+		case T_RowCompareExpr:
+			return evaluate_row_comparison((const RowCompareExpr *) expr, &inner);
+		case T_Aggref:
+			return evaluate_aggregate((const Aggref *) expr, &inner);
 		default:
-			return expression_tree_mutator(expr, evaluate_parts, evaluation);
+			return expression_tree_mutator(expr, evaluate_parts, &inner);
 	}
 }
 
@@ -321,6 +518,7 @@ has_plain_operands(const Node *expr)
 		case T_CoalesceExpr:
 		case T_MinMaxExpr:
 		case T_ArrayExpr:
+		case T_SubscriptingRef:
 		case T_RelabelType:
 		case T_CoerceViaIO:
 			return true;
@@ -330,28 +528,40 @@ has_plain_operands(const Node *expr)
 }
 
 static Node *
-evaluate_constant(Node *expr, Evaluation *evaluation)
+evaluate_constant(Node *planned, Evaluation *evaluation)
 {
-	const BwdEvaluator *evaluator = evaluation->evaluator;
+	Node *expr = planned;
 
-	if (evaluator->unreached)
-		return make_failing(expr);
-	if (!has_plain_operands(expr))
-		return run(evaluator, expr);
+	if (evaluation->evaluator->unreached)
+		return make_failing(expr, NOT_DEFERRED);
+	if (has_plain_operands(expr))
+		expr = evaluate_operands(expr, evaluation);
 
 	/* A failing operand is all that can make it other than constant. */
-	expr = evaluate_operands(expr, evaluation);
 	if (!bwd_is_constant(expr))
-		return make_failing(expr);
-	return is_plain_builtin(expr) ? attempt(evaluator, expr) : run(evaluator, expr);
+		return make_failing(expr, bwd_last_deferred(expr));
+	return evaluate_node(expr, planned, evaluation);
+}
+
+static Node *
+evaluate_column(Var *column, const Evaluation *evaluation)
+{
+	BwdEvaluator *evaluator = evaluation->evaluator;
+
+	if (column->varattno > 0 && bms_is_member(column->varattno, evaluator->costly_columns) &&
+		!evaluator->unreached && defer(evaluator, (Node *) column, evaluation->guards))
+		return make_failing((Node *) column, list_length(evaluator->deferred) - 1);
+	return (Node *) column;
 }
 
 static Node *
 evaluate_parts(Node *expr, Evaluation *evaluation)
 {
-	if (expr == NULL || IsA(expr, Const) || IsA(expr, Var) || IsA(expr, SortGroupClause) ||
-		IsA(expr, GroupingFunc))
+	if (expr == NULL || expr == evaluation->bound_part || IsA(expr, Const) ||
+		IsA(expr, SortGroupClause) || IsA(expr, GroupingFunc))
 		return expr;
+	if (IsA(expr, Var))
+		return evaluate_column((Var *) expr, evaluation);
 	if (IsA(expr, CaseTestExpr))
 		return evaluation->case_value;
 	if (!IsA(expr, List) && !IsA(expr, TargetEntry) && bwd_is_constant(expr))
@@ -365,17 +575,21 @@ bwd_evaluate_constants(BwdEvaluator *evaluator, Node *expr)
 	return evaluate_parts(expr, &(Evaluation){evaluator});
 }
 
-List *
-bwd_evaluate_filter(BwdEvaluator *evaluator, List *conditions)
+static List *
+evaluate_conditions(BwdEvaluator *evaluator, List *conditions, bool gates)
 {
+	bool defers = evaluator->defers;
 	List *result = NIL;
 	ListCell *cell;
 
 	evaluator->unreached = false;
 	foreach(cell, conditions)
 	{
-		Node *condition = bwd_evaluate_constants(evaluator, lfirst(cell));
+		Node *condition;
 
+		evaluator->defers = defers && !(gates && bwd_is_constant(lfirst(cell)));
+		condition = bwd_evaluate_constants(evaluator, lfirst(cell));
+		evaluator->defers = defers;
 		if (is_known_as(condition, true))
 			continue;
 		result = lappend(result, condition);
@@ -384,4 +598,16 @@ bwd_evaluate_filter(BwdEvaluator *evaluator, List *conditions)
 			break;
 	}
 	return result;
+}
+
+List *
+bwd_evaluate_filter(BwdEvaluator *evaluator, List *conditions)
+{
+	return evaluate_conditions(evaluator, conditions, false);
+}
+
+List *
+bwd_evaluate_gated_filter(BwdEvaluator *evaluator, List *conditions)
+{
+	return evaluate_conditions(evaluator, conditions, true);
 }

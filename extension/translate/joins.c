@@ -84,14 +84,6 @@ lower_keys(BwdTranslator *t, List *keys, BwdJoin *join, Side sides[2])
 	}
 }
 
-static bool
-is_within(const BwdJoinTree *tree, int relation, int top)
-{
-	while (relation > top)
-		relation = tree->relations[relation].parent;
-	return relation == top;
-}
-
 /* From here on, the columns of the relations within "top", or of all others, can be NULL. */
 static void
 make_nullable(BwdTranslator *t, int top, bool within, BwdRef absent)
@@ -99,7 +91,7 @@ make_nullable(BwdTranslator *t, int top, bool within, BwdRef absent)
 	BwdJoining *joining = t->joining;
 
 	for (int i = 0; i < joining->tree->nrelations; i++)
-		if (joining->lowered[i] && is_within(joining->tree, i, top) == within &&
+		if (joining->lowered[i] && bwd_is_within(joining->tree, i, top) == within &&
 			(joining->absent[i] == BWD_FALSE || absent == BWD_TRUE))
 			joining->absent[i] = absent;
 	t->lowered_exprs = t->lowered_values = NIL;

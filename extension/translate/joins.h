@@ -74,6 +74,15 @@ bwd_role_is_preserved(BwdRole role)
 	return role == BWD_ROLE_RIGHT || role == BWD_ROLE_FULL;
 }
 
+/* Is the relation "top" itself, or below it? */
+static inline bool
+bwd_is_within(const BwdJoinTree *tree, int relation, int top)
+{
+	while (relation > top)
+		relation = tree->relations[relation].parent;
+	return relation == top;
+}
+
 /* The comparison within one of a relation's keys. */
 static inline OpExpr *
 bwd_key_comparison(const Expr *key)

@@ -117,6 +117,30 @@ could_fail(const BwdCall *call)
 	}
 }
 
+bool
+bwd_text_may_fail(const BwdFunction *function, Oid collation, List *args)
+{
+	BwdCall call = {function, .collation = collation, .nargs = list_length(args)};
+	BwdValue values[BWD_MAX_ARGUMENTS] = {0};
+
+	if (function->detail == BWD_TEXT_SAFE)
+		return false;
+	if (call.nargs != get_func_nargs(function->oid))
+		return true;
+	for (int i = 0; i < call.nargs; i++)
+	{
+		const Const *constant = list_nth(args, i);
+
+		call.args[i] = &values[i];
+		if (i == function->varying)
+			continue;
+		if (!IsA(constant, Const) || constant->constisnull)
+			return true;
+		values[i] = (BwdValue){.codec = bwd_value_codec(constant->consttype), .constant = constant};
+	}
+	return could_fail(&call);
+}
+
 static bool
 is_ascii(Datum string)
 {

@@ -1,0 +1,23 @@
+/*
+ * reading.h
+ *	  Tells which rows PostgreSQL's own plan for a fragment is sure to read.
+ */
+#ifndef BWD_PLANNER_READING_H
+#define BWD_PLANNER_READING_H
+
+#include "planner/fragment.h"
+
+/* Does it read all of a base relation or a join, provided that the other relations join to a row?
+ */
+extern bool bwd_stock_reads_whole(const BwdFragment *fragment, const RelOptInfo *rel);
+
+/* May it yield groups before it has read its input, and be asked for no more? */
+extern bool bwd_stock_may_stop_early(const BwdFragment *fragment);
+
+/* Is it even chosen for that, as under a LIMIT or for a cursor? */
+extern bool bwd_stock_is_planned_to_stop(const BwdFragment *fragment);
+
+/* Does it take each row of the fragment's one table through the conditions, in their order? */
+extern bool bwd_stock_tests_in_order(const BwdFragment *fragment);
+
+#endif

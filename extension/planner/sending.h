@@ -1,0 +1,16 @@
+/*
+ * sending.h
+ *	  Keeps a sent relation from raising an error that PostgreSQL's own plan would not.
+ */
+#ifndef BWD_PLANNER_SENDING_H
+#define BWD_PLANNER_SENDING_H
+
+#include "planner/joins.h"
+
+/*
+ * For a relation that is not stored.  It may be given a path, conditions and up to "spare" more
+ * columns, which are then subtracted.  False with a refusal if it can't be sent.
+ */
+extern bool bwd_sending_is_safe(BwdFragment *fragment, BwdJoined *joined, int *spare);
+
+#endif

@@ -1,0 +1,176 @@
+-- Subqueries, users' functions and sent relations are run only once a row is known to need them.
+
+\i sql/include/on_host.sql
+CREATE SCHEMA deferred;
+SET search_path = deferred, public;
+
+CREATE TABLE sale (id int, store int, currency text, amount int, extra int);
+INSERT INTO sale SELECT i, i % 10, CASE i WHEN 2345 THEN 'eur' ELSE 'usd' END, i % 100
+FROM generate_series(1, 5000) i;
+CREATE TABLE nothing (LIKE sale);
+CREATE TABLE store (id int PRIMARY KEY, code text);
+INSERT INTO store SELECT i, CASE i WHEN 15000 THEN 'n/a' ELSE (i % 50)::text END
+FROM generate_series(0, 20000) i;
+CREATE TABLE shop (id int, size int);
+INSERT INTO shop SELECT i, i FROM generate_series(0, 9) i;
+CREATE TABLE kiosk AS SELECT * FROM shop;
+CREATE INDEX ON sale USING bwd (id, store, currency, amount, extra);
+CREATE INDEX ON nothing USING bwd (id, store, currency, amount);
+CREATE INDEX ON shop USING bwd (id, size);
+VACUUM ANALYZE sale, nothing, store, shop, kiosk;
+
+CREATE FUNCTION broken() RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN RAISE 'broken'; END $$;
+CREATE FUNCTION seven() RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN 7; END $$;
+CREATE FUNCTION checked(n int) RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN 10 / n; END $$;
+CREATE DOMAIN positive AS int CHECK (VALUE > 0);
+
+-- Each of these fails, in its own way.  The planner would evaluate one that a column is compared with.
+CREATE TABLE failing (expr text);
+INSERT INTO failing VALUES ('broken()'), ('(SELECT id FROM kiosk)'), ('(seven() - 7)::positive'),
+    ($$has_table_privilege(current_user::text, 'select')::int$$), ('(ARRAY[broken()])[seven()]');
+CREATE FUNCTION with_each(template text) RETURNS text LANGUAGE sql
+RETURN (SELECT CASE WHEN bool_and(o LIKE 'error %') THEN 'its error' ELSE string_agg(DISTINCT o, '; ') END
+        FROM failing, outcome(format(template, expr)) o);
+CREATE FUNCTION try_failing(templates text) RETURNS SETOF text LANGUAGE sql
+BEGIN ATOMIC
+    SELECT t || ' -> ' || with_each('SELECT ' || t)
+    FROM regexp_split_to_table(btrim(templates, E' \n'), ';\s*') t;
+END;
+
+-- No row needs the value.
+SELECT try_failing($$
+    sum(CASE currency WHEN 'gbp' THEN %s ELSE amount END) FROM sale;
+    sum(coalesce(amount, %s)) FROM sale;
+    sum(amount * %s) FILTER (WHERE id < 0) FROM sale;
+    count(*) FROM sale WHERE id > 0 OR amount - %s > 0;
+    count(*) FROM sale WHERE (id, amount) > (0, %s);
+    amount + %s, count(*) FROM sale WHERE id < 0 GROUP BY 1;
+    count(*) FROM nothing WHERE amount - %s > 0;
+    store FROM sale GROUP BY 1 HAVING count(*) < 0 AND sum(amount) - %s > 0;
+    store FROM nothing GROUP BY 1 HAVING sum(amount) - %s > 0;
+    sum(size + %s) FROM sale s JOIN shop ON shop.id = s.store + 10;
+    count(*) FROM sale WHERE id > 0 OR store IN (SELECT id FROM shop WHERE size - %s > 0);
+    count(*) FROM sale WHERE id > 0 OR store IN (SELECT id FROM kiosk WHERE size - %s > 0);
+    id FROM sale WHERE id > 4990 AND (amount >= 0 OR amount - %s > 0);
+    id FROM nothing WHERE amount - %s > 0;
+    id FROM sale WHERE amount = 5 AND (currency = 'usd' OR amount - %s > 0) LIMIT 3;
+    id FROM sale WHERE id < 2000 OR amount - %s > 0 LIMIT 1999;
+    id FROM sale ORDER BY coalesce(amount, %s), id LIMIT 3 $$);
+
+-- Only one row does, or PostgreSQL evaluates it before it reads any.
+SELECT try_failing($$
+    sum(CASE currency WHEN 'eur' THEN %s ELSE amount END) FROM sale;
+    count(*) FROM nothing WHERE seven() - %s > 0;
+    count(*) FROM sale s JOIN shop ON shop.id = s.store WHERE size - %s > 0;
+    count(*) FROM sale WHERE currency = 'usd' OR store IN (SELECT id FROM kiosk WHERE size - %s > 0);
+    id FROM sale WHERE currency = 'usd' OR amount - %s > 0;
+    id FROM sale ORDER BY CASE currency WHEN 'eur' THEN %s END, id LIMIT 3 $$);
+
+SELECT outcome('SELECT count(*) FROM sale WHERE amount > (SELECT id FROM kiosk) AND id < 0');
+
+-- Whether a row needs it depends on the plan, so PostgreSQL's answers.
+SELECT try_failing($$
+    count(*) FROM nothing s JOIN shop ON shop.id = s.store WHERE size - %s > 0 $$);
+
+-- A value that is needed costs no offload, wherever the row that needs it lies.
+SELECT try_each('SELECT %s', $$
+    count(*) FROM sale WHERE amount > (SELECT avg(amount) FROM sale);
+    count(*) FROM sale WHERE store = seven() AND id < 0;
+    count(*) FROM sale WHERE id BETWEEN (SELECT 2000) AND (SELECT 2001) AND store < seven();
+    sum(CASE currency WHEN 'eur' THEN amount * seven() ELSE checked(seven()) END) FROM sale;
+    sum(CASE seven() WHEN (SELECT 7) THEN amount ELSE broken() END) FROM sale;
+    count(*) FROM sale WHERE (store, amount) > (5, seven());
+    count(*) FROM sale s JOIN shop ON shop.id = s.store + seven() WHERE size > (SELECT 7);
+    count(size) FROM sale s LEFT JOIN shop ON shop.id = s.store AND size > seven();
+    count(s.id) FROM sale s RIGHT JOIN shop ON shop.id = s.store AND amount > seven();
+    count(*) FROM sale s WHERE NOT EXISTS (SELECT FROM shop WHERE id = s.store AND size > seven());
+    count(*) FROM sale WHERE store NOT IN (SELECT id + 10 FROM shop WHERE size > seven());
+    sum((SELECT length(code) + seven() FROM store WHERE id = s.store AND id > seven())) FROM sale s;
+    count(*) FROM sale s JOIN kiosk k ON k.id = s.store WHERE checked(size + 1) > 2;
+    count(*) FROM sale WHERE currency = 'usd' OR store IN (SELECT checked(id + 1) FROM kiosk);
+    store FROM sale GROUP BY 1 HAVING sum(amount) > (SELECT sum(amount) / 10 FROM sale);
+    id FROM sale WHERE amount = seven() AND store = (SELECT 7);
+    id FROM sale WHERE id > 2300 AND (currency = 'usd' OR amount > seven()) AND amount % 9 = 0;
+    id FROM sale WHERE id > 2300 AND amount > seven() ORDER BY amount, id LIMIT 5 $$);
+
+-- The engine reads the table once for the usual filter, and a subquery that no row needs never runs.
+CREATE FUNCTION engine_queries(query text) RETURNS bigint LANGUAGE plpgsql SET bwd.offload = require AS $$
+DECLARE
+    before bigint := (SELECT queries FROM bwd.stats);
+BEGIN
+    EXECUTE query;
+    RETURN (SELECT queries FROM bwd.stats) - before;
+END $$;
+SELECT engine_queries('SELECT sum(amount) FROM sale WHERE store = seven()'),
+       engine_queries('SELECT sum(amount) FROM sale WHERE amount > (SELECT avg(size) FROM kiosk)');
+SET bwd.offload = require;
+SELECT line FROM plan_of('SELECT sum(coalesce(amount, (SELECT avg(size) FROM kiosk))) FROM sale',
+                         'ANALYZE, TIMING OFF') line WHERE line ~ 'kiosk';
+
+-- A cursor fails no sooner than PostgreSQL's.
+BEGIN;
+DECLARE listed CURSOR FOR SELECT id FROM sale WHERE id IN (1000, 2000) OR (id > 2500 AND amount - broken() > 0);
+FETCH 2 IN listed;
+FETCH 1 IN listed;
+ROLLBACK;
+RESET bwd.offload;
+
+-- The rows that a decorrelated aggregate groups are not all wanted by some loop.
+SELECT outcome($$ SELECT (SELECT sum(CASE currency WHEN 'eur' THEN broken() ELSE amount END)
+                          FROM sale WHERE store = n) FROM generate_series(0, 4) n $$);
+
+-- PostgreSQL reads only the first stores, and so never comes to the one whose code is no number.
+SET enable_hashjoin = off;
+SELECT try_each('SELECT count(*) FROM sale s %s', $$
+    JOIN store t ON t.id = s.store WHERE t.code::int > 5;
+    LEFT JOIN store t ON t.id = s.store AND t.code::int > 5 WHERE t.code IS DISTINCT FROM '7';
+    JOIN store t ON t.id = s.store WHERE t.code LIKE '%5' AND t.id % 2 = 1;
+    WHERE EXISTS (SELECT FROM store t WHERE t.id = s.store AND t.code::int > 5);
+    JOIN store t ON t.id = s.store WHERE checked(t.id - 15000) = 0;
+    WHERE store <> ALL (SELECT 10 / (12 - id) * 0 + id FROM store) $$);
+RESET enable_hashjoin;
+
+-- Nor do the first groups of an ordered plan need the later rows.
+CREATE INDEX by_id ON sale (id);
+SET enable_hashagg = off;
+SET enable_sort = off;
+SELECT try_each('SELECT id, %s FROM sale GROUP BY 1 ORDER BY 1 LIMIT 2', $$
+    sum(CASE currency WHEN 'eur' THEN broken() END); sum(1 / (id - 2345)); 1 / (max(id) - 2345);
+    bool_or(amount > seven()); count(*) FILTER (WHERE amount > 0) $$);
+RESET enable_hashagg;
+RESET enable_sort;
+
+-- A btree may find no row for the other conditions to test.
+SELECT outcome('SELECT count(*) FROM sale WHERE amount > (SELECT id FROM kiosk) AND id = -1');
+DROP INDEX by_id;
+
+-- Parallel mode allows no subtransaction.
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+ALTER FUNCTION broken PARALLEL SAFE;
+SELECT outcome('SELECT sum(coalesce(amount, broken())) FROM sale');
+SELECT outcome('SELECT sum(coalesce(amount, (SELECT id FROM kiosk))) FROM sale');
+RESET ALL;
+SET search_path = deferred, public;
+
+-- Other nodes than CASE give a value to a placeholder, and each keeps its own.
+CREATE FUNCTION numbers() RETURNS int[] STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN '{1,2}'; END $$;
+CREATE FUNCTION parses(expr text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE 'SELECT ' || expr;
+    RETURN true;
+EXCEPTION WHEN syntax_error OR undefined_function THEN
+    RETURN false;
+END $$;
+SELECT DISTINCT outcome(format('SELECT count(*) FROM sale WHERE store < CASE %s WHEN %s THEN 1 ELSE 9 END', value, test))
+FROM (VALUES ('numbers()::numeric[]', 'numbers()::numeric[]'),
+             ('numbers()::text', 'numbers()::bigint[]::text'),
+             ('current_user::text', $$JSON_OBJECT('a': 1 RETURNING text)$$),
+             ('current_user::text', 'JSON_ARRAY(seven() RETURNING text)'),
+             ('currency', 'JSON_SERIALIZE(JSON_SCALAR(seven()) RETURNING varchar(9))')) t (value, test)
+WHERE parses(test);
+
+SET client_min_messages = warning;
+DROP SCHEMA deferred CASCADE;
+\i sql/include/on_device.sql
