@@ -21,6 +21,7 @@
 #include "utils/typcache.h"
 
 #include "executor/rounds.h"
+#include "executor/scanconstants.h"
 #include "translate/order.h"
 
 #define ROUND_GROWTH 8
@@ -234,6 +235,11 @@ begin_round(BwdRounds *rounds, uint32 limit)
 		TupleTableSlot *entry = entry_of(rounds, candidate);
 
 		CHECK_FOR_INTERRUPTS();
+		if (bwd_scan_refresh(state))
+		{
+			begin_round(rounds, limit);
+			return;
+		}
 		if (entry == NULL || !is_in_round(rounds, entry))
 			continue;
 		tuplesort_puttupleslot(rounds->sort, entry);

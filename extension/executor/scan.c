@@ -16,6 +16,7 @@
 
 #include "executor/rounds.h"
 #include "executor/scan.h"
+#include "executor/scanconstants.h"
 #include "settings.h"
 
 /* The server has prepared for a virtual slot, which neither system columns nor row marks suit. */
@@ -120,15 +121,10 @@ static void
 start_execution(BwdScanState *state)
 {
 	EState *estate = state->node.ss.ps.state;
-	BwdSelectionRequest *request = &state->source.request;
-	MemoryContext caller = MemoryContextSwitchTo(state->memory);
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
 	bool written =
 		ExecRelationIsTargetRelation(estate, ((Scan *) state->node.ss.ps.plan)->scanrelid);
 
-	request->filter = bwd_evaluate_filter(&state->evaluator, state->filter);
-	request->order = (List *) bwd_evaluate_constants(&state->evaluator, (Node *) state->order);
-
-	MemoryContextSwitchTo(estate->es_query_cxt);
 	if (state->stream == NULL)
 		state->stream =
 			bwd_row_stream_create(&state->source, state->fetcher,
@@ -137,8 +133,7 @@ start_execution(BwdScanState *state)
 		create_history(state);
 	MemoryContextSwitchTo(caller);
 
-	if (state->rounds == NULL)
-		bwd_row_stream_start(state->stream, (BwdStreamPass){state->first_ask, !state->projects});
+	bwd_scan_start(state);
 	state->started = true;
 }
 
@@ -149,7 +144,7 @@ next_row(BwdScanState *state)
 
 	if (state->rounds != NULL)
 		return bwd_rounds_next(state->rounds);
-	while ((candidate = bwd_row_stream_next(state->stream)) != NULL)
+	while ((candidate = bwd_scan_next_candidate(state)) != NULL)
 	{
 		if (bwd_scan_take(state, candidate))
 			return true;
@@ -236,6 +231,7 @@ rescan_scan(CustomScanState *node)
 	if (state->history != NULL)
 		tuplestore_clear(state->history);
 	MemoryContextReset(state->memory);
+	state->watches = NIL;
 	state->started = state->exhausted = false;
 }
 
