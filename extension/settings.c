@@ -134,10 +134,10 @@ bwd_settings_init(BwdDeviceFinder finder)
 	DefineCustomStringVariable("bwd.device", "Chooses the OpenCL devices that the bwd engine uses.",
 							   DEVICE_HINT, &device, "auto", PGC_SIGHUP, GUC_LIST_INPUT,
 							   check_device, NULL, NULL);
-	DefineCustomIntVariable("bwd.device_memory",
-							"Sets the most memory that the bwd engine uses on each device.",
-							"0 means three quarters of a GPU's memory.", &device_memory_kb, 0, 0,
-							MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"bwd.device_memory", "Sets the most memory that the bwd engine uses on each device.",
+		"0 means three quarters of a GPU's memory. A CPU device or an integrated GPU also keeps within bwd.host_memory.",
+		&device_memory_kb, 0, 0, MAX_KILOBYTES, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
 	DefineCustomIntVariable(
 		"bwd.host_memory", "Sets the most host memory that the bwd engine uses.",
 		"0 means a quarter of the machine's memory, or of the cgroup's limit.", &host_memory_kb, 0,

@@ -24,7 +24,7 @@ BEGIN
 END $$;
 CREATE VIEW visits_held AS
 SELECT "column", device_bits, residual_bits, device_bytes > 0 AS on_device,
-       host_bytes < rows / 20 AS little_on_host
+       host_bytes - device_bytes < rows / 20 AS little_on_host
 FROM bwd.memory_objects WHERE index = 'visits_bwd'::regclass AND "column" <> 'amount' ORDER BY 1;
 
 -- Grouping runs alone, or filtering by them, expands nothing.

@@ -189,7 +189,7 @@ send_devices(BwdChannel *channel)
 					 bwd_devices_describe(rows) * sizeof(BwdDeviceRow));
 }
 
-/* The queries' scratch is one row: whatever is charged and is not the cache's. */
+/* The queries' scratch is one row: whatever is charged, and is neither cached nor pinned. */
 static void
 send_objects(Connection *connection)
 {
@@ -203,6 +203,7 @@ send_objects(Connection *connection)
 	if ((connection->objects = rows = calloc(room + 1, sizeof(BwdObjectRow))) == NULL)
 		bwd_fail_memory();
 	count = (size_t) bwd_least(bwd_cache_describe(rows, room, &scratch.host_bytes), room);
+	scratch.host_bytes -= bwd_least(bwd_pinned_bytes, scratch.host_bytes);
 	scratch.device_bytes = bwd_scratch_bytes;
 	if (scratch.host_bytes + scratch.device_bytes > 0)
 		rows[count++] = scratch;
@@ -265,10 +266,16 @@ bwd_server_serve(int socket)
 	return false;
 }
 
+static bool
+evict(int budget)
+{
+	return (budget == BWD_HOST && bwd_pinned_evict()) || bwd_cache_evict(budget);
+}
+
 bool
 bwd_server_start(int threads)
 {
-	bwd_memory_init(bwd_cache_evict);
+	bwd_memory_init(evict);
 	if (!bwd_compiler_start())
 		return false;
 	bwd_pool_start(threads);

@@ -10,7 +10,7 @@ use PostgreSQL::Test::Utils (); # its functions would hide the methods of the sa
 use Test::More;
 use Time::HiRes qw(time sleep);
 
-our @EXPORT = qw($QUERY eventually faulty_driver is_alive parent_of);
+our @EXPORT = qw($QUERY eventually is_alive parent_of);
 
 our $QUERY = 'SELECT k, count(*), sum(v) FROM t WHERE a < 900 GROUP BY k ORDER BY k';
 
@@ -41,12 +41,13 @@ sub process_field
 sub is_alive { return process_field($_[0], 'State') =~ /^[^ZX]/; }
 sub parent_of { return process_field($_[0], 'PPid'); }
 
-# Builds faulty_driver.c, and returns the library for LD_PRELOAD.
-sub faulty_driver
+# Builds t/NAME.c, and returns the library for LD_PRELOAD.
+sub library
 {
-	my $library = PostgreSQL::Test::Utils::tempdir() . '/faulty_driver.so';
+	my ($name) = @_;
+	my $library = PostgreSQL::Test::Utils::tempdir() . "/$name.so";
 
-	PostgreSQL::Test::Utils::system_or_bail(qw(cc -shared -fPIC t/faulty_driver.c -ldl -o), $library);
+	PostgreSQL::Test::Utils::system_or_bail(qw(cc -shared -fPIC), "t/$name.c", qw(-ldl -o), $library);
 	return $library;
 }
 

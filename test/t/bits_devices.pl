@@ -3,118 +3,88 @@ use strict;
 use warnings FATAL => 'all';
 
 use BudgetServer;
-use PostgreSQL::Test::Utils;
+use DriverServer;
 use Test::More;
 
 my $node = do
 {
-	local $ENV{LD_PRELOAD} = EngineServer::faulty_driver();
 	local $ENV{POCL_DEVICES} = 'pthread pthread';
-	BudgetServer->create('devices', ['bwd.device = none']);
+	DriverServer->create('devices', ['bwd.device = none']);
 };
 my $query = 'SELECT code % 4, count(*), sum(price), min(id) FROM big WHERE code < 900 GROUP BY 1 ORDER BY 1';
 my $plain = selective('big');
-my ($first, $second) =
-  split /\n/, $node->sql(q{SELECT id FROM bwd.devices WHERE platform ~ 'Portable' ORDER BY id});
+my ($first, $second) = $node->pocl_devices;
 $node->add_table('big');
-
-sub faults
-{
-	my (%faults) = @_;
-
-	unlink glob $node->data_dir . '/fault_*';
-	append_to_file($node->data_dir . "/fault_$_", $faults{$_}) for keys %faults;
-	return;
-}
-
-# Starts a new engine on these devices, with these faults.
-sub start_over
-{
-	my ($devices, %faults) = @_;
-
-	faults(%faults);
-	for my $setting ('none', $devices)
-	{
-		my $engine = $node->engine;
-		next if $node->sql(q{LOAD 'bwd'; SHOW bwd.device}) eq $setting;
-		$node->configure('bwd.device', $setting);
-		$node->successor($engine) or die 'the engine was not restarted';
-	}
-	return;
-}
 
 sub holders
 {
 	return $node->sql(q{SELECT string_agg(DISTINCT device::text, ',') FROM bwd.memory_objects});
 }
 
-sub state_of { return $node->sql("SELECT in_use, last_error FROM bwd.devices WHERE id = $_[0]"); }
-sub runs_on_device { return $node->explained('Device', 'require', $_[0]) !~ /^(host)?$/; }
-
-start_over("$first,$second");
+$node->start_over("$first,$second");
 $node->offloads_ok('the groups of two devices are merged', $query);
 is(holders(), "$first,$second", 'each holds a share');
 my $loads = $node->counter('column_loads');
 $node->repeat(5, $query);
 is($node->counter('column_loads'), $loads, 'and keeps it');
 
-faults(launch => 1);
+$node->faults(launch => 1);
 $node->offloads_ok('the query in which one fails', $query);
-like(state_of($second), qr/^f\|.*no longer used/, 'drops it');
-is(state_of($first), 't|', 'and not the other');
-ok(runs_on_device($query), 'which goes on');
+like($node->state_of($second), qr/^f\|.*no longer used/, 'drops it');
+is($node->state_of($first), 't|', 'and not the other');
+ok($node->runs_on_device($query), 'which goes on');
 is(holders(), $first, 'with all the rows');
-faults(launch => 0);
+$node->faults(launch => 0);
 $node->offloads_ok('when the last one fails too', $query);
-ok(!runs_on_device($query), 'the host answers');
+ok(!$node->runs_on_device($query), 'the host answers');
 
 # Whole, "price" takes 3 bytes a row.
-start_over($first, largest => $ROWS / 2);
+$node->start_over($first, largest => $ROWS / 2);
 $node->offloads_ok('columns larger than the largest buffer', $plain);
-ok(runs_on_device($plain), 'are on the device in pieces');
-is(state_of($first), 't|', 'none of which the driver refuses');
+ok($node->runs_on_device($plain), 'are on the device in pieces');
+is($node->state_of($first), 't|', 'none of which the driver refuses');
 
-start_over($first, largest => 1024);
+$node->start_over($first, largest => 1024);
 $node->offloads_ok('a segment larger than the largest buffer', $plain);
-ok(!runs_on_device($plain), 'is left to the host');
+ok(!$node->runs_on_device($plain), 'is left to the host');
 
 for my $gpu ([], [ plain_gpu => 1 ])
 {
 	my $kind = @$gpu ? 'a GPU' : 'a CPU';
 
-	start_over($first, @$gpu, allocate => $ROWS * 5 / 2);
+	$node->start_over($first, @$gpu, allocate => $ROWS * 5 / 2);
 	$node->offloads_ok("an allocation that $kind refuses", $plain) for 1 .. 3;
-	like(state_of($first), qr/^t\|.*less of its memory/, 'does not drop it');
+	like($node->state_of($first), qr/^t\|.*less of its memory/, 'does not drop it');
 	like($node->bits('big'), qr/price=0/, 'but leads to fewer bits');
-	ok(runs_on_device($plain), 'with which it goes on');
+	ok($node->runs_on_device($plain), 'with which it goes on');
 
-	faults(@$gpu, first_use => 1);
+	$node->faults(@$gpu, first_use => 1);
 	$node->offloads_ok('memory that is refused at first use', $plain);
-	like(state_of($first), qr/^t\|launching/, 'does not drop it either');
+	like($node->state_of($first), qr/^t\|launching/, 'does not drop it either');
 }
 
-start_over($first, plain_gpu => 1, wait => 1);
+$node->start_over($first, plain_gpu => 1, wait => 1);
 $node->offloads_ok('a wait that fails while the kernel runs', $plain);
-like(state_of($first), qr/^t\|running a kernel/, 'keeps the device');
+like($node->state_of($first), qr/^t\|running a kernel/, 'keeps the device');
 
-start_over($first, plain_gpu => 1);
+$node->start_over($first, plain_gpu => 1);
 $node->offloads_ok('a GPU without 64-bit atomics sums', $plain);
-ok(runs_on_device($plain), 'in a kernel');
+ok($node->runs_on_device($plain), 'in a kernel');
 $node->offloads_ok('and gives the right minimum', $query);
 $node->offloads_ok('a GPU without doubles',
 	'SELECT count(*), sum(price::float8) FROM big WHERE code::float8 * 0.5 < 300.25');
 
 for my $fault ([ kernel_group => 64 ], [ kernel_local => 1 << 30 ])
 {
-	start_over($first, plain_gpu => 1, @$fault);
+	$node->start_over($first, plain_gpu => 1, @$fault);
 	$node->offloads_ok("a kernel past the limit $fault->[0]", $plain);
-	ok(!runs_on_device($plain), 'is left to the host');
-	like(state_of($first), qr/^t\|a kernel is too large/, 'and the device is kept');
+	ok(!$node->runs_on_device($plain), 'is left to the host');
+	like($node->state_of($first), qr/^t\|a kernel is too large/, 'and the device is kept');
 }
 
-start_over($first, copies => 1);
+$node->start_over($first, copies => 1);
 $node->offloads_ok('a CPU whose driver copies what it is lent', $plain);
-ok(runs_on_device($plain), 'runs kernels');
+ok($node->runs_on_device($plain), 'runs kernels');
 
 for (
 	[ old => 'older than OpenCL 1.2' ],
@@ -124,8 +94,8 @@ for (
 {
 	my ($fault, $reason) = @$_;
 
-	start_over($first, $fault => 1);
-	like(state_of($first), qr/^f\|.*$reason/, "a device is refused: $reason");
+	$node->start_over($first, $fault => 1);
+	like($node->state_of($first), qr/^f\|.*$reason/, "a device is refused: $reason");
 }
 
 is($node->counter('fallbacks, restarts'), '0|0', 'the engine answered everything, and never died');

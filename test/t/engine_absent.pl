@@ -17,7 +17,7 @@ sub restart_with
 {
 	local %ENV = (%ENV, @_);
 	$node->stop;
-	system_or_bail('rm', '-rf', $node->engine_path(''));
+	system_or_bail('rm', '-rf', $node->engine_path('kernels'));
 	$node->start;
 	return;
 }
@@ -51,10 +51,11 @@ like($node->sql('SELECT id, in_use, last_error FROM bwd.devices'),
 
 SKIP:
 {
-	restart_with(POCL_EXTRA_BUILD_FLAGS => '-D__kernel=broken');
+	restart_with();
 	skip 'only PoCL can be told to fail', 4
 	  if $node->sql(q{SELECT bool_and(platform ~ 'Portable') FROM bwd.devices WHERE in_use}) ne 't';
 
+	restart_with(POCL_EXTRA_BUILD_FLAGS => '-D__kernel=broken');
 	$node->offloads_ok('when no kernel compiles');
 	is($node->explained('Device', 'require'), 'host', 'the host does the work');
 	like(device_errors(), qr/\w/, 'bwd.devices says why');

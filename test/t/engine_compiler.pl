@@ -2,15 +2,12 @@
 use strict;
 use warnings FATAL => 'all';
 
+use DriverServer;
 use EngineServer;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = do
-{
-	local $ENV{LD_PRELOAD} = faulty_driver();
-	EngineServer->create('compiler', []);
-};
+my $node = DriverServer->create('compiler', []);
 $node->engine;
 
 # Returns the plan of a forced query that loses one engine to each of the signals, while the driver

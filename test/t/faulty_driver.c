@@ -9,6 +9,8 @@
 
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,19 @@ static int ncontexts;
 
 /* A wait has failed, so this thread's commands may still be running. */
 static _Thread_local int unfinished;
+
+/* This thread's command that the driver took and that then failed. */
+static _Thread_local cl_event failed;
+
+/* The live buffers that use the host's bytes. */
+#define MAX_REGIONS 4096
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct
+{
+	cl_mem memory;
+	uintptr_t start;
+	uintptr_t end;
+} regions[MAX_REGIONS];
 
 /* The number in the fault's file, or -1. */
 static long
@@ -54,7 +69,31 @@ clBuildProgram(cl_program program, cl_uint ndevices, const cl_device_id *devices
 			   const char *options, void(CL_CALLBACK *notify)(cl_program, void *), void *context)
 {
 	stall("fault_stall_build");
+	if (fault("fault_crash_build") >= 0)
+		_exit(EXIT_FAILURE);
 	return REAL(clBuildProgram)(program, ndevices, devices, options, notify, context);
+}
+
+cl_program
+clCreateProgramWithSource(cl_context context, cl_uint count, const char **sources,
+						  const size_t *lengths, cl_int *status)
+{
+	const char *miscompiled[] = {"#undef mul_hi\n#define mul_hi(a, b) ((a) * (b))\n", sources[0]};
+
+	if (fault("fault_miscompile") >= 0)
+		return REAL(clCreateProgramWithSource)(context, 2, miscompiled, NULL, status);
+	return REAL(clCreateProgramWithSource)(context, count, sources, lengths, status);
+}
+
+/* Loops are bounded by a kernel's numbers, so capping those ends long loops early. */
+cl_int
+clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
+{
+	cl_uint cap = (cl_uint) fault("fault_loop_limit");
+
+	if (size == sizeof(cap) && *(const cl_uint *) value > cap)
+		value = &cap;
+	return REAL(clSetKernelArg)(kernel, index, size, value);
 }
 
 cl_int
@@ -71,6 +110,8 @@ clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *val
 	if ((name == CL_DEVICE_DOUBLE_FP_CONFIG || name == CL_DEVICE_EXTENSIONS) &&
 		fault("fault_plain_gpu") >= 0)
 		memset(value, 0, size);
+	if (name == CL_DEVICE_HOST_UNIFIED_MEMORY && fault("fault_plain_gpu") >= 0)
+		*(cl_bool *) value = fault("fault_integrated") >= 0;
 	if (name == CL_DEVICE_OPENCL_C_VERSION && fault("fault_old") >= 0)
 		snprintf(value, size, "OpenCL C 1.1 ");
 	if (name == CL_DEVICE_PROFILE && fault("fault_embedded") >= 0)
@@ -104,9 +145,48 @@ clCreateContext(const cl_context_properties *properties, cl_uint ndevices,
 			   REAL(clCreateContext)(properties, ndevices, devices, notify, context, status);
 }
 
+/* Only the newest is ever released. */
+cl_int
+clReleaseContext(cl_context context)
+{
+	ncontexts--;
+	return REAL(clReleaseContext)(context);
+}
+
+/* Makes a file "overlap" if another live buffer uses any of these bytes. */
+static void
+add_region(cl_mem memory, uintptr_t start, uintptr_t end)
+{
+	int unused = 0;
+
+	pthread_mutex_lock(&lock);
+	for (int i = 0; i < MAX_REGIONS; i++)
+		if (regions[i].memory == NULL)
+			unused = i;
+		else if (start < regions[i].end && regions[i].start < end)
+			fclose(fopen("overlap", "w"));
+	regions[unused].memory = memory;
+	regions[unused].start = start;
+	regions[unused].end = end;
+	pthread_mutex_unlock(&lock);
+}
+
+cl_int
+clReleaseMemObject(cl_mem memory)
+{
+	pthread_mutex_lock(&lock);
+	for (int i = 0; i < MAX_REGIONS; i++)
+		if (regions[i].memory == memory)
+			regions[i].memory = NULL;
+	pthread_mutex_unlock(&lock);
+	return REAL(clReleaseMemObject)(memory);
+}
+
 cl_mem
 clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *status)
 {
+	cl_mem memory;
+
 	/* Cast, the -1 of a fault that is off exceeds every size. */
 	if (size > (size_t) fault("fault_largest") || size > (size_t) fault("fault_allocate"))
 	{
@@ -115,7 +195,86 @@ clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, 
 	}
 	if (flags & CL_MEM_USE_HOST_PTR && fault("fault_copies") >= 0)
 		flags ^= CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
-	return REAL(clCreateBuffer)(context, flags, size, host, status);
+	memory = REAL(clCreateBuffer)(context, flags, size, host, status);
+	if (flags & CL_MEM_USE_HOST_PTR)
+		add_region(memory, (uintptr_t) host, (uintptr_t) host + size);
+	return memory;
+}
+
+/*
+ * Is this the transfer that the fault counts down to?  Then the fault ends, and the transfer is to
+ * succeed as a call and fail as a command.
+ */
+static int
+is_doomed(const char *path)
+{
+	long left;
+	FILE *file;
+
+	pthread_mutex_lock(&lock);
+	if ((left = fault(path)) == 0)
+		unlink(path);
+	else if (left > 0 && (file = fopen(path, "w")) != NULL)
+	{
+		fprintf(file, "%ld", left - 1);
+		fclose(file);
+	}
+	pthread_mutex_unlock(&lock);
+	return left == 0;
+}
+
+static cl_int
+fail_later(cl_int status, const cl_event *event)
+{
+	if (event != NULL)
+		failed = *event;
+	return status;
+}
+
+/* It still writes, since a kernel that is given no input at all may crash. */
+cl_int
+clEnqueueWriteBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset,
+					 size_t size, const void *from, cl_uint nevents, const cl_event *events,
+					 cl_event *event)
+{
+	cl_int status = REAL(clEnqueueWriteBuffer)(queue, memory, blocking, offset, size, from, nevents,
+											   events, event);
+
+	return is_doomed("fault_write") ? fail_later(status, event) : status;
+}
+
+cl_int
+clEnqueueFillBuffer(cl_command_queue queue, cl_mem memory, const void *pattern, size_t pattern_size,
+					size_t offset, size_t size, cl_uint nevents, const cl_event *events,
+					cl_event *event)
+{
+	if (is_doomed("fault_fill"))
+		return fail_later(
+			REAL(clEnqueueFillBuffer)(queue, memory, "\1", 1, offset, size, nevents, events, event),
+			event);
+	return REAL(clEnqueueFillBuffer)(queue, memory, pattern, pattern_size, offset, size, nevents,
+									 events, event);
+}
+
+cl_int
+clEnqueueReadBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset,
+					size_t size, void *to, cl_uint nevents, const cl_event *events, cl_event *event)
+{
+	if (is_doomed("fault_read"))
+		return fail_later(REAL(clEnqueueMarkerWithWaitList)(queue, nevents, events, event), event);
+	return REAL(clEnqueueReadBuffer)(queue, memory, blocking, offset, size, to, nevents, events,
+									 event);
+}
+
+cl_int
+clGetEventInfo(cl_event event, cl_event_info name, size_t size, void *value, size_t *length)
+{
+	cl_int status = REAL(clGetEventInfo)(event, name, size, value, length);
+
+	if (event == failed && name == CL_EVENT_COMMAND_EXECUTION_STATUS &&
+		*(cl_int *) value == CL_COMPLETE)
+		*(cl_int *) value = CL_OUT_OF_RESOURCES;
+	return status;
 }
 
 cl_int
@@ -139,8 +298,15 @@ clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensi
 cl_int
 clWaitForEvents(cl_uint count, const cl_event *events)
 {
-	unfinished = fault("fault_wait") >= 0;
-	return unfinished ? CL_OUT_OF_HOST_MEMORY : REAL(clWaitForEvents)(count, events);
+	cl_int status;
+
+	if ((unfinished = fault("fault_wait") >= 0))
+		return CL_OUT_OF_HOST_MEMORY;
+	status = REAL(clWaitForEvents)(count, events);
+	for (cl_uint i = 0; i < count; i++)
+		if (events[i] == failed)
+			status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+	return status;
 }
 
 cl_int
@@ -156,5 +322,7 @@ clReleaseEvent(cl_event event)
 {
 	if (unfinished)
 		abort();
+	if (event == failed)
+		failed = NULL;
 	return REAL(clReleaseEvent)(event);
 }

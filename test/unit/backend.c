@@ -69,7 +69,7 @@ backend_start_device(int argc, char **argv)
 	if (argc > 1 && strcmp(argv[1], "--gpu-shape") == 0)
 	{
 		devices[0]->gpu_shape = true;
-		devices[0]->shares_memory = false;
+		devices[0]->shares_memory = devices[0]->unified_memory = false;
 		devices[0]->vector = 1;
 		devices[0]->group_size = 2 * BWD_LANES;
 	}
@@ -85,7 +85,7 @@ backend_test_leaks(void)
 		continue;
 	for (int budget = BWD_HOST; budget < BWD_MAX_DEVICES; budget++)
 		used += bwd_budget_used(budget);
-	ok(used == 0, "all memory is given back");
+	ok(used == bwd_pinned_bytes, "all memory is given back");
 }
 
 /* Where TEST_RECORDINGS names a folder, what is sent is kept there to start the fuzzers off. */

@@ -74,14 +74,38 @@ bwd_resident_device_bytes(const BwdResident *resident)
 	return resident->home != NULL ? resident->approximation_bytes : 0;
 }
 
+/* The host memory that having this home adds: an integrated GPU's copy, or a CPU's expanded runs.
+ */
+static size_t
+home_host_bytes(const BwdResident *resident, const BwdDevice *home)
+{
+	bool own_copy = home != NULL && (bwd_device_is_integrated(home) ||
+									 (home->shares_memory && resident->runs != NULL));
+
+	return own_copy ? resident->approximation_bytes : 0;
+}
+
+static size_t
+homeless_bytes(const BwdResident *resident)
+{
+	return resident->runs != NULL ? 0 : resident->residual_bytes + resident->approximation_bytes;
+}
+
 size_t
 bwd_resident_host_bytes(const BwdResident *resident)
 {
-	bool shared = resident->home != NULL && resident->home->shares_memory;
+	return homeless_bytes(resident) + home_host_bytes(resident, resident->home);
+}
 
-	if (resident->runs != NULL)
-		return 0;
-	return resident->residual_bytes + (shared ? 0 : resident->approximation_bytes);
+static bool
+charge_home(const BwdResident *resident, const BwdDevice *home)
+{
+	if (!bwd_budget_charge(home->id, resident->approximation_bytes))
+		return false;
+	if (bwd_budget_charge(BWD_HOST, home_host_bytes(resident, home)))
+		return true;
+	bwd_budget_release(home->id, resident->approximation_bytes);
+	return false;
 }
 
 static void
@@ -99,8 +123,10 @@ leave_device(BwdResident *resident, const BwdDevice *device)
 		plane->words = NULL;
 	}
 	bwd_budget_release(device->id, resident->approximation_bytes);
+	bwd_budget_release(BWD_HOST, home_host_bytes(resident, device));
 }
 
+/* A device that shares memory gets its buffers in share_planes(). */
 static bool
 create_buffers(BwdResident *resident, BwdDevice *device)
 {
@@ -110,6 +136,8 @@ create_buffers(BwdResident *resident, BwdDevice *device)
 	{
 		if (plane->residual)
 			continue;
+		if (plane->bytes > device->max_buffer)
+			return false;
 		if (!device->shares_memory)
 			plane->buffer = bwd_buffer_create(device, plane->words, plane->bytes);
 		else if (plane->runs != NULL)
@@ -143,12 +171,11 @@ allocate(BwdResident *resident)
 static bool
 charge(const BwdResident *resident)
 {
-	if (!bwd_budget_charge(BWD_HOST, bwd_resident_host_bytes(resident)))
+	if (!bwd_budget_charge(BWD_HOST, homeless_bytes(resident)))
 		return false;
-	if (resident->home == NULL ||
-		bwd_budget_charge(resident->home->id, resident->approximation_bytes))
+	if (resident->home == NULL || charge_home(resident, resident->home))
 		return true;
-	bwd_budget_release(BWD_HOST, bwd_resident_host_bytes(resident));
+	bwd_budget_release(BWD_HOST, homeless_bytes(resident));
 	return false;
 }
 
@@ -186,23 +213,42 @@ bwd_resident_destroy(BwdResident *resident)
 	for (int i = 0; (plane = plane_at(resident, i)) != NULL; i++)
 		bwd_memory_free(plane->words);
 	bwd_memory_free(resident->buckets.low);
-	bwd_budget_release(BWD_HOST, bwd_resident_host_bytes(resident));
+	bwd_budget_release(BWD_HOST, homeless_bytes(resident));
 	free(resident);
 }
 
 void
 bwd_resident_settle(BwdResident *resident, BwdDevice *home)
 {
-	if (!bwd_budget_charge(home->id, resident->approximation_bytes))
+	if (!charge_home(resident, home))
 		return;
-	if (!create_buffers(resident, home))
-	{
+	if (create_buffers(resident, home))
+		resident->home = home;
+	else
 		leave_device(resident, home);
-		return;
+}
+
+/*
+ * A buffer over the host's bytes starts with what they hold, so one that is created this late needs
+ * no upload of the segments that are loaded.  Called with the resident's lock.
+ */
+static bool
+share_planes(BwdResident *resident)
+{
+	bool is_first = true;
+	BwdPlane *plane;
+
+	for (int i = 0; (plane = plane_at(resident, i)) != NULL; i++)
+	{
+		if (plane->buffer != NULL)
+			is_first = false;
+		else if (!plane->residual && (plane->buffer = bwd_buffer_create(
+										  resident->home, plane->words, plane->bytes)) == NULL)
+			return false;
 	}
-	if (home->shares_memory && resident->runs == NULL)
-		bwd_budget_release(BWD_HOST, resident->approximation_bytes);
-	resident->home = home;
+	for (uint32_t segment = 0; is_first && segment < resident->slab->nsegments; segment++)
+		resident->uploaded[segment] = resident->loaded[segment];
+	return true;
 }
 
 static bool
@@ -226,10 +272,11 @@ upload_segments(BwdResident *resident, uint32_t first, uint32_t end)
 bool
 bwd_resident_upload(BwdResident *resident)
 {
-	uint32_t segments = resident->home->shares_memory ? 0 : resident->slab->nsegments;
-	bool succeeded = true;
+	uint32_t segments = resident->slab->nsegments;
+	bool succeeded;
 
 	pthread_mutex_lock(&resident->lock);
+	succeeded = !resident->home->shares_memory || share_planes(resident);
 	for (uint32_t first = 0, end; succeeded && first < segments; first = end + 1)
 	{
 		for (end = first; end < segments && resident->loaded[end] && !resident->uploaded[end];)

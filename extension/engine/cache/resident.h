@@ -30,7 +30,7 @@ typedef struct BwdPlane
 	const BwdRunList *runs; /* the resident's; if it has any, only a kernel may read the words */
 	uint32_t *words;
 	size_t bytes;
-	BwdBuffer *buffer; /* on a device that does not share memory */
+	BwdBuffer *buffer; /* on the resident's home, at the latest once that has been uploaded to */
 } BwdPlane;
 
 static inline uint32_t *
@@ -84,10 +84,11 @@ extern void bwd_resident_destroy(BwdResident *resident);
 /* Gives a resident that only the host holds to a device, if that has room. */
 extern void bwd_resident_settle(BwdResident *resident, BwdDevice *home);
 
+/* What it has charged to each budget.  Bytes that a CPU device reads count in both. */
 extern size_t bwd_resident_host_bytes(const BwdResident *resident);
 extern size_t bwd_resident_device_bytes(const BwdResident *resident);
 
-/* Copies to the device the loaded segments that it lacks. */
+/* Gives the home the loaded segments that it lacks.  Runs must have been expanded. */
 extern bool bwd_resident_upload(BwdResident *resident);
 
 #endif

@@ -202,11 +202,40 @@ bwd_binaries_heading(FILE *text, const BwdDevice *device, bool doubles, bool com
 	fputs(LIBRARY_LINE "\n", text);
 }
 
+char *
+bwd_binaries_source(const BwdDevice *device, const char *file, char *defines)
+{
+	char *source = NULL;
+	size_t length;
+	FILE *text = open_memstream(&source, &length);
+
+	if (text == NULL)
+		return NULL;
+	for (char *name; (name = strtok_r(defines, " ", &defines)) != NULL;)
+		fprintf(text, "#define %.*s %s\n", (int) strcspn(name, "="), name, strchr(name, '=') + 1);
+	bwd_binaries_heading(text, device, device->has_doubles,
+						 device->gpu_shape && device->has_wide_atomics);
+	fputs(file, text);
+	if (fclose(text) == 0)
+		return source;
+	free(source);
+	return NULL;
+}
+
 BwdExecutable *
-bwd_binaries_compile(BwdDevice *device, uint64_t fingerprint, const char *source)
+bwd_binaries_build(BwdDevice *device, const char *source)
 {
 	char *whole = include_library(source);
 	BwdExecutable *executable = whole != NULL ? bwd_executable_compile(device, whole) : NULL;
+
+	free(whole);
+	return executable;
+}
+
+BwdExecutable *
+bwd_binaries_compile(BwdDevice *device, uint64_t fingerprint, const char *source)
+{
+	BwdExecutable *executable = bwd_binaries_build(device, source);
 	char *binary = NULL;
 	size_t length;
 
@@ -214,6 +243,5 @@ bwd_binaries_compile(BwdDevice *device, uint64_t fingerprint, const char *source
 	if (executable != NULL && (binary = bwd_executable_binary(executable, &length)) != NULL)
 		store(fingerprint, source, binary, length);
 	free(binary);
-	free(whole);
 	return executable;
 }

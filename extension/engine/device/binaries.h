@@ -1,6 +1,7 @@
 /*
  * binaries.h
- *	  Compiled kernels on disk.  Only the compiler thread loads and compiles.
+ *	  Compiled kernels on disk.  One thread at a time loads and compiles: the one that opens
+ *	  the devices, and from then on the compiler thread.
  */
 #ifndef BWD_ENGINE_BINARIES_H
 #define BWD_ENGINE_BINARIES_H
@@ -19,6 +20,15 @@ extern BwdExecutable *bwd_binaries_load(BwdDevice *device, uint64_t fingerprint,
 										const char *source);
 extern BwdExecutable *bwd_binaries_compile(BwdDevice *device, uint64_t fingerprint,
 										   const char *source);
+
+/* As bwd_binaries_compile(), but it stores nothing. */
+extern BwdExecutable *bwd_binaries_build(BwdDevice *device, const char *source);
+
+/*
+ * The source for a file of fixed kernels, malloc'd, or NULL.  "defines" holds NAME=VALUE pairs
+ * between spaces, and is overwritten.
+ */
+extern char *bwd_binaries_source(const BwdDevice *device, const char *file, char *defines);
 
 /* The start of any kernel's source, which configures and includes the library. */
 extern void bwd_binaries_heading(FILE *text, const BwdDevice *device, bool doubles,

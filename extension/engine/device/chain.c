@@ -7,30 +7,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "engine/device/binaries.h"
-
-/* Returns malloc'd text, or NULL. */
-static char *
-source_of(const BwdDevice *device, const char *file, char *defines)
-{
-	char *source = NULL;
-	size_t length;
-	FILE *text = open_memstream(&source, &length);
-
-	if (text == NULL)
-		return NULL;
-	for (char *name; (name = strtok_r(defines, " ", &defines)) != NULL;)
-		fprintf(text, "#define %.*s %s\n", (int) strcspn(name, "="), name, strchr(name, '=') + 1);
-	bwd_binaries_heading(text, device, device->has_doubles,
-						 device->gpu_shape && device->has_wide_atomics);
-	fputs(file, text);
-	if (fclose(text) == 0)
-		return source;
-	free(source);
-	return NULL;
-}
 
 BwdKernel *
 bwd_chain_kernel(BwdChain *chain, const char *file, const char *defines, ...)
@@ -45,7 +23,7 @@ bwd_chain_kernel(BwdChain *chain, const char *file, const char *defines, ...)
 		vsnprintf(pairs, sizeof(pairs), defines, arguments);
 	va_end(arguments);
 
-	source = source_of(chain->device, file, pairs);
+	source = bwd_binaries_source(chain->device, file, pairs);
 	if (source != NULL && chain->device->in_use && chain->nkernels < BWD_CHAIN_KERNELS &&
 		(kernel = bwd_kernel_acquire(chain->device, source, chain->wait)) != NULL)
 		chain->kernels[chain->nkernels++] = kernel;

@@ -46,8 +46,8 @@ static TAILQ_HEAD(EntryList, Entry) entries = TAILQ_HEAD_INITIALIZER(entries); /
 static int nentries;
 static const BwdDevice *building_for;
 
-static bool
-is_struck_out(uint64_t fingerprint)
+bool
+bwd_kernel_is_struck_out(uint64_t fingerprint)
 {
 	int strikes = 0;
 
@@ -186,7 +186,7 @@ bwd_kernel_acquire(BwdDevice *device, const char *source, BwdChannel *wait)
 	uint64_t fingerprint = bwd_binaries_fingerprint(device, source);
 	Entry *entry;
 
-	if (is_struck_out(fingerprint))
+	if (bwd_kernel_is_struck_out(fingerprint))
 		return NULL;
 
 	pthread_mutex_lock(&lock);

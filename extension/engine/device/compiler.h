@@ -25,4 +25,7 @@ extern bool bwd_compiler_start(void);
 extern BwdKernel *bwd_kernel_acquire(BwdDevice *device, const char *source, BwdChannel *wait);
 extern void bwd_kernel_release(BwdKernel *kernel);
 
+/* Has the engine died twice while this kernel was being compiled or run? */
+extern bool bwd_kernel_is_struck_out(uint64_t fingerprint);
+
 #endif

@@ -6,13 +6,18 @@
  */
 #include "engine/device/opencl.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/device/selftest.h"
 #include "engine/runtime/clock.h"
 #include "engine/runtime/failure.h"
 #include "engine/runtime/memory.h"
+
+/* Of the host's budget.  The host's own copies of the same bits take as much again. */
+#define INTEGRATED_SHARE 3
 
 static BwdDevice devices[BWD_MAX_DEVICES];
 static BwdDriver drivers[BWD_MAX_DEVICES];
@@ -22,6 +27,7 @@ static int ndevices;
 static BwdDeviceRow absences[BWD_MAX_DEVICES];
 static int nabsences;
 
+static _Atomic bool listed;
 static _Atomic bool open;
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t opened = PTHREAD_COND_INITIALIZER;
@@ -52,6 +58,30 @@ bwd_device_check(BwdDevice *device, const char *call, cl_int status)
 			 memory ? "less of its memory will be used" : "the device is no longer used");
 	bwd_device_report(device, error);
 	return false;
+}
+
+static cl_int
+execution_status(cl_event event)
+{
+	cl_int state;
+	cl_int asked =
+		clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, NULL);
+
+	return asked == CL_SUCCESS ? state : asked;
+}
+
+cl_int
+bwd_event_status(cl_event event)
+{
+	cl_int state = execution_status(event);
+	cl_int waited;
+
+	if (state <= CL_COMPLETE)
+		return state;
+	waited = clWaitForEvents(1, &event);
+
+	/* The command's own error tells a lack of memory from a fault, and the wait's does not. */
+	return (state = execution_status(event)) < 0 ? state : waited;
 }
 
 BwdQueue *
@@ -108,6 +138,7 @@ add_device(cl_device_id id, const char *platform)
 
 	device->gpu_shape = !cpu;
 	device->shares_memory = cpu;
+	device->unified_memory = cpu || number_of(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
 	device->has_doubles = number_of(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
 	device->has_float_denormals = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM;
 	device->has_wide_atomics = strstr(text_of(id, CL_DEVICE_EXTENSIONS), "int64_base_atomics");
@@ -192,31 +223,69 @@ find_flaw(const BwdDevice *device)
 }
 
 static bool
+create_context(BwdDevice *device)
+{
+	BwdDriver *driver = device->driver;
+	cl_int status;
+
+	driver->context = clCreateContext(NULL, 1, &driver->device, NULL, NULL, &status);
+	if (!bwd_device_check(device, "clCreateContext", status))
+		return false;
+	while (driver->nqueues < (device->shares_memory ? 1 : BWD_GPU_QUEUES))
+	{
+		driver->queues[driver->nqueues].commands = clCreateCommandQueue(
+			driver->context, driver->device, CL_QUEUE_PROFILING_ENABLE, &status);
+		if (!bwd_device_check(device, "clCreateCommandQueue", status))
+			return false;
+		driver->nqueues++;
+	}
+	return true;
+}
+
+static void
+destroy_context(BwdDevice *device)
+{
+	BwdDriver *driver = device->driver;
+
+	bwd_pinned_clear(device);
+	while (driver->nspares > 0)
+		clReleaseMemObject(driver->spares[--driver->nspares]);
+	while (driver->nqueues > 0)
+		clReleaseCommandQueue(driver->queues[--driver->nqueues].commands);
+	if (driver->context != NULL)
+		clReleaseContext(driver->context);
+	driver->context = NULL;
+}
+
+/* In a context of its own, with which PoCL frees the 100 MB or more that its compiler took. */
+static bool
+test_device(BwdDevice *device)
+{
+	bool passed = create_context(device) && bwd_self_test(device);
+
+	destroy_context(device);
+	malloc_trim(0);
+	return passed;
+}
+
+static bool
 open_device(BwdDevice *device)
 {
 	const char *flaw = find_flaw(device);
-	BwdDriver *driver = device->driver;
 	uint64_t memory = device->row.memory;
-	cl_int status;
 
 	if (flaw != NULL)
 	{
 		bwd_device_report(device, flaw);
 		return false;
 	}
-	driver->context = clCreateContext(NULL, 1, &driver->device, NULL, NULL, &status);
-	if (!bwd_device_check(device, "clCreateContext", status))
+	if (!(bwd_self_test_has_passed(device) || test_device(device)) || !create_context(device))
 		return false;
-	driver->nqueues = device->shares_memory ? 1 : BWD_GPU_QUEUES;
-	for (int i = 0; i < driver->nqueues; i++)
-	{
-		driver->queues[i].commands = clCreateCommandQueue(driver->context, driver->device,
-														  CL_QUEUE_PROFILING_ENABLE, &status);
-		if (!bwd_device_check(device, "clCreateCommandQueue", status))
-			return false;
-	}
 
-	bwd_budget_declare(device->id, device->shares_memory ? memory / 4 : memory / 4 * 3, memory);
+	/* Cutting bits off a CPU's columns frees nothing, so by default only the host's budget binds.
+	 */
+	bwd_budget_declare(device->id, device->shares_memory ? memory : memory / 4 * 3, memory,
+					   bwd_device_is_integrated(device) ? INTEGRATED_SHARE : 0);
 	device->in_use = true;
 	return true;
 }
@@ -265,6 +334,7 @@ void
 bwd_devices_open(void)
 {
 	list_devices();
+	listed = true;
 	open_chosen(&bwd_status->settings);
 
 	pthread_mutex_lock(&open_lock);
@@ -314,5 +384,5 @@ bwd_devices_describe(BwdDeviceRow rows[2 * BWD_MAX_DEVICES])
 BwdDevice *
 bwd_device_at(int id)
 {
-	return open && id < ndevices ? &devices[id] : NULL;
+	return listed && id < ndevices ? &devices[id] : NULL;
 }

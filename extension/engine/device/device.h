@@ -21,8 +21,9 @@ typedef struct BwdDevice
 {
 	int id;
 	_Atomic bool in_use;
-	bool gpu_shape;		/* a lane to a work-item, rather than vectors of lanes */
-	bool shares_memory; /* buffers are the host's own bytes */
+	bool gpu_shape;		 /* a lane to a work-item, rather than vectors of lanes */
+	bool shares_memory;	 /* buffers are the host's own bytes */
+	bool unified_memory; /* buffers lie in the host's memory: a CPU, or an integrated GPU */
 	bool has_doubles;
 	bool has_float_denormals; /* OpenCL promises them for doubles only */
 	bool has_wide_atomics;
@@ -37,11 +38,19 @@ typedef struct BwdDevice
 	struct BwdDriver *driver;
 } BwdDevice;
 
+/* Does a buffer take host memory besides the host's own bytes? */
+static inline bool
+bwd_device_is_integrated(const BwdDevice *device)
+{
+	return device->unified_memory && !device->shares_memory;
+}
+
 typedef struct BwdBuffer BwdBuffer;
 typedef struct BwdExecutable BwdExecutable;
 typedef struct BwdLaunch BwdLaunch;
 
-/* Lists the devices and opens those that the settings choose.  It can take a second. */
+/* Lists the devices, and opens those that the settings choose if they pass the self-test.  It can
+ * take a second. */
 extern void bwd_devices_open(void);
 
 /* Waits briefly for that, or only looks. */
@@ -58,12 +67,16 @@ extern BwdDevice *bwd_devices_find_hung(void);
 
 /*
  * A buffer for these bytes of the host, which must outlive it.  Where memory is not shared it is
- * blank until filled.  The caller charges the budget.
+ * blank until filled.  The caller charges the budgets.  Bytes that several buffers cover must not
+ * change, and all those buffers must go before the bytes do.
  */
 extern BwdBuffer *bwd_buffer_create(BwdDevice *device, void *host, size_t bytes);
 extern void bwd_buffer_destroy(BwdBuffer *buffer);
 
-/* Gives a new buffer all the host's bytes, which may be read-only: now, or by the next launch. */
+/*
+ * Gives a new buffer all the host's bytes, which may be read-only: now, or by the next launch.  If
+ * the copy fails later, so does every launch and read of the buffer.
+ */
 extern bool bwd_buffer_fill(BwdBuffer *buffer, bool now);
 
 /*
@@ -86,6 +99,12 @@ extern bool bwd_buffer_read(BwdBuffer *buffer, size_t offset, void *to, size_t b
 #define BWD_STAGING_BYTES ((size_t) 32 << 20)
 extern void *bwd_staging_take(BwdDevice *device);
 extern void bwd_staging_return(BwdDevice *device);
+
+/* All devices' pinned memory, which is charged to the host's budget. */
+extern _Atomic size_t bwd_pinned_bytes;
+
+/* Frees some that is not in use, if it exceeds its share of the budget.  False if none went. */
+extern bool bwd_pinned_evict(void);
 
 /* Makes the device's bytes zeros before the next launch.  The host's must be zeros already. */
 extern bool bwd_buffer_clear(BwdBuffer *buffer);
@@ -115,7 +134,7 @@ typedef struct BwdLaunchRequest
 		*results[BWD_LAUNCH_RESULTS]; /* brought back to the host afterwards; any may be NULL */
 } BwdLaunchRequest;
 
-/* Each launch must be finished, which waits for it. */
+/* Each launch must be finished, which waits for it, before any of its buffers is destroyed. */
 extern BwdLaunch *bwd_launch_start(const BwdLaunchRequest *request);
 extern bool bwd_launch_finish(BwdLaunch *launch, double *kernel_ms);
 

@@ -33,7 +33,7 @@ bwd_executable_destroy(BwdExecutable *executable)
 static void
 report_build(BwdDevice *device, cl_program program, cl_int status)
 {
-	static char log[65536]; /* there is one compiler thread */
+	static char log[65536]; /* one thread compiles at a time */
 	char error[BWD_REASON_BYTES * 4];
 
 	if (program == NULL ||

@@ -20,9 +20,11 @@ struct BwdLaunch
 	uint64_t fingerprint;
 	double started_at;
 	_Atomic cl_event kernel; /* NULL until the driver has taken it */
-	cl_event last_read;
 	BwdBuffer *results[BWD_LAUNCH_RESULTS];
 	BwdPinned *landings[BWD_LAUNCH_RESULTS]; /* where each is read to, if not to its own bytes */
+	cl_event reads[BWD_LAUNCH_RESULTS];
+	int nunverified;
+	BwdBuffer *unverified[]; /* the arguments whose last write is not known to have succeeded */
 };
 
 /* The oldest launch is the likeliest to be running.  Called with the driver's lock. */
@@ -58,11 +60,13 @@ forget(BwdLaunch *launch)
 
 	if (launch->kernel != NULL)
 		clReleaseEvent(launch->kernel);
-	if (launch->last_read != NULL)
-		clReleaseEvent(launch->last_read);
 	for (int i = 0; i < BWD_LAUNCH_RESULTS; i++)
+	{
+		if (launch->reads[i] != NULL)
+			clReleaseEvent(launch->reads[i]);
 		if (launch->landings[i] != NULL)
 			launch->landings[i]->taken = false;
+	}
 	free(launch);
 }
 
@@ -96,19 +100,29 @@ enqueue_read(BwdLaunch *launch, int result)
 	const BwdBuffer *buffer = launch->results[result];
 	const BwdPinned *landing = launch->landings[result];
 
-	if (launch->last_read != NULL)
-		clReleaseEvent(launch->last_read);
-	launch->last_read = NULL;
 	return clEnqueueReadBuffer(launch->queue->commands, buffer->memory, CL_FALSE, 0, buffer->bytes,
 							   landing != NULL ? landing->area : buffer->host, 0, NULL,
-							   &launch->last_read);
+							   &launch->reads[result]);
+}
+
+/* Called with "launching", so a buffer that other threads write has no transfer under way. */
+static void
+note_unverified(const BwdLaunchRequest *request, BwdLaunch *launch)
+{
+	for (int i = 0; i < request->nbuffers; i++)
+	{
+		BwdBuffer *buffer = request->buffers[i];
+
+		if (buffer != NULL && (buffer->transfer != NULL || buffer->spoiled))
+			launch->unverified[launch->nunverified++] = buffer;
+	}
 }
 
 BwdLaunch *
 bwd_launch_start(const BwdLaunchRequest *request)
 {
 	BwdDevice *device = bwd_executable_device(request->executable);
-	BwdLaunch *launch = malloc(sizeof(BwdLaunch));
+	BwdLaunch *launch = malloc(sizeof(BwdLaunch) + request->nbuffers * sizeof(BwdBuffer *));
 	cl_int status;
 
 	if (launch == NULL)
@@ -123,6 +137,7 @@ bwd_launch_start(const BwdLaunchRequest *request)
 
 	pthread_mutex_lock(&device->driver->launching);
 	remember(launch);
+	note_unverified(request, launch);
 	status = enqueue_kernel(request, launch);
 	pthread_mutex_unlock(&device->driver->launching);
 
@@ -138,24 +153,46 @@ bwd_launch_start(const BwdLaunchRequest *request)
 	return NULL;
 }
 
+/* Waits for the launch's commands together, and then checks each in the order that they ran. */
+static bool
+await_commands(BwdLaunch *launch)
+{
+	BwdDevice *device = launch->device;
+	cl_event events[1 + BWD_LAUNCH_RESULTS] = {launch->kernel};
+	cl_uint count = 1;
+	cl_int waited;
+
+	for (int i = 0; i < BWD_LAUNCH_RESULTS; i++)
+		if (launch->reads[i] != NULL)
+			events[count++] = launch->reads[i];
+
+	/* A wait can fail with the commands still running, and their landings go to other threads. */
+	if ((waited = clWaitForEvents(count, events)) != CL_SUCCESS)
+		bwd_device_drain(device);
+
+	for (int i = 0; i < launch->nunverified; i++)
+		if (!bwd_buffer_verify(launch->unverified[i]))
+			return false;
+	for (cl_uint i = 0; i < count; i++)
+		if (!bwd_event_check(device, i == 0 ? "running a kernel" : "reading a buffer", events[i]))
+			return false;
+	return bwd_device_check(device, "running a kernel", waited);
+}
+
 bool
 bwd_launch_finish(BwdLaunch *launch, double *kernel_ms)
 {
-	cl_event events[2] = {launch->kernel, launch->last_read};
-	cl_int status = clWaitForEvents(launch->last_read != NULL ? 2 : 1, events);
-	bool succeeded = bwd_device_check(launch->device, "running a kernel", status);
+	bool succeeded = await_commands(launch);
 	cl_ulong start = 0;
 	cl_ulong end = 0;
 
-	/* A wait can fail with the commands still running, and their landings go to other threads. */
-	if (!succeeded)
-		bwd_device_drain(launch->device);
 	for (int i = 0; i < BWD_LAUNCH_RESULTS && succeeded; i++)
 		if (launch->landings[i] != NULL)
 			memcpy(launch->results[i]->host, launch->landings[i]->area, launch->results[i]->bytes);
 
-	clGetEventProfilingInfo(events[0], CL_PROFILING_COMMAND_START, sizeof(start), &start, NULL);
-	clGetEventProfilingInfo(events[0], CL_PROFILING_COMMAND_END, sizeof(end), &end, NULL);
+	clGetEventProfilingInfo(launch->kernel, CL_PROFILING_COMMAND_START, sizeof(start), &start,
+							NULL);
+	clGetEventProfilingInfo(launch->kernel, CL_PROFILING_COMMAND_END, sizeof(end), &end, NULL);
 	*kernel_ms = end > start ? (double) (end - start) / 1e6 : 0;
 	forget(launch);
 	return succeeded;

@@ -19,7 +19,7 @@
  */
 #define BWD_GPU_QUEUES 4
 
-/* Creating a buffer costs a GPU more than a whole query, so small ones are reused. */
+/* Creating a buffer costs a discrete GPU more than a whole query, so small ones are reused. */
 #define BWD_SMALL_BUFFERS 64
 #define BWD_SMALL_BUFFER_BYTES 131072
 
@@ -29,6 +29,9 @@ struct BwdBuffer
 	cl_mem memory;
 	char *host;
 	size_t bytes;
+	struct BwdHostRegion *region; /* if the memory object uses the host's bytes */
+	cl_event transfer;			  /* its last write or fill, until that has been checked */
+	_Atomic bool spoiled;		  /* such a command has failed */
 };
 
 typedef struct BwdQueue
@@ -39,7 +42,8 @@ typedef struct BwdQueue
 
 typedef struct BwdPinned
 {
-	_Atomic bool taken; /* guards the next */
+	_Atomic bool taken; /* guards the rest */
+	cl_mem memory;
 	void *area;
 } BwdPinned;
 
@@ -65,10 +69,10 @@ typedef struct BwdDriver
 static inline bool
 bwd_buffer_is_small(const BwdBuffer *buffer)
 {
-	return !buffer->device->shares_memory && buffer->bytes <= BWD_SMALL_BUFFER_BYTES;
+	return !buffer->device->unified_memory && buffer->bytes <= BWD_SMALL_BUFFER_BYTES;
 }
 
-/* NULL past the last device, and until they are open. */
+/* NULL past the last device, and until they are listed. */
 extern BwdDevice *bwd_device_at(int id);
 
 /* A thread keeps to one queue, so its commands run in order. */
@@ -77,11 +81,37 @@ extern BwdQueue *bwd_own_queue(const BwdDevice *device);
 /* Returns whether a call succeeded, and deals with it if not.  Don't hold the driver's lock. */
 extern bool bwd_device_check(BwdDevice *device, const char *call, cl_int status);
 
+/* How a command ended: CL_COMPLETE or an error.  It waits if the command has yet to end. */
+extern cl_int bwd_event_status(cl_event event);
+
+static inline bool
+bwd_event_check(BwdDevice *device, const char *command, cl_event event)
+{
+	return bwd_device_check(device, command, bwd_event_status(event));
+}
+
+/*
+ * Did every write and fill of the buffer succeed?  It waits for the last, so ask once a later
+ * command has ended.
+ */
+extern bool bwd_buffer_verify(BwdBuffer *buffer);
+
+/*
+ * Gives a new buffer of a device that shares memory its memory object, and returns the driver's
+ * status.  Even with CL_SUCCESS it has none if the host lacked the memory.
+ */
+extern cl_int bwd_host_buffer_attach(BwdBuffer *buffer);
+extern void bwd_host_buffer_detach(BwdBuffer *buffer);
+
+/* Sets the device's last error, and logs it. */
 extern void bwd_device_report(BwdDevice *device, const char *error);
 
 /* NULL if there is none of that name, which the driver then reports. */
 extern cl_kernel bwd_executable_kernel(const BwdExecutable *executable, const char *name);
 extern BwdDevice *bwd_executable_device(const BwdExecutable *executable);
+
+/* Frees all of a device's pinned memory, none of which is in use. */
+extern void bwd_pinned_clear(const BwdDevice *device);
 
 /* Pinned memory to read a small buffer into, or NULL.  Clearing "taken" gives it back. */
 extern BwdPinned *bwd_landing_take(const BwdBuffer *buffer);

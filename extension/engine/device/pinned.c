@@ -3,26 +3,67 @@
  *	  Host memory that a GPU writes to directly.
  *
  * A read into any other memory goes through the driver's own copy, and holds up the queue until the
- * driver has made it.  Each area is mapped at its first use, for as long as the engine runs.
+ * driver has made it.  Each area is mapped at its first use and charged to the host's budget.
+ * Mapping is slow, so an area stays unless the budget shrinks.
  */
 #include "engine/device/opencl.h"
 
 #include <stdatomic.h>
 
-static void *
-map_area(const BwdDevice *device, size_t bytes)
+#include "engine/runtime/memory.h"
+
+/* Of the host's budget, for the areas of all devices. */
+#define BUDGET_SHARE 12
+
+_Atomic size_t bwd_pinned_bytes;
+
+static bool
+is_within_share(size_t bytes)
+{
+	return bytes <= bwd_budget_limit(BWD_HOST) / BUDGET_SHARE;
+}
+
+/* Failing here is no fault of the device, since reads can do without. */
+static bool
+map_area(const BwdDevice *device, BwdPinned *pinned, size_t bytes)
 {
 	cl_mem memory =
 		clCreateBuffer(device->driver->context, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, NULL);
+	cl_event event;
 	void *area;
 
 	if (memory == NULL)
-		return NULL;
+		return false;
 	area = clEnqueueMapBuffer(bwd_own_queue(device)->commands, memory, CL_TRUE,
-							  CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, NULL);
+							  CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL, &event, NULL);
+	if (area != NULL)
+	{
+		if (bwd_event_status(event) != CL_COMPLETE)
+			area = NULL;
+		clReleaseEvent(event);
+	}
 	if (area == NULL)
+	{
 		clReleaseMemObject(memory);
-	return area;
+		return false;
+	}
+	pinned->memory = memory;
+	pinned->area = area;
+	return true;
+}
+
+static bool
+create_area(const BwdDevice *device, BwdPinned *pinned, size_t bytes)
+{
+	if (!is_within_share(bwd_pinned_bytes + bytes) || !bwd_budget_charge(BWD_HOST, bytes))
+		return false;
+	if (!map_area(device, pinned, bytes))
+	{
+		bwd_budget_release(BWD_HOST, bytes);
+		return false;
+	}
+	bwd_pinned_bytes += bytes;
+	return true;
 }
 
 static bool
@@ -30,12 +71,65 @@ take(const BwdDevice *device, BwdPinned *pinned, size_t bytes)
 {
 	if (atomic_exchange(&pinned->taken, true))
 		return false;
-	if (pinned->area == NULL && (pinned->area = map_area(device, bytes)) == NULL)
-	{
-		pinned->taken = false;
+	if (pinned->area != NULL || create_area(device, pinned, bytes))
+		return true;
+	pinned->taken = false;
+	return false;
+}
+
+/* False if the area is in use, or there is none. */
+static bool
+evict(const BwdDevice *device, BwdPinned *pinned, size_t bytes)
+{
+	bool mapped;
+
+	if (atomic_exchange(&pinned->taken, true))
 		return false;
+	if ((mapped = pinned->area != NULL))
+	{
+		cl_command_queue queue = bwd_own_queue(device)->commands;
+
+		clEnqueueUnmapMemObject(queue, pinned->memory, pinned->area, 0, NULL, NULL);
+		clFinish(queue);
+		clReleaseMemObject(pinned->memory);
+		pinned->area = NULL;
+		bwd_pinned_bytes -= bytes;
+		bwd_budget_release(BWD_HOST, bytes);
 	}
-	return true;
+	pinned->taken = false;
+	return mapped;
+}
+
+static bool
+evict_any(const BwdDevice *device)
+{
+	if (evict(device, &device->driver->staging, BWD_STAGING_BYTES))
+		return true;
+	for (int i = BWD_SMALL_BUFFERS - 1; i >= 0; i--)
+		if (evict(device, &device->driver->landings[i], BWD_SMALL_BUFFER_BYTES))
+			return true;
+	return false;
+}
+
+bool
+bwd_pinned_evict(void)
+{
+	BwdDevice *device;
+
+	/* Until then a device's context may come and go. */
+	if (!bwd_devices_are_open(false))
+		return false;
+	for (int id = 0; !is_within_share(bwd_pinned_bytes) && (device = bwd_device_at(id)); id++)
+		if (evict_any(device))
+			return true;
+	return false;
+}
+
+void
+bwd_pinned_clear(const BwdDevice *device)
+{
+	while (evict_any(device))
+		continue;
 }
 
 void *

@@ -1,39 +1,58 @@
 /*
  * scratch.c
- *	  Charges and creates buffers.  Bytes that a device shares with the host are charged once.
+ *	  Charges and creates buffers.  The host's budget pays for each copy that lies in its memory.
  */
 #include "engine/device/scratch.h"
 
 #include "engine/runtime/memory.h"
 
+/*
+ * Of the host's budget, for the scratch of all devices.  Work that a device has no room for is left
+ * to the host, so devices must not take the room that the host then needs.
+ */
+#define HOST_SHARE 4
+
 _Atomic size_t bwd_scratch_bytes;
 
+static _Atomic size_t host_charges;
+
 static bool
-charge(BwdScratch *scratch, BwdDevice *device, size_t bytes)
+charge_host(BwdScratch *scratch, size_t bytes)
 {
+	if ((host_charges += bytes) > bwd_budget_limit(BWD_HOST) / HOST_SHARE ||
+		!bwd_budget_charge(BWD_HOST, bytes))
+	{
+		host_charges -= bytes;
+		return false;
+	}
+	scratch->host_charge = bytes;
+	return true;
+}
+
+static bool
+charge(BwdScratch *scratch, BwdDevice *device, size_t bytes, bool mirrored)
+{
+	size_t host_bytes = (mirrored + bwd_device_is_integrated(device)) * bytes;
+
 	if (!bwd_budget_charge(device->id, bytes))
 		return false;
 	*scratch = (BwdScratch){.device = device, .bytes = bytes};
 	bwd_scratch_bytes += bytes;
-	return true;
+	return host_bytes == 0 || charge_host(scratch, host_bytes);
 }
 
 bool
 bwd_scratch_mirror(BwdScratch *scratch, BwdDevice *device, size_t bytes)
 {
-	size_t host_charge = device->shares_memory ? 0 : bytes;
-
-	if (!charge(scratch, device, bytes) || !bwd_budget_charge(BWD_HOST, host_charge))
-		return false;
-	scratch->host_charge = host_charge;
-	return (scratch->host = bwd_memory_allocate(bytes)) != NULL &&
+	return charge(scratch, device, bytes, true) &&
+		   (scratch->host = bwd_memory_allocate(bytes)) != NULL &&
 		   (scratch->buffer = bwd_buffer_create(device, scratch->host, bytes)) != NULL;
 }
 
 bool
 bwd_scratch_loan(BwdScratch *scratch, BwdDevice *device, void *host, size_t bytes)
 {
-	return charge(scratch, device, bytes) &&
+	return charge(scratch, device, bytes, false) &&
 		   (scratch->buffer = bwd_buffer_create(device, host, bytes)) != NULL;
 }
 
@@ -53,6 +72,7 @@ bwd_scratch_destroy(BwdScratch *scratch)
 	bwd_memory_free(scratch->host);
 	bwd_budget_release(scratch->device->id, scratch->bytes);
 	bwd_budget_release(BWD_HOST, scratch->host_charge);
+	host_charges -= scratch->host_charge;
 	bwd_scratch_bytes -= scratch->bytes;
 	*scratch = (BwdScratch){0};
 }

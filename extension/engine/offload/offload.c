@@ -232,16 +232,8 @@ prepare(BwdOffload *offload, const BwdOffloadRequest *request)
 		!allocate_slices(offload))
 		return false;
 
-	/* Lending a CPU device the host's bytes costs nothing, and tells it that they may be new. */
 	for (int i = 0; i < binding->nplanes; i++)
-	{
-		const BwdPlane *plane = binding->planes[i];
-
-		offload->buffers[i] = plane->buffer;
-		if (device->shares_memory &&
-			(offload->buffers[i] = bwd_buffer_create(device, plane->words, plane->bytes)) == NULL)
-			return false;
-	}
+		offload->buffers[i] = binding->planes[i]->buffer;
 	offload->nbuffers = binding->nplanes;
 	if (!borrow_tables(offload, request->loans))
 		return false;
@@ -394,8 +386,6 @@ bwd_offload_destroy(BwdOffload *offload)
 	if (offload->failed)
 		bwd_device_drain(offload->device);
 
-	for (int i = 0; offload->device->shares_memory && i < offload->binding->nplanes; i++)
-		bwd_buffer_destroy(offload->buffers[i]);
 	for (int i = 0; i < BWD_MAX_TABLES; i++)
 		bwd_loan_return(offload->loans[i]);
 	bwd_scratch_destroy(&offload->input);

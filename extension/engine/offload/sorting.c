@@ -18,8 +18,6 @@
 
 #define MASK_WORDS (BWD_LANES / 2)
 
-/* The staging area is the driver's, and so outside the budget: it must be small beside that. */
-#define STAGING_SHARE 16
 #define MIN_STAGED_BYTES (1 << 20)
 #define COPIED_BYTES (2 << 20) /* by one task */
 
@@ -198,8 +196,7 @@ read_records(BwdSorting *sorting, char *to, size_t bytes)
 	BwdBuffer *records = sorting->sorter.records;
 	char *staging = NULL;
 
-	if (!chain->device->shares_memory && bytes >= MIN_STAGED_BYTES &&
-		bwd_budget_limit(BWD_HOST) / STAGING_SHARE >= BWD_STAGING_BYTES)
+	if (!chain->device->unified_memory && bytes >= MIN_STAGED_BYTES)
 		staging = bwd_staging_take(chain->device);
 	if (staging == NULL)
 		return bwd_chain_read(chain, records, 0, to, bytes);

@@ -61,47 +61,61 @@ count_streams(const BwdJob *job)
 	return (int) bwd_greatest(bwd_request_streams(job->request), BWD_WEIGHT_STREAM + 1);
 }
 
-/* Counts whole streams, since any may turn out to have no room on the device. */
+/*
+ * The most host memory that pinning a stream takes.  Any stream may turn out to have no room on the
+ * device, and runs are expanded only for a device or for a cut float.
+ */
+static size_t
+pinned_bytes(const BwdJob *job, int stream)
+{
+	const BwdShare *share = job->share;
+	const BwdFrame *frame = bwd_share_frame(share, stream);
+	bool unified = share->device != NULL && share->device->unified_memory;
+	bool packed = share->slab->runs[bwd_share_stream(share, stream)] == NULL ||
+				  (frame->flags & BWD_STREAM_FLOAT);
+	int copies = packed ? 1 + (unified && bwd_device_is_integrated(share->device)) : unified;
+
+	return copies * bwd_packed_bytes(share->slab->blocks, frame->width);
+}
+
 static bool
 admit(BwdJob *job)
 {
 	size_t bytes = 0;
 
 	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
-		if (job->shortcut.reads[stream] &&
-			(job->share->slab->runs[bwd_share_stream(job->share, stream)] == NULL ||
-			 (bwd_share_frame(job->share, stream)->flags & BWD_STREAM_FLOAT)))
-			bytes += bwd_packed_bytes(job->share->slab->blocks,
-									  bwd_share_frame(job->share, stream)->width);
+		if (job->shortcut.reads[stream])
+			bytes += pinned_bytes(job, stream);
 	if (!bwd_budget_admit(bytes))
 		return false;
 	job->admitted = bytes;
 	return true;
 }
 
+/* False if there is no room.  A stream of width 0 has nothing to pin. */
 static bool
-pin_streams(BwdJob *job)
+pin_stream(BwdJob *job, int stream)
 {
 	const BwdRequest *request = job->request;
 	const BwdShare *share = job->share;
+	int bits = bwd_share_frame(share, stream)->width;
 
-	for (int stream = 0; stream < bwd_request_streams(request); stream++)
-	{
-		int bits;
+	job->streams[stream] = bwd_share_view(request, share, stream);
+	if (bits == 0)
+		return true;
+	if (!bwd_share_is_transient(share))
+		bits = (int) bwd_least(bits, request->device_bits[stream]);
+	job->pinned[stream] =
+		bwd_cache_pin(share->slab, bwd_share_stream(share, stream), bits, share->device);
+	return (job->streams[stream].resident = job->pinned[stream]) != NULL;
+}
 
-		if (!job->shortcut.reads[stream])
-			continue;
-		bits = bwd_share_frame(share, stream)->width;
-		job->streams[stream] = bwd_share_view(request, share, stream);
-		if (bits == 0)
-			continue;
-		if (!bwd_share_is_transient(share))
-			bits = (int) bwd_least(bits, request->device_bits[stream]);
-		job->pinned[stream] =
-			bwd_cache_pin(share->slab, bwd_share_stream(share, stream), bits, share->device);
-		if ((job->streams[stream].resident = job->pinned[stream]) == NULL)
+static bool
+pin_streams(BwdJob *job)
+{
+	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
+		if (job->shortcut.reads[stream] && !pin_stream(job, stream))
 			return false;
-	}
 	return true;
 }
 
@@ -216,8 +230,12 @@ static uint64_t
 scratch_bytes(const BwdJob *job)
 {
 	size_t jobs = (size_t) bwd_least(job->request->relation->nshares, BWD_JOBS_PER_DEVICE + 1);
+	const BwdDevice *device = job->share->device;
+	uint64_t limit = bwd_budget_limit(device->id);
 
-	return bwd_budget_limit(job->share->device->id) / 32 / jobs;
+	if (device->unified_memory)
+		limit = (uint64_t) bwd_least(limit, bwd_budget_limit(BWD_HOST));
+	return limit / 32 / jobs;
 }
 
 static bool
@@ -322,6 +340,25 @@ start_device(BwdJob *job)
 	request->outcome.device_ms += bwd_now_ms() - started;
 }
 
+/* Loads one stream after another, so the budget need not hold them all.  False without room. */
+static bool
+prewarm(BwdJob *job)
+{
+	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
+	{
+		if (job->shortcut.reads[stream] && !pin_stream(job, stream))
+			return false;
+		if (job->pinned[stream] == NULL)
+			continue;
+		bwd_resident_load(job->pinned[stream], job->shortcut.skipped, &job->share->supply);
+		if (job->share->device != NULL)
+			bring_to_device(job);
+		bwd_cache_unpin(job->pinned[stream], job->keep_residents);
+		job->pinned[stream] = NULL;
+	}
+	return true;
+}
+
 /* Finds the job's streams and its work.  False if there is no room for them. */
 static bool
 gather(BwdJob *job)
@@ -340,6 +377,8 @@ gather(BwdJob *job)
 	if (shortcut->stretches.count == 0)
 		return true;
 
+	if (job->request->begin.load_only)
+		return admit(job) && prewarm(job);
 	if (!admit(job) || !pin_streams(job))
 		return false;
 	for (int stream = 0; stream < bwd_request_streams(job->request); stream++)
@@ -375,9 +414,7 @@ bwd_job_start(BwdRequest *request, BwdShare *share)
 	request->outcome.load_ms += bwd_now_ms() - started;
 	bwd_shortcut_report(&job->shortcut);
 
-	if (request->begin.load_only && share->device != NULL)
-		bring_to_device(job);
-	if (request->begin.load_only || job->work.blocks == 0)
+	if (job->work.blocks == 0)
 	{
 		bwd_job_destroy(job);
 		return true;

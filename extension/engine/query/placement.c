@@ -333,7 +333,6 @@ bwd_placement_choose(BwdRequest *request)
 {
 	BwdDevice *devices[BWD_MAX_DEVICES];
 	int ndevices = bwd_devices_in_use(devices);
-	double memory = (double) bwd_budget_limit(BWD_HOST);
 	double device_memory = 0;
 	int streams[BWD_MAX_STREAMS];
 	const Kind *kind;
@@ -348,14 +347,9 @@ bwd_placement_choose(BwdRequest *request)
 
 	/* A sixteenth is left for scratch. */
 	for (int i = 0; i < ndevices; i++)
-	{
-		double limit = (double) bwd_budget_limit(devices[i]->id) * 15 / 16;
-
-		device_memory += limit;
-		memory += devices[i]->shares_memory ? limit : 0;
-	}
+		device_memory += (double) bwd_budget_limit(devices[i]->id) * 15 / 16;
 	describe(request, &query, streams);
-	query.rows = resident_rows(request, &query, memory);
+	query.rows = resident_rows(request, &query, (double) bwd_budget_limit(BWD_HOST));
 
 	pthread_mutex_lock(&lock);
 	if (device_memory != room)

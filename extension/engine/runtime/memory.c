@@ -30,6 +30,7 @@ typedef struct Budget
 	_Atomic uint64_t used;
 	_Atomic uint64_t automatic;
 	_Atomic uint64_t capacity;
+	_Atomic int host_share;
 	_Atomic uint64_t refused_at; /* what was in use when the driver last refused more */
 	_Atomic double refused_until;
 } Budget;
@@ -63,7 +64,7 @@ bwd_memory_init(BwdEvictor evictor)
 {
 	evict = evictor;
 	bwd_budget_declare(BWD_HOST, bwd_default_host_memory(bwd_machine_read(BWD_OWN_PROCESS)),
-					   UINT64_MAX);
+					   UINT64_MAX, 0);
 
 	/*
 	 * Fixed thresholds give large blocks back to the system when they are freed, and keep a query's
@@ -75,10 +76,11 @@ bwd_memory_init(BwdEvictor evictor)
 }
 
 void
-bwd_budget_declare(int budget, uint64_t automatic, uint64_t capacity)
+bwd_budget_declare(int budget, uint64_t automatic, uint64_t capacity, int host_share)
 {
 	budget_of(budget)->automatic = automatic;
 	budget_of(budget)->capacity = capacity;
+	budget_of(budget)->host_share = host_share;
 }
 
 void
@@ -105,6 +107,8 @@ bwd_budget_limit(int budget)
 		budget == BWD_HOST ? bwd_status->settings.host_memory : bwd_status->settings.device_memory;
 
 	limit = (uint64_t) bwd_least(limit != 0 ? limit : at->automatic, at->capacity);
+	if (at->host_share != 0)
+		limit = (uint64_t) bwd_least(limit, bwd_budget_limit(BWD_HOST) / at->host_share);
 	if (at->refused_at != 0 && bwd_now_ms() < at->refused_until)
 		limit = (uint64_t) bwd_least(limit, at->refused_at / 2);
 	return limit;

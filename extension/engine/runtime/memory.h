@@ -2,7 +2,10 @@
  * memory.h
  *	  The budgets of the host and of each device, and arenas that are charged to them.
  *
- * Whatever grows with the data is charged.  A charge that does not fit evicts from the cache, so
+ * Whatever grows with the data is charged, and the host's budget pays for all of that which lies in
+ * the machine's memory.  So a CPU device's or an integrated GPU's bytes are charged to two budgets.
+ *
+ * A charge that does not fit evicts from the cache, so
  * nothing here may be called with the cache's lock held, except to release.
  */
 #ifndef BWD_ENGINE_MEMORY_H
@@ -24,8 +27,11 @@ typedef bool (*BwdEvictor)(int budget);
 
 extern void bwd_memory_init(BwdEvictor evictor);
 
-/* What a budget is when the setting is 0, and what it can never exceed. */
-extern void bwd_budget_declare(int budget, uint64_t automatic, uint64_t capacity);
+/*
+ * What a budget is when the setting is 0, and what it can never exceed.  Unless "host_share" is 0,
+ * it never exceeds the host's budget divided by that either.
+ */
+extern void bwd_budget_declare(int budget, uint64_t automatic, uint64_t capacity, int host_share);
 
 /* Sets the host's default budget anew, since a running container's memory limit can change. */
 extern void bwd_budget_follow_machine(void);
