@@ -125,6 +125,8 @@ UNIT_OBJS = $(UNIT_SOURCES:%.c=$(BUILD)/engine/%.o)
 UNIT_PROGRAMS = $(patsubst %,$(BUILD)/unit/%_test,$(call tests,test/unit/%_test.c))
 TESTED_OBJS = $(filter-out %_test.o %/main.o,$(UNIT_OBJS) $(ENGINE_OBJS))
 
+$(BUILD)/unit/history_test: $(BUILD)/engine/extension/executor/history.o
+
 $(UNIT_PROGRAMS): $(BUILD)/unit/%: $(BUILD)/engine/test/unit/%.o $(TESTED_OBJS)
 	@mkdir -p $(@D)
 	$(CC) $(ENGINE_CFLAGS) $(LDFLAGS) -o $@ $^ $(ENGINE_LIBS)

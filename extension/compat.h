@@ -195,6 +195,8 @@ smgrzeroextend(SMgrRelation file, ForkNumber fork, BlockNumber first, int pages,
 /* The name by which a background worker loads this library: it may lie anywhere. */
 #define bwd_worker_library() bwd_library_path()
 
+#define BWD_SET_OPERATION_CHILDREN offsetof(SetOpPath, leftpath), offsetof(SetOpPath, rightpath)
+
 /* What get_ordering_op_properties() gives; it compares with COMPARE_GT on every version. */
 typedef CompareType BwdOrderingType;
 
@@ -275,6 +277,8 @@ typedef RowCompareType CompareType;
 
 /* The library has one place, and before 17 its full path may be too long for a worker's entry. */
 #define bwd_worker_library() "$libdir/bwd"
+
+#define BWD_SET_OPERATION_CHILDREN offsetof(SetOpPath, subpath)
 
 typedef int16 BwdOrderingType;
 

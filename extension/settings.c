@@ -18,12 +18,21 @@
 
 int bwd_offload = BWD_OFFLOAD_ON;
 int bwd_max_device_bits = 64;
+int bwd_debug_first;
+int bwd_debug_trial_steps;
 
 static BwdDeviceFinder find_missing_device;
 static char *device;
 static int device_memory_kb;
 static int host_memory_kb;
 static int max_threads;
+
+static const struct config_enum_entry first_options[] = {
+	{"none", BWD_DEBUG_FIRST_NONE, false},
+	{"postgresql", BWD_DEBUG_FIRST_POSTGRESQL, false},
+	{"engine", BWD_DEBUG_FIRST_ENGINE, false},
+	{NULL, 0, false},
+};
 
 static const struct config_enum_entry offload_options[] = {
 	{"off", BWD_OFFLOAD_OFF, false},
@@ -145,6 +154,12 @@ bwd_settings_init(BwdDeviceFinder finder)
 	DefineCustomIntVariable("bwd.max_threads", "Sets the most cores that the bwd engine uses.",
 							"0 means all of them, within the cgroup's CPU quota.", &max_threads, 0,
 							0, MAX_THREADS, PGC_SIGHUP, 0, NULL, NULL, NULL);
+	DefineCustomEnumVariable("bwd.debug_first", "Chooses the plan that is tried first, for tests.",
+							 NULL, &bwd_debug_first, BWD_DEBUG_FIRST_NONE, first_options,
+							 PGC_USERSET, GUC_NOT_IN_SAMPLE | GUC_NO_SHOW_ALL, NULL, NULL, NULL);
+	DefineCustomIntVariable("bwd.debug_trial_steps", "Abandons that plan after so many steps.",
+							NULL, &bwd_debug_trial_steps, 0, 0, INT_MAX, PGC_USERSET,
+							GUC_NOT_IN_SAMPLE | GUC_NO_SHOW_ALL, NULL, NULL, NULL);
 }
 
 uint64

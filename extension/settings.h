@@ -16,6 +16,25 @@ typedef enum BwdOffload
 extern int bwd_offload; /* a BwdOffload */
 extern int bwd_max_device_bits;
 
+/* For tests, which can't go by the clock: who goes first, and for how many steps if not 0. */
+typedef enum BwdDebugFirst
+{
+	BWD_DEBUG_FIRST_NONE,
+	BWD_DEBUG_FIRST_POSTGRESQL,
+	BWD_DEBUG_FIRST_ENGINE
+} BwdDebugFirst;
+
+extern int bwd_debug_first; /* a BwdDebugFirst; if set, every eligible query gets a choice */
+extern int bwd_debug_trial_steps;
+
+/* Is a bwd path taken whatever it costs? */
+static inline bool
+bwd_costs_are_ignored(void)
+{
+	return bwd_offload >= BWD_OFFLOAD_FORCE ||
+		   (bwd_offload == BWD_OFFLOAD_ON && bwd_debug_first != BWD_DEBUG_FIRST_NONE);
+}
+
 struct BwdEngineSettings;
 
 /* Says which of the ids, a bit for each, no device has; NULL if all exist. */

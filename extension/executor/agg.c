@@ -3,18 +3,17 @@
  *	  Runs a BwdAgg.
  *
  * Every group has arrived before the first is emitted, so whenever the engine can't answer,
- * PostgreSQL's own plan can still answer instead.
+ * PostgreSQL's own plan can still answer instead.  choice.c says which of the two goes first.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "tcop/pquery.h"
 #include "utils/memutils.h"
 
+#include "allowance.h"
 #include "executor/agg.h"
 #include "executor/answer.h"
-#include "settings.h"
 #include "translate/privileges.h"
 
 static object_access_hook_type ignored_hook;
@@ -23,14 +22,6 @@ void
 bwd_agg_ignore_hook(object_access_hook_type hook)
 {
 	ignored_hook = hook;
-}
-
-/* Before a cursor's first FETCH, the user may change, or try to drop an index that it needs. */
-static bool
-is_opening_cursor(void)
-{
-	return ActivePortal != NULL && ActivePortal->status == PORTAL_DEFINED &&
-		   ActivePortal->visible && ActivePortal->name[0] != '\0';
 }
 
 /*
@@ -44,7 +35,7 @@ needs_checks(const BwdAggState *state)
 	TupleDesc row = state->node.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
 	List *exprs = list_make2(state->keys, state->aggregates);
 
-	if (object_access_hook != ignored_hook || is_opening_cursor())
+	if (object_access_hook != ignored_hook)
 		return true;
 	for (int i = 0; i < list_length(state->keys); i++)
 		if (bwd_equality_is_denied(TupleDescAttr(row, i)->atttypid))
@@ -60,16 +51,41 @@ needs_checks(const BwdAggState *state)
 	return bwd_call_is_denied((Node *) exprs);
 }
 
-static void
-prepare_stock(BwdAggState *state)
+/* A clock that stands still during the phases that the node's report has. */
+static double
+unreported_ms(const BwdAggState *state)
 {
-	EState *estate = state->node.ss.ps.state;
-	const CustomScan *plan = (const CustomScan *) state->node.ss.ps.plan;
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-
-	state->stock = ExecInitNode(linitial(plan->custom_plans), estate, state->eflags);
-	MemoryContextSwitchTo(caller);
+	return bwd_clock_ms() - bwd_report_total_ms(&state->totals.report);
 }
+
+static void
+charge_input(BwdAggState *state, double since_ms)
+{
+	double ms = unreported_ms(state) - since_ms;
+
+	state->totals.report.ms[BWD_PHASE_INPUT] += ms;
+}
+
+static const char *
+ask_engine(CustomScanState *node)
+{
+	BwdAggState *state = (BwdAggState *) node;
+	double start_ms = unreported_ms(state);
+	const char *reason = bwd_answer_obtain(state);
+
+	if (reason == NULL)
+	{
+		charge_input(state, start_ms);
+		return NULL;
+	}
+
+	/* The reason may be in the answer's memory. */
+	reason = MemoryContextStrdup(node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory, reason);
+	bwd_answer_forget(state);
+	return reason;
+}
+
+static TupleTableSlot *next_group(CustomScanState *node);
 
 static void
 begin_agg(CustomScanState *node, EState *estate, int eflags)
@@ -78,7 +94,6 @@ begin_agg(CustomScanState *node, EState *estate, int eflags)
 	const CustomScan *plan = (const CustomScan *) node->ss.ps.plan;
 	List *relations = bwd_agg_private(state, BWD_AGG_RELATIONS);
 
-	state->eflags = eflags;
 	state->keys = bwd_agg_private(state, BWD_AGG_KEYS);
 	state->aggregates = bwd_agg_private(state, BWD_AGG_AGGREGATES);
 	state->sets.keys = linitial(bwd_agg_private(state, BWD_AGG_SETS));
@@ -88,8 +103,20 @@ begin_agg(CustomScanState *node, EState *estate, int eflags)
 	state->evaluator = (BwdEvaluator){node->ss.ps.ps_ExprContext, GetUserId()};
 	state->decorrelation = bwd_decorrelation_begin(
 		list_nth(linitial(relations), BWD_JOINED_DECORRELATION), state->joins, state->aggregates);
+	state->choice = bwd_choice_begin(node, eflags, bwd_agg_private(state, BWD_AGG_CHOICE),
+									 &(BwdEngineContender){.ask = ask_engine, .next = next_group});
 	if (needs_checks(state))
-		prepare_stock(state);
+		bwd_choice_prepare_stock(state->choice);
+}
+
+static bool
+group_for_all_loops(BwdAggState *state)
+{
+	double start_ms = unreported_ms(state);
+	bool kept = bwd_answer_all_loops(state);
+
+	charge_input(state, start_ms);
+	return kept;
 }
 
 /* Grouping reads rows that no loop may want, so whatever goes wrong there decides nothing. */
@@ -101,7 +128,7 @@ find_decorrelated(BwdAggState *state)
 
 	if (d == NULL || !(d->is_ready || bwd_decorrelation_is_due(d)))
 		return false;
-	if (d->is_ready || bwd_answer_all_loops(state))
+	if (d->is_ready || group_for_all_loops(state))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(scratch->ecxt_per_tuple_memory);
 		bool found = bwd_decorrelation_find(d, &state->evaluator);
@@ -114,55 +141,6 @@ find_decorrelated(BwdAggState *state)
 	d->abandoned = true;
 	bwd_answer_forget(state);
 	return false;
-}
-
-static void
-fall_back(BwdAggState *state, const char *reason)
-{
-	EState *estate = state->node.ss.ps.state;
-	bool is_first = state->totals.fallback == NULL;
-
-	if (is_first || strcmp(state->totals.fallback, reason) != 0)
-		state->totals.fallback = MemoryContextStrdup(estate->es_query_cxt, reason);
-	bwd_answer_forget(state);
-	bwd_query_count_fallback();
-
-	if (state->stock == NULL)
-		prepare_stock(state);
-	if (is_first)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-
-		state->node.custom_ps = lappend(state->node.custom_ps, state->stock);
-		bwd_joins_share_plans(state->joins);
-		MemoryContextSwitchTo(caller);
-	}
-	state->phase = BWD_AGG_FALLEN_BACK;
-	if (bwd_offload != BWD_OFFLOAD_REQUIRE)
-		return;
-
-	/* If the query has an error of its own, that is the one to report. */
-	for (TupleTableSlot *row = ExecProcNode(state->stock); !TupIsNull(row);
-		 row = ExecProcNode(state->stock))
-		CHECK_FOR_INTERRUPTS();
-	bwd_query_report_required(state->totals.fallback);
-}
-
-static void
-start_loop(BwdAggState *state)
-{
-	const char *reason;
-
-	if (find_decorrelated(state))
-	{
-		state->phase = BWD_AGG_DECORRELATED;
-		state->totals.decorrelated++;
-		return;
-	}
-	reason = bwd_answer_obtain(state);
-	state->phase = BWD_AGG_EMITTING;
-	if (reason != NULL)
-		fall_back(state, reason);
 }
 
 /* The row of a group, or with none of a decorrelated loop.  NULL if HAVING rejects it. */
@@ -192,8 +170,9 @@ make_row(BwdAggState *state, const BwdInt *group)
 }
 
 static TupleTableSlot *
-next_group(BwdAggState *state)
+next_group(CustomScanState *node)
 {
+	BwdAggState *state = (BwdAggState *) node;
 	TupleTableSlot *row = NULL;
 	const BwdInt *group;
 
@@ -208,21 +187,21 @@ exec_agg(CustomScanState *node)
 	BwdAggState *state = (BwdAggState *) node;
 	TupleTableSlot *row;
 
-	if (state->phase == BWD_AGG_PENDING)
-		start_loop(state);
-	if (state->phase == BWD_AGG_EMITTING)
-		return next_group(state);
-	if (state->phase == BWD_AGG_DECORRELATED)
+	if (state->phase == BWD_AGG_PENDING && find_decorrelated(state))
 	{
-		state->phase = BWD_AGG_DONE;
+		state->totals.decorrelated++;
+		state->phase = BWD_AGG_LOOKED_UP;
 		return make_row(state, NULL);
 	}
-	if (state->phase == BWD_AGG_DONE)
+	if (state->phase == BWD_AGG_LOOKED_UP)
 		return NULL;
+	state->phase = BWD_AGG_RUNNING;
+	row = bwd_choice_next(state->choice);
 
 	/* The node above expects our kind of slot. */
-	row = ExecProcNode(state->stock);
-	return TupIsNull(row) ? NULL : ExecCopySlot(node->ss.ps.ps_ResultTupleSlot, row);
+	if (TupIsNull(row) || bwd_choice_contender(state->choice) == BWD_CONTENDER_ENGINE)
+		return row;
+	return ExecCopySlot(node->ss.ps.ps_ResultTupleSlot, row);
 }
 
 static void
@@ -230,27 +209,23 @@ rescan_agg(CustomScanState *node)
 {
 	BwdAggState *state = (BwdAggState *) node;
 	Bitmapset *changed = node->ss.ps.chgParam;
+	bool keeps_answer = changed == NULL && state->phase == BWD_AGG_RUNNING &&
+						bwd_choice_contender(state->choice) == BWD_CONTENDER_ENGINE;
 
-	if (state->stock != NULL)
+	bwd_choice_rescan(state->choice, keeps_answer);
+	if (keeps_answer)
 	{
-		if (changed != NULL)
-			UpdateChangedParamSet(state->stock, changed);
-		if (state->stock->chgParam == NULL)
-			ExecReScan(state->stock);
-	}
-
-	if (state->decorrelation != NULL)
-		bwd_decorrelation_rescan(state->decorrelation, changed);
-	if (state->decorrelation != NULL && state->decorrelation->is_ready)
-		state->phase = BWD_AGG_PENDING;
-	else if (changed != NULL)
-	{
-		bwd_joins_rescan(state->joins, changed);
-		bwd_answer_forget(state);
-		state->phase = BWD_AGG_PENDING;
-	}
-	else if (state->phase == BWD_AGG_EMITTING)
 		bwd_groups_rewind(state->groups);
+		return;
+	}
+	state->phase = BWD_AGG_PENDING;
+	if (state->decorrelation != NULL)
+		bwd_decorrelation_rescan(state->decorrelation, bwd_choice_take_runs(state->choice),
+								 changed);
+	if (changed != NULL)
+		bwd_joins_rescan(state->joins, changed);
+	if (state->decorrelation == NULL || !state->decorrelation->is_ready)
+		bwd_answer_forget(state);
 }
 
 static void
@@ -259,7 +234,7 @@ end_agg(CustomScanState *node)
 	BwdAggState *state = (BwdAggState *) node;
 
 	bwd_answer_forget(state);
-	ExecEndNode(state->stock);
+	bwd_choice_end(state->choice);
 	bwd_joins_end(state->joins);
 }
 

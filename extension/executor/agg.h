@@ -13,6 +13,7 @@
 #include "catalog/objectaccess.h"
 #include "nodes/extensible.h"
 
+#include "executor/choice.h"
 #include "executor/decorrelate.h"
 #include "executor/groups.h"
 #include "executor/joins.h"
@@ -32,7 +33,8 @@ typedef enum BwdAggPrivate
 	BWD_AGG_SETS,	   /* the two members of a BwdSets */
 	BWD_AGG_RELATIONS, /* as joins.h describes them */
 	BWD_AGG_CULL,	   /* as translate/cull.h describes it, or NIL */
-	BWD_AGG_ORDERED	   /* an Integer: the plan relies on the groups' being in key order */
+	BWD_AGG_ORDERED,   /* an Integer: the plan relies on the groups' being in key order */
+	BWD_AGG_CHOICE	   /* as choice.h describes it */
 } BwdAggPrivate;
 
 /* Over all executions of the node. */
@@ -41,22 +43,19 @@ typedef struct BwdAggTotals
 	uint64 answers;
 	uint64 decorrelated; /* loops that only looked up their group */
 	BwdQueryReport report;
-	const char *fallback; /* the latest reason */
 } BwdAggTotals;
 
 typedef enum BwdAggPhase
 {
 	BWD_AGG_PENDING,
-	BWD_AGG_EMITTING,
-	BWD_AGG_DECORRELATED, /* its one group is found */
-	BWD_AGG_DONE,		  /* and has been emitted */
-	BWD_AGG_FALLEN_BACK
+	BWD_AGG_RUNNING,  /* the engine's groups or PostgreSQL's plan supply the rows */
+	BWD_AGG_LOOKED_UP /* the loop's one group was among the decorrelated ones */
 } BwdAggPhase;
 
 typedef struct BwdAggState
 {
 	CustomScanState node;
-	int eflags;
+	BwdChoice *choice;
 	BwdJoins *joins;
 	List *keys;
 	List *aggregates;
@@ -68,7 +67,6 @@ typedef struct BwdAggState
 	MemoryContext memory; /* of one answer from the engine */
 	BwdGrouping *grouping;
 	BwdGroups *groups;
-	PlanState *stock; /* prepared only when it is needed, and a child once it has run */
 	BwdAggTotals totals;
 } BwdAggState;
 

@@ -98,9 +98,9 @@ bwd_decorrelation_begin(List *description, const BwdJoins *joins, List *aggregat
 }
 
 bool
-bwd_decorrelation_is_due(BwdDecorrelation *d)
+bwd_decorrelation_is_due(const BwdDecorrelation *d)
 {
-	return !d->abandoned && d->loops++ >= d->patience;
+	return !d->abandoned && d->runs >= d->patience;
 }
 
 /* False if one is NULL, and so equal to nothing. */
@@ -248,10 +248,11 @@ bwd_decorrelation_finish(const BwdDecorrelation *d, Datum *values, bool *nulls)
 }
 
 void
-bwd_decorrelation_rescan(BwdDecorrelation *d, const Bitmapset *changed)
+bwd_decorrelation_rescan(BwdDecorrelation *d, double runs, const Bitmapset *changed)
 {
+	d->runs += runs;
 	if (!bms_overlap(changed, d->fixed))
 		return;
 	d->is_ready = false;
-	d->loops = 0;
+	d->runs = 0;
 }

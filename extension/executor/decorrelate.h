@@ -15,7 +15,7 @@
 /* The members of its description in a plan. */
 typedef enum BwdDecorrelationPrivate
 {
-	BWD_DECORRELATION_PATIENCE,	  /* an Integer: so many loops are first run one by one */
+	BWD_DECORRELATION_PATIENCE,	  /* an Integer: grouping costs as much as so many runs */
 	BWD_DECORRELATION_EQUALITIES, /* each "parameters = columns" */
 	BWD_DECORRELATION_FILTER	  /* the rest of the driver's */
 } BwdDecorrelationPrivate;
@@ -30,7 +30,7 @@ typedef struct BwdDecorrelation
 	Bitmapset *fixed; /* the parameters that the groups depend on */
 	struct BwdKeyFunctions *functions;
 
-	int64 loops;	/* since one of those changed */
+	double runs;	/* of the engine, that the loops since one of those changed have cost */
 	bool abandoned; /* grouping has failed, and is not tried again */
 
 	/* Once the groups are kept */
@@ -47,8 +47,8 @@ typedef struct BwdDecorrelation
 extern BwdDecorrelation *bwd_decorrelation_begin(List *description, const BwdJoins *joins,
 												 List *aggregates);
 
-/* Counts a loop that has no groups to look in, and says whether it is time to make them. */
-extern bool bwd_decorrelation_is_due(BwdDecorrelation *d);
+/* Is it time to make the groups? */
+extern bool bwd_decorrelation_is_due(const BwdDecorrelation *d);
 
 /* Copies the groups into the current memory context.  False if they are too many. */
 extern bool bwd_decorrelation_keep(BwdDecorrelation *d, const BwdGrouping *grouping,
@@ -60,7 +60,8 @@ extern bool bwd_decorrelation_find(BwdDecorrelation *d, BwdEvaluator *evaluator)
 /* Gives the aggregates their values in that group. */
 extern void bwd_decorrelation_finish(const BwdDecorrelation *d, Datum *values, bool *nulls);
 
-/* Forgets the groups if they depend on these parameters. */
-extern void bwd_decorrelation_rescan(BwdDecorrelation *d, const Bitmapset *changed);
+/* Ends a loop that has cost so many runs.  Forgets the groups if they depend on these parameters.
+ */
+extern void bwd_decorrelation_rescan(BwdDecorrelation *d, double runs, const Bitmapset *changed);
 
 #endif

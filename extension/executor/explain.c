@@ -71,6 +71,7 @@ bwd_agg_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 {
 	const BwdAggState *state = (const BwdAggState *) node;
 	const BwdOutcome *engine = &state->totals.report.engine;
+	const BwdChoiceTotals *choice = bwd_choice_totals(state->choice);
 
 	explain_query(state, ancestors, es);
 	ExplainPropertyText("Strategy", strategy(state), es);
@@ -81,8 +82,11 @@ bwd_agg_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 	if (state->totals.answers > 0 && bwd_agg_private(state, BWD_AGG_CULL) != NIL)
 		ExplainPropertyUInteger("Groups Removed in Engine", NULL, engine->culled_groups, es);
 	if (state->totals.answers > 0)
+	{
 		bwd_report_explain(&state->totals.report,
 						   state->joins->prunes ? &state->joins->partitions_read : NULL, es);
-	if (state->totals.fallback != NULL)
-		ExplainPropertyText("Fallback", state->totals.fallback, es);
+		bwd_report_phases(&state->totals.report, &node->ss.ps, choice->stock_ms + choice->wasted_ms,
+						  es);
+	}
+	bwd_report_choice(choice, es);
 }

@@ -273,14 +273,6 @@ bwd_joins_rescan(BwdJoins *joins, Bitmapset *changed)
 }
 
 void
-bwd_joins_share_plans(const BwdJoins *joins)
-{
-	for (int i = 0; i < joins->tree.nrelations; i++)
-		if (joins->inputs[i].sent.plan != NULL)
-			bwd_sent_rewind_init_plans(&joins->inputs[i].sent);
-}
-
-void
 bwd_joins_end(BwdJoins *joins)
 {
 	for (int i = 0; i < joins->tree.nrelations; i++)

@@ -90,9 +90,6 @@ extern bool bwd_joins_lack_rows(const BwdJoins *joins);
 extern void bwd_joins_note_answer(BwdJoins *joins, const BwdQuery *query,
 								  const BwdOutcome *outcome);
 extern void bwd_joins_rescan(BwdJoins *joins, Bitmapset *changed);
-
-/* Call it once PostgreSQL's own plan has been started, which has the sent subqueries too. */
-extern void bwd_joins_share_plans(const BwdJoins *joins);
 extern void bwd_joins_end(BwdJoins *joins);
 
 /* joinexplain.c: "context" is for deparsing. */

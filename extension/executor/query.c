@@ -10,11 +10,11 @@
 
 #include "executor/nodeHash.h"
 #include "miscadmin.h"
-#include "portability/instr_time.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "allowance.h"
 #include "executor/client.h"
 #include "executor/query.h"
 #include "executor/startup.h"
@@ -49,16 +49,20 @@ typedef struct Exchange
 	BwdQueryData *data;
 	BwdProgram *program;
 	const char *reason;
+	double phase_start_ms;
+	bool has_fetched; /* the engine has had to read from an index in this phase */
 } Exchange;
 
+/* Charges a phase with the time since the last was charged. */
 static double
-milliseconds_since(instr_time start)
+end_phase(Exchange *exchange, BwdPhase phase)
 {
-	instr_time now;
+	double now = bwd_clock_ms();
+	double ms = now - exchange->phase_start_ms;
 
-	INSTR_TIME_SET_CURRENT(now);
-	INSTR_TIME_SUBTRACT(now, start);
-	return INSTR_TIME_GET_MILLISEC(now);
+	exchange->report->ms[phase] += ms;
+	exchange->phase_start_ms = now;
+	return ms;
 }
 
 static BwdEnding
@@ -127,6 +131,8 @@ send_table(Exchange *exchange, const BwdQueryTable *table)
 	MemoryContextSwitchTo(caller);
 	exchange->report->pages_checked += rows->pages_checked;
 	exchange->report->unpacked_rows += rows->unpacked_rows;
+	if (rows->too_slow)
+		return refuse(exchange, BWD_TOO_SLOW);
 	if (rows->uncoded_column != InvalidAttrNumber)
 		return refuse(exchange, psprintf("column \"%s\" holds a value that cannot be packed",
 										 get_attname(RelationGetRelid(table->heap),
@@ -173,14 +179,12 @@ send_rows(Exchange *exchange)
 		.scan_room = query->scan != NULL ? query->scan->room : 0,
 	};
 	BwdEnding ending = BWD_ENDING_DONE;
-	instr_time start;
 
-	INSTR_TIME_SET_CURRENT(start);
 	memcpy(begin.relation_of, query->relation_of, sizeof(begin.relation_of));
 	bwd_client_send(BWD_MESSAGE_BEGIN, &begin, sizeof(begin));
 	for (int i = 0; i <= query->inner_relations && ending == BWD_ENDING_DONE; i++)
 		ending = send_relation(exchange, i);
-	exchange->report->visibility_ms = milliseconds_since(start);
+	end_phase(exchange, BWD_PHASE_VISIBILITY);
 	return ending;
 }
 
@@ -198,6 +202,7 @@ serve_fetch(Exchange *exchange, const BwdFetch *fetch)
 		return BWD_ENDING_LOST;
 
 	CHECK_FOR_INTERRUPTS();
+	exchange->has_fetched = true;
 	bytes = MemoryContextAlloc(exchange->scratch, fetch->extent.length);
 	current =
 		bwd_visible_rows_fetch(source->rows, source->index, fetch->segment, fetch->extent, bytes);
@@ -315,6 +320,11 @@ receive_data(Exchange *exchange)
 		if (entries > 0)
 			ending = receive_dictionary(exchange, entries, &data->dictionaries[i]);
 	}
+	if (exchange->has_fetched)
+		bwd_warm_up_ms += end_phase(exchange, BWD_PHASE_LOAD);
+	else
+		end_phase(exchange, BWD_PHASE_SUMMARY);
+	exchange->has_fetched = false;
 	return ending;
 }
 
@@ -339,14 +349,11 @@ send_program(Exchange *exchange)
 	BwdProgram *program = MemoryContextAlloc(exchange->scratch, sizeof(BwdProgram));
 	const BwdCull *cull;
 	const char *reason;
-	instr_time start;
 	size_t length;
 	void *message;
 
-	INSTR_TIME_SET_CURRENT(start);
 	bwd_program_init(program);
 	reason = query->translate(exchange->data, program, query->context);
-	exchange->report->translate_ms = milliseconds_since(start);
 	if (reason != NULL)
 		return refuse(exchange, reason);
 	if (program->problem == BWD_PROBLEM_OVERFLOW)
@@ -357,10 +364,15 @@ send_program(Exchange *exchange)
 
 	if (query->cull != NULL && (cull = query->cull(query->context)) != NULL)
 		send_cull(exchange, cull);
+
+	/* Some part of the Program or of the cull was then left unfinished. */
+	if (bwd_allowance.projected_ms > 0)
+		return refuse(exchange, BWD_TOO_SLOW);
 	message = MemoryContextAlloc(exchange->scratch, length);
 	bwd_program_write(program, message);
 	bwd_client_send(BWD_MESSAGE_RUN, message, length);
 	exchange->program = program;
+	end_phase(exchange, BWD_PHASE_TRANSLATION);
 	return BWD_ENDING_DONE;
 }
 
@@ -427,12 +439,34 @@ deliver_rows(Exchange *exchange, const BwdMessage *message, uint64 *delivered)
 	return query->scan->receive(rows, message->length, query->context);
 }
 
+/*
+ * Takes the engine's own phases out of the wait for its answer, and leaves the rest to merging.
+ * They shrink where the engine worked on while this backend was busy with earlier groups.
+ */
+static void
+split_wait(Exchange *exchange, double waited_ms)
+{
+	BwdQueryReport *report = exchange->report;
+	const BwdOutcome *engine = &report->engine;
+	double busy_ms = engine->load_ms + engine->compile_ms + engine->device_ms + engine->host_ms;
+	double scale = busy_ms > waited_ms ? waited_ms / busy_ms : 1;
+
+	report->ms[BWD_PHASE_LOAD] += scale * engine->load_ms;
+	report->ms[BWD_PHASE_COMPILE] += scale * engine->compile_ms;
+	report->ms[BWD_PHASE_DEVICE] += scale * engine->device_ms;
+	report->ms[BWD_PHASE_HOST] += scale * engine->host_ms;
+	report->ms[BWD_PHASE_MERGE] -= Min(busy_ms, waited_ms);
+	if (exchange->has_fetched)
+		bwd_warm_up_ms += scale * engine->load_ms;
+}
+
 static BwdEnding
 receive_groups(Exchange *exchange)
 {
 	bool is_scan = exchange->query->scan != NULL;
 	BwdOutcome *outcome = &exchange->report->engine;
 	uint64 delivered = 0;
+	double waited_ms = 0;
 	BwdMessage message;
 
 	for (;;)
@@ -443,15 +477,18 @@ receive_groups(Exchange *exchange)
 			return ending;
 		if (message.type != (is_scan ? BWD_MESSAGE_ROWS : BWD_MESSAGE_GROUPS))
 			break;
+		waited_ms += end_phase(exchange, BWD_PHASE_MERGE);
 		if (!(is_scan ? deliver_rows : deliver_groups)(exchange, &message, &delivered))
 			return BWD_ENDING_LOST;
 		pfree(message.payload);
+		end_phase(exchange, BWD_PHASE_OUTPUT);
 	}
 
 	if (message.type != BWD_MESSAGE_DONE || message.length != sizeof(BwdOutcome))
 		return BWD_ENDING_LOST;
 	memcpy(outcome, message.payload, sizeof(BwdOutcome));
 	outcome->device[sizeof(outcome->device) - 1] = '\0';
+	split_wait(exchange, waited_ms + end_phase(exchange, BWD_PHASE_MERGE));
 	for (int i = 0; i < exchange->program->njoins; i++)
 	{
 		if (outcome->joins[i].strategy >= BWD_JOIN_STRATEGIES)
@@ -478,10 +515,13 @@ try_query(void *context, const char **reason)
 	exchange->sources =
 		MemoryContextAlloc(exchange->scratch, exchange->query->ntables * sizeof(Source));
 	exchange->nsources = 0;
-	memset(exchange->report, 0, sizeof(BwdQueryReport));
+	exchange->has_fetched = false;
+	exchange->report->pages_checked = exchange->report->unpacked_rows = 0;
+	bwd_warm_up_ms += end_phase(exchange, BWD_PHASE_LOAD);
 
 	for (size_t i = 0; i < lengthof(steps) && ending == BWD_ENDING_DONE; i++)
 		ending = steps[i](exchange);
+	end_phase(exchange, BWD_PHASE_OUTPUT);
 	*reason = exchange->reason;
 	return ending;
 }
@@ -489,13 +529,14 @@ try_query(void *context, const char **reason)
 const char *
 bwd_query_run(const BwdQuery *query, BwdQueryReport *report)
 {
-	Exchange exchange = {.query = query, .report = report};
+	Exchange exchange = {.query = query, .report = report, .phase_start_ms = bwd_clock_ms()};
 	const char *reason;
 
 	memset(report, 0, sizeof(BwdQueryReport));
 	exchange.scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "bwd query", ALLOCSET_DEFAULT_SIZES);
 	reason = bwd_client_converse(query->wait, try_query, &exchange);
+	bwd_warm_up_ms += end_phase(&exchange, BWD_PHASE_LOAD); /* if the engine never came */
 	MemoryContextDelete(exchange.scratch);
 	return reason;
 }

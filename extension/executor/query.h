@@ -82,13 +82,28 @@ typedef struct BwdQuery
 	void *context;
 } BwdQuery;
 
+/* Where a node's time goes, in the order that EXPLAIN shows.  docs/offloaded.md describes each. */
+typedef enum BwdPhase
+{
+	BWD_PHASE_INPUT,
+	BWD_PHASE_VISIBILITY,
+	BWD_PHASE_SUMMARY,
+	BWD_PHASE_TRANSLATION,
+	BWD_PHASE_LOAD,
+	BWD_PHASE_COMPILE,
+	BWD_PHASE_DEVICE,
+	BWD_PHASE_HOST,
+	BWD_PHASE_MERGE,
+	BWD_PHASE_OUTPUT,
+	BWD_PHASES
+} BwdPhase;
+
 typedef struct BwdQueryReport
 {
 	BwdOutcome engine;
 	uint64 pages_checked;
 	uint64 unpacked_rows;
-	double visibility_ms;
-	double translate_ms;
+	double ms[BWD_PHASES]; /* they add up to the time of bwd_query_run() */
 } BwdQueryReport;
 
 /* Returns NULL, or why PostgreSQL must answer instead.  A damaged index is an error. */

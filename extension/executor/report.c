@@ -17,8 +17,8 @@ bwd_report_add(BwdQueryReport *total, const BwdQueryReport *report)
 
 	total->pages_checked += report->pages_checked;
 	total->unpacked_rows += report->unpacked_rows;
-	total->visibility_ms += report->visibility_ms;
-	total->translate_ms += report->translate_ms;
+	for (int phase = 0; phase < BWD_PHASES; phase++)
+		total->ms[phase] += report->ms[phase];
 	engine->packed_rows += report->engine.packed_rows;
 	engine->refined_rows += report->engine.refined_rows;
 	engine->segments_skipped += report->engine.segments_skipped;
@@ -27,10 +27,6 @@ bwd_report_add(BwdQueryReport *total, const BwdQueryReport *report)
 	engine->culled_groups += report->engine.culled_groups;
 	engine->passes = Max(engine->passes, report->engine.passes);
 	engine->sorted |= report->engine.sorted;
-	engine->load_ms += report->engine.load_ms;
-	engine->compile_ms += report->engine.compile_ms;
-	engine->device_ms += report->engine.device_ms;
-	engine->host_ms += report->engine.host_ms;
 	strlcpy(engine->device, report->engine.device, sizeof(engine->device));
 }
 
@@ -49,14 +45,49 @@ bwd_report_explain(const BwdQueryReport *report, const uint64 *partitions, Expla
 		ExplainPropertyUInteger("Rows Skipped", NULL, report->engine.rows_skipped, es);
 	if (es->verbose && report->engine.runs > 0)
 		ExplainPropertyUInteger("Runs", NULL, report->engine.runs, es);
+}
+
+double
+bwd_report_total_ms(const BwdQueryReport *report)
+{
+	double ms = 0;
+
+	for (int phase = 0; phase < BWD_PHASES; phase++)
+		ms += report->ms[phase];
+	return ms;
+}
+
+void
+bwd_report_phases(const BwdQueryReport *report, const PlanState *node, double other_ms,
+				  ExplainState *es)
+{
+	static const char *const labels[BWD_PHASES] = {
+		"Input Time",	"Visibility Time", "Summary Time", "Translation Time", "Load Time",
+		"Compile Time", "Device Time",	   "Host Time",	   "Merge Time",	   "Output Time"};
+	double emitting_ms;
+
 	if (!es->timing)
 		return;
-	ExplainPropertyFloat("Visibility Time", "ms", report->visibility_ms, 3, es);
-	ExplainPropertyFloat("Translation Time", "ms", report->translate_ms, 3, es);
-	ExplainPropertyFloat("Load Time", "ms", report->engine.load_ms, 3, es);
-	ExplainPropertyFloat("Compile Time", "ms", report->engine.compile_ms, 3, es);
-	ExplainPropertyFloat("Device Time", "ms", report->engine.device_ms, 3, es);
-	ExplainPropertyFloat("Host Time", "ms", report->engine.host_ms, 3, es);
+	emitting_ms = Max(1000 * node->instrument->total - other_ms - bwd_report_total_ms(report), 0);
+	for (int phase = 0; phase < BWD_PHASES; phase++)
+		ExplainPropertyFloat(labels[phase], "ms",
+							 report->ms[phase] + (phase == BWD_PHASE_OUTPUT ? emitting_ms : 0), 3,
+							 es);
+}
+
+void
+bwd_report_choice(const BwdChoiceTotals *totals, ExplainState *es)
+{
+	if (totals->fallback != NULL)
+		ExplainPropertyText("Fallback", totals->fallback, es);
+	if (totals->stock_loops > 0)
+		ExplainPropertyUInteger("PostgreSQL Loops", NULL, totals->stock_loops, es);
+	if (totals->abandoned > 0)
+		ExplainPropertyUInteger("Abandoned Trials", NULL, totals->abandoned, es);
+	if (es->timing && totals->stock_loops > 0)
+		ExplainPropertyFloat("PostgreSQL Time", "ms", totals->stock_ms, 3, es);
+	if (es->timing && totals->wasted_ms > 0)
+		ExplainPropertyFloat("Abandoned Time", "ms", totals->wasted_ms, 3, es);
 }
 
 /* As SQL spells the flags after an expression. */

@@ -22,6 +22,7 @@
 
 #include "executor/rounds.h"
 #include "executor/scanconstants.h"
+#include "executor/trial.h"
 #include "translate/order.h"
 
 #define ROUND_GROWTH 8
@@ -240,6 +241,7 @@ begin_round(BwdRounds *rounds, uint32 limit)
 			begin_round(rounds, limit);
 			return;
 		}
+		bwd_trial_tick(&state->node.ss.ps);
 		if (entry == NULL || !is_in_round(rounds, entry))
 			continue;
 		tuplesort_puttupleslot(rounds->sort, entry);
@@ -314,6 +316,7 @@ bwd_rounds_next(BwdRounds *rounds)
 		while (next_entry(rounds))
 		{
 			CHECK_FOR_INTERRUPTS();
+			bwd_trial_tick(&rounds->scan->node.ss.ps);
 			ResetExprContext(rounds->scan->node.ss.ps.ps_ExprContext);
 			if (take_entry(rounds))
 				return true;

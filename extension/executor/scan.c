@@ -17,6 +17,7 @@
 #include "executor/rounds.h"
 #include "executor/scan.h"
 #include "executor/scanconstants.h"
+#include "executor/trial.h"
 #include "settings.h"
 
 /* The server has prepared for a virtual slot, which neither system columns nor row marks suit. */
@@ -149,6 +150,7 @@ next_row(BwdScanState *state)
 		if (bwd_scan_take(state, candidate))
 			return true;
 		CHECK_FOR_INTERRUPTS();
+		bwd_trial_tick(&state->node.ss.ps);
 		ResetExprContext(state->node.ss.ps.ps_ExprContext);
 	}
 	return false;

@@ -32,6 +32,7 @@ bwd_scan_explain(CustomScanState *node, List *ancestors, ExplainState *es)
 	if (totals->answers > 0)
 	{
 		bwd_report_explain(&totals->report, NULL, es);
+		bwd_report_phases(&totals->report, &node->ss.ps, 0, es);
 		ExplainPropertyUInteger("Heap Fetches", NULL, totals->fetches, es);
 		ExplainPropertyUInteger("Engine Calls", NULL, totals->answers, es);
 	}

@@ -7,7 +7,6 @@
 #include "executor/executor.h"
 #include "executor/nodeHash.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
 #include "executor/sent.h"
@@ -100,22 +99,4 @@ bwd_sent_pack(BwdSent *sent)
 		MemoryContextReset(sent->memory);
 	sent->is_current = true;
 	return sent->refusal;
-}
-
-/* A walker.  The scans of a CTE share its rows instead. */
-static bool
-rewind_init_plans(PlanState *node, void *context)
-{
-	ListCell *cell;
-
-	foreach(cell, node->initPlan)
-		if (lfirst_node(SubPlanState, cell)->subplan->subLinkType != CTE_SUBLINK)
-			ExecReScan(lfirst_node(SubPlanState, cell)->planstate);
-	return planstate_tree_walker(node, rewind_init_plans, context);
-}
-
-void
-bwd_sent_rewind_init_plans(const BwdSent *sent)
-{
-	rewind_init_plans(sent->plan, NULL);
 }

@@ -32,10 +32,4 @@ extern size_t bwd_sent_limit(void);
 /* Runs the plan unless its segments are current.  Returns NULL, or why there are none. */
 extern const char *bwd_sent_pack(BwdSent *sent);
 
-/*
- * Two plans of one subquery share its InitPlans.  Starting the second has them run again, from
- * wherever the first left them, so this must follow.
- */
-extern void bwd_sent_rewind_init_plans(const BwdSent *sent);
-
 #endif

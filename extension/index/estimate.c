@@ -62,7 +62,7 @@ bwd_index_estimate(Relation heap, Relation index)
 
 /* ANALYZE is misled by a few common values.  One segment shows whether the others are rare. */
 void
-bwd_index_estimate_entries(Relation index, double *entries)
+bwd_index_estimate_entries(Relation index, BwdEntriesEstimate *entries)
 {
 	uint32 ranges = bwd_directory_ranges(index);
 	const BwdSegmentHeader *header = NULL;
@@ -80,6 +80,7 @@ bwd_index_estimate_entries(Relation index, double *entries)
 		double seen =
 			header ? header->streams[bwd_stream_number(column, BWD_PART_VALUE)].entries : 0;
 
-		entries[column] = header ? seen * (1 + (ranges - 1) * seen / header->rows) : 0;
+		entries[column].least = seen;
+		entries[column].likely = header ? seen * (1 + (ranges - 1) * seen / header->rows) : 0;
 	}
 }

@@ -20,6 +20,13 @@ typedef struct BwdIndexEstimate
 	double uncoded_pages;
 } BwdIndexEstimate;
 
+/* Of a column's dictionary. */
+typedef struct BwdEntriesEstimate
+{
+	double least; /* that one segment has */
+	double likely;
+} BwdEntriesEstimate;
+
 /* The access method's OID, or InvalidOid if this database lacks the extension. */
 extern Oid bwd_index_am(void);
 
@@ -40,6 +47,6 @@ extern bool bwd_may_see_column(Oid table, AttrNumber column);
 extern BwdIndexEstimate bwd_index_estimate(Relation heap, Relation index);
 
 /* The entries that a query would find in the dictionary of each of the index's columns. */
-extern void bwd_index_estimate_entries(Relation index, double *entries);
+extern void bwd_index_estimate_entries(Relation index, BwdEntriesEstimate *entries);
 
 #endif

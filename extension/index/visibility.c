@@ -18,6 +18,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "allowance.h"
 #include "compat.h"
 #include "index/builder.h"
 #include "index/heappage.h"
@@ -38,6 +39,7 @@ typedef struct Reading
 	uint32 index_columns; /* a bit for each that the query reads */
 	bool check_every_page;
 	bool stopped;
+	BwdPace pace;
 	BufferAccessStrategy strategy;
 	BwdBuilder *builder; /* made when first needed */
 
@@ -64,9 +66,22 @@ flush_transient(Reading *scan)
 	MemoryContextSwitchTo(caller);
 }
 
-static void
-add_transient(Reading *scan, HeapTuple tuple)
+/* If not, the scan stops.  Call it for each page, and for each row that may take as long as one. */
+static bool
+keeps_pace(Reading *scan, uint32 page)
 {
+	const BwdSurvey *survey = &scan->survey;
+
+	if (bwd_pace_overruns(&scan->pace, survey->first_page + page, survey->heap_length))
+		scan->stopped = scan->result->too_slow = true;
+	return !scan->stopped;
+}
+
+static void
+add_transient(Reading *scan, HeapTuple tuple, uint32 page)
+{
+	if (HeapTupleHasExternal(tuple) && !keeps_pace(scan, page))
+		return;
 	if (unlikely(scan->builder == NULL))
 	{
 		const BwdVisibilityRequest *request = scan->request;
@@ -103,6 +118,8 @@ check_page(Reading *scan, uint32 page)
 	BwdPageRows packed;
 
 	CHECK_FOR_INTERRUPTS();
+	if (!keeps_pace(scan, page))
+		return;
 
 	/* A few pages are worth caching for the next query; a large table's are not. */
 	if (++scan->result->pages_checked == (uint64) NBuffers / 4)
@@ -135,7 +152,7 @@ check_page(Reading *scan, uint32 page)
 		if (roots[visible.roots[i]] == SUPPLIED)
 			roots[visible.roots[i]] = VISIBLE;
 		else
-			add_transient(scan, &visible.tuples[i]);
+			add_transient(scan, &visible.tuples[i], page);
 	}
 	ReleaseBuffer(visible.buffer);
 }
@@ -371,7 +388,7 @@ end_scan(Reading *scan)
 	bwd_survey_end(&scan->survey);
 	if (scan->builder != NULL)
 	{
-		if (bwd_builder_rows(scan->builder) > 0)
+		if (bwd_builder_rows(scan->builder) > 0 && !scan->stopped)
 			flush_transient(scan);
 		bwd_builder_destroy(scan->builder);
 	}

@@ -49,6 +49,7 @@ typedef struct BwdVisibleRows
 	uint64 pages_checked;
 	uint64 unpacked_rows;
 	AttrNumber uncoded_column;		/* if set, the scan stopped at a visible value with no code */
+	bool too_slow;					/* it stopped since it would overrun bwd_allowance */
 	struct BwdSegmentPlace *places; /* for bwd_visible_rows_fetch() */
 } BwdVisibleRows;
 

@@ -49,6 +49,8 @@ typedef struct BwdFragment
 	List *mapped;	/* a string column for each function that runs on all its entries */
 	List *quick;	/* those of them again whose function is spared on most */
 
+	bool stands_by; /* its path costs more, and is taken in case PostgreSQL's plan overruns */
+
 	bool wants_reason;
 	const char *refusal;
 	bool fixable; /* by indexing or vacuuming the members */

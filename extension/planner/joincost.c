@@ -10,8 +10,10 @@
 #include <math.h>
 
 #include "catalog/pg_type.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/selfuncs.h"
 
 #include "executor/sent.h"
@@ -29,7 +31,6 @@
 #define PASS_TUPLES 1000	  /* and while it starts one more pass over the outer rows */
 #define CLEARLY_CHEAPER 20000 /* tuples */
 #define LEAST_SHARE 0.2		  /* of a look-up's cost, that a row costs which is already rejected */
-#define CAUTION 2.5			  /* how much more than their time these prices come to, at the least */
 
 static Cost
 cost_sending(Cost plan, double rows, int ncolumns)
@@ -69,6 +70,23 @@ bwd_join_prefers_sending(const BwdJoined *joined)
 		   cost_storing(joined, cost_scan(joined));
 }
 
+/*
+ * The planner prices a subplan in a condition as if it ran for each row, though it may be hashed or
+ * decorrelated.  If it is neither, the executor notices how slowly the rows come.
+ */
+static Cost
+cost_sent_path(const BwdJoined *joined)
+{
+	const RelOptInfo *rel = joined->rel;
+	Cost cost = joined->path->total_cost;
+
+	if (rel->rtekind == RTE_RELATION &&
+		contain_subplans((Node *) extract_actual_clauses(rel->baserestrictinfo, false)))
+		cost = Min(cost, rel->pages * seq_page_cost + rel->tuples * cpu_tuple_cost +
+							 rel->baserestrictcost.startup + rel->baserestrictcost.per_tuple);
+	return cost;
+}
+
 static Cost
 cost_source(const BwdFragment *fragment, const BwdJoined *joined, const Path *stock)
 {
@@ -78,7 +96,7 @@ cost_source(const BwdFragment *fragment, const BwdJoined *joined, const Path *st
 		return cost_storing(joined,
 							joined->rel == fragment->input ? stock->total_cost : cost_scan(joined));
 	if (joined->path != NULL)
-		return cost_sending(joined->path->total_cost, joined->path->rows,
+		return cost_sending(cost_sent_path(joined), joined->path->rows,
 							list_length(joined->path->pathtarget->exprs));
 	plan = list_nth(fragment->root->glob->subplans, bwd_test_subplan(joined->test)->plan_id - 1);
 	return cost_sending(plan->total_cost, plan->plan_rows, list_length(joined->clauses.keys));
@@ -242,15 +260,6 @@ cost_intersecting(const BwdFragment *fragment)
 		   bwd_operations_cost(fragment->input->rows * fragment->operations);
 }
 
-/* Our prices rise as far as PostgreSQL's are too high for data that is in memory. */
-static double
-overstatement(const BwdFragment *fragment, const Path *stock)
-{
-	if (!IS_JOIN_REL(fragment->input))
-		return 1;
-	return Max(stock->total_cost / Max(bwd_cached_cost(stock), 1) / CAUTION, 1);
-}
-
 Cost
 bwd_joins_cost(const BwdFragment *fragment, const Path *stock)
 {
@@ -270,6 +279,5 @@ bwd_joins_cost(const BwdFragment *fragment, const Path *stock)
 		joining = cost_intersecting(fragment);
 	if (isinf(sources + joining))
 		return stock->total_cost * 2;
-	return (sources + joining + bwd_stages_cost(fragment, joining)) *
-		   overstatement(fragment, stock);
+	return sources + joining + bwd_stages_cost(fragment, joining);
 }

@@ -19,6 +19,7 @@
 #include "compat.h"
 #include "executor/joins.h"
 #include "planner/joins.h"
+#include "planner/replan.h"
 #include "planner/subplans.h"
 
 List *
@@ -31,22 +32,6 @@ bwd_joins_paths(const BwdFragment *fragment)
 		if (((BwdJoined *) lfirst(cell))->path != NULL)
 			paths = lappend(paths, ((BwdJoined *) lfirst(cell))->path);
 	return paths;
-}
-
-/*
- * setrefs.c renumbers a subquery's AppendRelInfos in place, once for each plan of it.  By now only
- * EXPLAIN has a use for them: to name a partition's columns after its parent.
- */
-static void
-forget_append_rels(const RelOptInfo *rel)
-{
-	PlannerInfo *root = rel != NULL ? rel->subroot : NULL;
-
-	if (root == NULL)
-		return;
-	root->append_rel_list = NIL;
-	for (int i = 1; i < root->simple_rel_array_size; i++)
-		forget_append_rels(root->simple_rel_array[i]);
 }
 
 static char *
@@ -341,8 +326,7 @@ bwd_joins_describe(const BwdFragment *fragment, List *decorrelation)
 
 	for (int i = 0; i < list_length(fragment->joined); i++)
 		description = lappend(description, describe_relation(fragment, i, decorrelation));
-	for (int i = 1; bwd_joins_paths(fragment) != NIL && i < fragment->root->simple_rel_array_size;
-		 i++)
-		forget_append_rels(fragment->root->simple_rel_array[i]);
+	if (bwd_joins_paths(fragment) != NIL)
+		bwd_prepare_planning_twice(fragment->root);
 	return description;
 }

@@ -118,9 +118,6 @@ extern bool bwd_joins_are_pattern(const BwdFragment *fragment);
  */
 extern Cost bwd_joins_cost(const BwdFragment *fragment, const Path *stock);
 
-/* cached.c: the path's cost if the pages that it reaches by index are in memory. */
-extern Cost bwd_cached_cost(const Path *path);
-
 /* joincost.c: is it clearly cheaper to have PostgreSQL read a relation that could be stored? */
 extern bool bwd_join_prefers_sending(const BwdJoined *joined);
 

@@ -13,8 +13,13 @@
 #include "optimizer/tlist.h"
 
 #include "executor/agg.h"
+#include "planner/choice.h"
 #include "planner/cull.h"
+#include "planner/forecast.h"
 #include "planner/joins.h"
+#include "planner/pathtree.h"
+#include "planner/replan.h"
+#include "planner/tablecost.h"
 #include "planner/top.h"
 #include "planner/verdict.h"
 #include "settings.h"
@@ -22,35 +27,8 @@
 /* Fewer groups take no time to sort. */
 #define MIN_ORDERED_GROUPS 10000
 
-/*
- * The size of each kind of path that may be the child.  A MinMaxAggPath may not: planning it makes
- * setrefs.c replace every min and max of the query level, ours too, by its own parameters.
- */
-static Size
-path_size(const Path *path)
-{
-	switch (nodeTag(path))
-	{
-		case T_AggPath:
-			return sizeof(AggPath);
-		case T_GroupingSetsPath:
-			return sizeof(GroupingSetsPath);
-		case T_GroupPath:
-			return sizeof(GroupPath);
-		case T_UpperUniquePath:
-			return sizeof(UpperUniquePath);
-		case T_AppendPath:
-			return sizeof(AppendPath);
-		case T_MergeAppendPath:
-			return sizeof(MergeAppendPath);
-		case T_GatherPath:
-			return sizeof(GatherPath);
-		case T_GatherMergePath:
-			return sizeof(GatherMergePath);
-		default:
-			return 0;
-	}
-}
+/* Beside a cheaper plan than so many of those, preparing the engine's would show. */
+#define STANDBY_ROUND_TRIPS 10
 
 /*
  * A copy, since add_path() frees the paths that it beats.  NULL if there is none.  They are listed
@@ -68,8 +46,8 @@ stock_path(const BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	{
 		const Path *path = lfirst(cell);
 
-		if (path_size(path) > 0 && equal(path->pathtarget->exprs, target->exprs))
-			return memcpy(palloc(path_size(path)), path, path_size(path));
+		if (bwd_path_is_known(path) && equal(path->pathtarget->exprs, target->exprs))
+			return bwd_path_copy(path);
 	}
 	if (fragment->keys != NIL || fragment->sets != NIL)
 		return NULL;
@@ -84,15 +62,16 @@ stock_path(const BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 
 /* In the order of BwdAggPrivate. */
 static List *
-make_private(const BwdFragment *fragment, const Path *path)
+make_private(const BwdFragment *fragment, const CustomPath *path)
 {
+	List *choice = bwd_forecast_describe(fragment->root, lsecond(path->custom_private));
 	List *relations = bwd_joins_describe(fragment, bwd_decorrelation_plan(fragment));
 
-	return lappend(list_make5(bwd_plan_expression(fragment, (Node *) fragment->keys),
-							  bwd_plan_expression(fragment, (Node *) fragment->aggregates),
-							  list_make2(fragment->key_refs, fragment->sets), relations,
-							  fragment->cull),
-				   makeInteger(path->pathkeys != NIL));
+	return list_concat(list_make5(bwd_plan_expression(fragment, (Node *) fragment->keys),
+								  bwd_plan_expression(fragment, (Node *) fragment->aggregates),
+								  list_make2(fragment->key_refs, fragment->sets), relations,
+								  fragment->cull),
+					   list_make2(makeInteger(path->path.pathkeys != NIL), choice));
 }
 
 /* EXPLAIN has names only for the relations of a path's parent, and a join needs them. */
@@ -119,13 +98,14 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = fragment->having;
 	plan->custom_plans = custom_plans;
-	plan->custom_private = make_private(fragment, &path->path);
+	plan->custom_private = make_private(fragment, path);
 
 	/* The limit may have parameters that no child has, and a change in those needs a new run. */
 	if (fragment->cull != NIL)
 		plan->custom_exprs = list_nth(fragment->cull, BWD_CULL_LIMIT);
 	plan->methods = &bwd_agg_methods;
-	bwd_verdict_note_agg(fragment);
+	if (!fragment->stands_by)
+		bwd_verdict_note_agg(fragment);
 	return &plan->scan.plan;
 }
 
@@ -145,14 +125,45 @@ promise_order(const BwdFragment *fragment, CustomPath *path)
 			create_sort_path(root, stock->parent, stock, root->sort_pathkeys, -1);
 }
 
-/* A forced path may cost anything.  JIT follows that cost, with next to nothing to compile here. */
+/*
+ * JIT follows the cost of the statement, and has next to nothing to compile here.  Only the top
+ * level can understate its cost, since no join above it is chosen by that.
+ */
 static void
-avoid_jit(Path *path, const Path *stock)
+avoid_jit(PlannerInfo *root, Path *path, const Path *stock)
 {
-	Cost most = Max(stock->total_cost, jit_above_cost / 2);
+	Cost most = jit_above_cost > 0 ? jit_above_cost / 2 : path->total_cost;
 
+	if (root->parent_root != NULL)
+		most = Max(most, stock->total_cost);
 	path->startup_cost = Min(path->startup_cost, most);
 	path->total_cost = Min(path->total_cost, most);
+}
+
+static BwdAlternatives *
+make_alternatives(const BwdFragment *fragment, const CustomPath *path)
+{
+	PlannerInfo *root = fragment->root;
+	BwdAlternatives *alternatives = palloc(sizeof(BwdAlternatives));
+
+	*alternatives = (BwdAlternatives){
+		linitial(path->custom_paths), .engine_cost = path->path.total_cost,
+		.reads_ahead = root->parent_root == NULL && root->parse->limitCount == NULL,
+		.has_side_effects = bwd_is_volatile(
+			root, (Node *) list_make2(path->path.pathtarget->exprs, fragment->having))};
+	return alternatives;
+}
+
+/*
+ * PostgreSQL's plan may look cheaper only because it expects too few rows.  The node then takes its
+ * place and lets it go first, so that the engine is at hand if it overruns.
+ */
+static bool
+should_stand_by(const Path *path, const Path *stock)
+{
+	return path->total_cost >= stock->total_cost * BWD_UNDERCUT &&
+		   stock->total_cost > STANDBY_ROUND_TRIPS * bwd_round_trip_cost() &&
+		   bwd_path_may_overrun(stock);
 }
 
 Path *
@@ -173,12 +184,17 @@ bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	path->path.parent = path_parent(fragment, output);
 	path->path.pathtarget = target;
 	path->custom_paths = lcons(stock, bwd_joins_paths(fragment));
-	path->custom_private = list_make1(fragment);
 	path->methods = &methods;
 	fragment->cull = bwd_cull_plan(fragment, target);
 	bwd_fragment_cost(fragment, &path->path, stock);
 	promise_order(fragment, path);
-	if (bwd_offload >= BWD_OFFLOAD_FORCE)
-		avoid_jit(&path->path, stock);
+	path->custom_private = list_make2(fragment, make_alternatives(fragment, path));
+	if (bwd_offload < BWD_OFFLOAD_FORCE && bwd_may_stop_early(fragment->root, output))
+		return &path->path;
+	fragment->stands_by = !bwd_costs_are_ignored() && should_stand_by(&path->path, stock);
+	if (fragment->stands_by)
+		bwd_choice_undercut(&path->path, stock);
+	if (bwd_offload >= BWD_OFFLOAD_FORCE || path->path.total_cost < stock->total_cost)
+		avoid_jit(fragment->root, &path->path, stock);
 	return &path->path;
 }

@@ -2,7 +2,8 @@
  * planner.c
  *	  The planner hooks.
  *
- * A table is offered a BwdScan unless a BwdAgg could answer its whole query level.
+ * A table is offered a BwdScan unless a BwdAgg could answer its whole query level.  Unless it is
+ * forced, the scan comes within a BwdChoice, which keeps the plan that PostgreSQL has without it.
  *
  * Each query level is judged once: at its grouping, or else at its DISTINCT, or else at its end.
  * Nothing may depend on planner_hook, which a connection's first query has passed by the time it
@@ -11,14 +12,18 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "optimizer/geqo.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
 #include "optimizer/tlist.h"
 
 #include "executor/agg.h"
+#include "executor/choicenode.h"
 #include "executor/scan.h"
+#include "planner/choice.h"
 #include "planner/joins.h"
+#include "planner/joinsearch.h"
 #include "planner/level.h"
 #include "planner/planner.h"
 #include "planner/scan.h"
@@ -32,9 +37,11 @@ typedef struct ScanNote
 {
 	bool aggregated; /* a BwdAgg is going to be offered instead */
 	bool eligible;	 /* for it, or for some partition or child */
+	List *paths;	 /* of it or of those, which wait for the search of the joins */
 } ScanNote;
 
 static set_rel_pathlist_hook_type next_rel_pathlist_hook;
+static join_search_hook_type next_join_search_hook;
 static create_upper_paths_hook_type next_upper_paths_hook;
 
 static UpperRelationKind
@@ -68,16 +75,14 @@ note_on(PlannerInfo *root, const RelOptInfo *table)
 	return (ScanNote **) &fetch_upper_rel(root, UPPERREL_SETOP, table->relids)->fdw_private;
 }
 
+/* Is the table or the join all that the level reads, and is a BwdAgg going to be offered for it? */
 static bool
-is_aggregated(PlannerInfo *root)
+is_aggregated(PlannerInfo *root, RelOptInfo *input)
 {
-	int only;
-
 	return stage_to_judge(root) != UPPERREL_FINAL &&
-		   bms_get_singleton_member(root->all_baserels, &only) &&
-		   make_fragment(root, find_base_rel(root, only),
-						 make_pathtarget_from_tlist(root->processed_tlist))
-				   ->refusal == NULL;
+		   bms_is_subset(root->all_baserels, input->relids) &&
+		   make_fragment(root, input, make_pathtarget_from_tlist(root->processed_tlist))->refusal ==
+			   NULL;
 }
 
 /* Is this the query by which PostgreSQL looks for an index that gives a minimum or a maximum? */
@@ -92,11 +97,34 @@ is_minmax_probe(const PlannerInfo *root)
 }
 
 static void
+offer_scans(PlannerInfo *root, RelOptInfo *rel, bool forced, ScanNote *note)
+{
+	bool eligible = false;
+	List *paths = bwd_scan_paths(root, rel, forced, &eligible);
+	ListCell *cell;
+
+	note->eligible |= eligible;
+	if (paths == NIL || bwd_offload == BWD_OFFLOAD_OFF)
+		return;
+	if (forced && bwd_offload >= BWD_OFFLOAD_FORCE)
+	{
+		rel->pathlist = rel->partial_pathlist = NIL;
+		foreach(cell, paths)
+			add_path(rel, lfirst(cell));
+	}
+	else if (bms_membership(root->all_baserels) == BMS_SINGLETON)
+		bwd_choice_offer(root, rel, paths);
+	else
+		note->paths = list_concat(note->paths, paths);
+}
+
+static void
 set_rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index number, RangeTblEntry *entry)
 {
 	RelOptInfo *table;
 	ScanNote **note;
 	bool forced;
+	int only;
 
 	if (next_rel_pathlist_hook != NULL)
 		next_rel_pathlist_hook(root, rel, number, entry);
@@ -105,8 +133,8 @@ set_rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index number, RangeTblEntry
 
 	/* Neither a write nor the check of a foreign key is anyone's way of trying the engine. */
 	table = bwd_named_table(root, rel);
-	forced = bwd_offload >= BWD_OFFLOAD_FORCE &&
-			 (int) table->relid != root->parse->resultRelation && !InNoForceRLSOperation();
+	forced = bwd_costs_are_ignored() && !InNoForceRLSOperation() &&
+			 ((int) table->relid != root->parse->resultRelation || bwd_offload == BWD_OFFLOAD_ON);
 	if (!forced && !bwd_verdict_is_wanted() &&
 		(bwd_offload == BWD_OFFLOAD_OFF || bwd_scan_is_hopeless(root, rel)))
 		return;
@@ -116,10 +144,48 @@ set_rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index number, RangeTblEntry
 	if (*(note = note_on(root, table)) == NULL)
 	{
 		*note = palloc0(sizeof(ScanNote));
-		(*note)->aggregated = is_aggregated(root);
+		(*note)->aggregated = bms_get_singleton_member(root->all_baserels, &only) &&
+							  is_aggregated(root, find_base_rel(root, only));
 	}
 	if (!(*note)->aggregated)
-		(*note)->eligible |= bwd_scan_offer(root, rel, forced);
+		offer_scans(root, rel, forced, *note);
+}
+
+static List *
+waiting_paths(PlannerInfo *root, RelOptInfo *rel)
+{
+	const ScanNote *note =
+		rel->indexlist != NIL ? *note_on(root, bwd_named_table(root, rel)) : NULL;
+	List *paths = NIL;
+	ListCell *cell;
+
+	foreach(cell, note != NULL ? note->paths : NIL)
+		if (((const Path *) lfirst(cell))->parent == rel)
+			paths = lappend(paths, lfirst(cell));
+	return paths;
+}
+
+static RelOptInfo *
+search_joins_as_usual(PlannerInfo *root, int levels, List *rels)
+{
+	if (next_join_search_hook != NULL)
+		return next_join_search_hook(root, levels, rels);
+	if (enable_geqo && levels >= geqo_threshold)
+		return geqo(root, levels, rels);
+	return standard_join_search(root, levels, rels);
+}
+
+/* A BwdAgg has no use for a second search, but a relation that it is sent may be scanned. */
+static RelOptInfo *
+search_joins(PlannerInfo *root, int levels, List *rels)
+{
+	int earlier_joins = list_length(root->join_rel_list);
+	RelOptInfo *join = search_joins_as_usual(root, levels, rels);
+
+	if (root->upper_rels[UPPERREL_SETOP] != NIL && !IS_DUMMY_REL(join) &&
+		bwd_join_search_add_scans(root, rels, waiting_paths) && !is_aggregated(root, join))
+		bwd_join_search_again(root, join, rels, earlier_joins, search_joins_as_usual);
+	return join;
 }
 
 static bool
@@ -177,6 +243,8 @@ cost_refusal(const BwdFragment *fragment)
 {
 	ListCell *cell;
 
+	if (fragment->stands_by)
+		return "PostgreSQL's own plan costs less, so the engine only stands by";
 	foreach(cell, fragment->members)
 	{
 		const BwdMember *member = lfirst(cell);
@@ -191,7 +259,7 @@ cost_refusal(const BwdFragment *fragment)
 static bool
 is_too_cheap(const RelOptInfo *output)
 {
-	return bwd_offload == BWD_OFFLOAD_ON && !bwd_verdict_is_wanted() && output->pathlist != NIL &&
+	return !bwd_costs_are_ignored() && !bwd_verdict_is_wanted() && output->pathlist != NIL &&
 		   ((const Path *) linitial(output->pathlist))->total_cost < bwd_round_trip_cost();
 }
 
@@ -214,10 +282,16 @@ offer_path(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOpt
 		bwd_offload == BWD_OFFLOAD_OFF ? "bwd.offload is off" : cost_refusal(fragment);
 	fragment->fixable = true;
 	bwd_verdict_pronounce(fragment, false);
-	if (bwd_offload >= BWD_OFFLOAD_FORCE)
+	if (bwd_offload == BWD_OFFLOAD_OFF)
+		return;
+	if (bwd_offload == BWD_OFFLOAD_ON && bwd_may_stop_early(root, output))
+	{
+		bwd_choice_offer(root, output, list_make1(path));
+		return;
+	}
+	if (bwd_costs_are_ignored())
 		output->pathlist = output->partial_pathlist = NIL;
-	if (bwd_offload != BWD_OFFLOAD_OFF)
-		add_path(output, path);
+	add_path(output, path);
 }
 
 static void
@@ -247,10 +321,13 @@ void
 bwd_planner_init(void)
 {
 	RegisterCustomScanMethods(&bwd_agg_methods);
+	RegisterCustomScanMethods(&bwd_choice_methods);
 	RegisterCustomScanMethods(&bwd_scan_methods);
 	bwd_verdict_init();
 	next_rel_pathlist_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = set_rel_pathlist;
+	next_join_search_hook = join_search_hook;
+	join_search_hook = search_joins;
 	next_upper_paths_hook = create_upper_paths_hook;
 	create_upper_paths_hook = create_upper_paths;
 }

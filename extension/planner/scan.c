@@ -1,6 +1,6 @@
 /*
  * scan.c
- *	  Offers BwdScan paths for a table: for each bwd index, with and without the query's order, and
+ *	  Makes BwdScan paths for a table: for each bwd index, with and without the query's order, and
  *	  with and without the conditions on long dictionaries.
  */
 #include "postgres.h"
@@ -145,35 +145,29 @@ has_current_of(const RelOptInfo *rel)
 	return false;
 }
 
-bool
-bwd_scan_offer(PlannerInfo *root, RelOptInfo *rel, bool forced)
+List *
+bwd_scan_paths(PlannerInfo *root, RelOptInfo *rel, bool forced, bool *eligible)
 {
 	List *conditions = bwd_scan_conditions(&(BwdFragment){root, rel});
 	List *order = bwd_scan_order(&(BwdFragment){root, rel});
 	Oid am = bwd_index_am();
-	bool eligible = false;
 	List *paths = NIL;
 	ListCell *cell;
 
 	if ((conditions == NIL && order == NIL) || has_current_of(rel) ||
 		!bms_is_empty(rel->lateral_relids))
-		return false;
+		return NIL;
 	foreach(cell, rel->indexlist)
 	{
 		IndexOptInfo *index = lfirst(cell);
 
 		if (index->relam == am && !index->hypothetical && index->indpred == NIL)
-			eligible |= add_index_paths(&paths, (BwdScanChoice){root, rel, index}, conditions,
-										order, forced);
+			*eligible |= add_index_paths(&paths, (BwdScanChoice){root, rel, index}, conditions,
+										 order, forced);
 	}
-	if (bwd_offload == BWD_OFFLOAD_OFF)
-		return eligible;
-
-	if (forced && paths != NIL)
-		rel->pathlist = rel->partial_pathlist = NIL;
-	foreach(cell, paths)
-		add_path(rel, lfirst(cell));
-	return forced ? paths != NIL : eligible;
+	if (forced)
+		*eligible = paths != NIL;
+	return paths;
 }
 
 BwdFragment *

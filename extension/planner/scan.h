@@ -7,8 +7,11 @@
 
 #include "planner/fragment.h"
 
-/* Adds paths to a table or a partition.  Returns whether a BwdScan could read it. */
-extern bool bwd_scan_offer(PlannerInfo *root, RelOptInfo *rel, bool forced);
+/*
+ * The BwdScan paths of a table or a partition that could win, or all of them if "forced".  Sets
+ * "eligible" if a BwdScan could read it.
+ */
+extern List *bwd_scan_paths(PlannerInfo *root, RelOptInfo *rel, bool forced, bool *eligible);
 
 /* Why no BwdScan reads a table that the query names, given whether one could. */
 extern BwdFragment *bwd_scan_refusal(PlannerInfo *root, RelOptInfo *rel, bool eligible);

@@ -24,8 +24,8 @@ typedef struct BwdScanTerm
 typedef struct BwdIndexFacts
 {
 	bool surveyed;
-	BwdIndexEstimate estimate; /* until then that of a table with nothing to check */
-	double *entries;		   /* for each column, or NULL */
+	BwdIndexEstimate estimate;	 /* until then that of a table with nothing to check */
+	BwdEntriesEstimate *entries; /* for each column, or NULL */
 } BwdIndexFacts;
 
 typedef struct BwdScanChoice
@@ -42,7 +42,6 @@ typedef struct BwdScanChoice
 
 	/* Set along with the cost. */
 	bool projects;
-	Cost finding;	  /* the rows that are first asked for, without fetching them */
 	double first_ask; /* as in executor/scan.h */
 } BwdScanChoice;
 

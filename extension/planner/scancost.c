@@ -57,13 +57,13 @@ count_entries(const BwdScanChoice *choice, const Var *column)
 	{
 		Relation index = index_open(info->indexoid, NoLock);
 
-		choice->facts->entries = palloc(info->ncolumns * sizeof(double));
+		choice->facts->entries = palloc(info->ncolumns * sizeof(BwdEntriesEstimate));
 		bwd_index_estimate_entries(index, choice->facts->entries);
 		index_close(index, NoLock);
 	}
 	for (int i = 0; i < info->ncolumns; i++)
 		if (info->indexkeys[i] == column->varattno)
-			return choice->facts->entries[i];
+			return choice->facts->entries[i].likely;
 	return 0;
 }
 
@@ -357,7 +357,6 @@ price(BwdScanChoice *choice, const Pricing *pricing, double wanted, Path *path)
 	pass = strings + cost_operations(pricing) + cost_checks(pricing, first);
 
 	choice->first_ask = ordered ? first_round(pricing, wanted) : first_share(pricing, wanted);
-	choice->finding = bwd_round_trip_cost() + pass + first * row;
 	path->startup_cost =
 		bwd_round_trip_cost() + pricing->remaining.startup + path->pathtarget->cost.startup;
 	path->total_cost = path->startup_cost + pass +
@@ -378,8 +377,7 @@ could_win(const BwdScanChoice *choice, const Path *path)
 {
 	Cost cost = choice->order != NIL ? path->startup_cost : path->total_cost;
 
-	return cost < cost_to_beat(choice->root, choice->rel, false) &&
-		   !other_index_is_faster(choice->rel, choice->finding);
+	return cost < cost_to_beat(choice->root, choice->rel, false);
 }
 
 /* The index is surveyed only for a path that could win if the table were wholly packed. */

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -21,6 +20,7 @@
 #include "planner/joins.h"
 #include "planner/level.h"
 #include "planner/sending.h"
+#include "planner/replan.h"
 #include "planner/subplans.h"
 #include "settings.h"
 
@@ -139,64 +139,6 @@ try_storing(BwdFragment *fragment, BwdJoined *joined, int *spare)
 	return true;
 }
 
-static bool
-has_minmax_path(const PlannerInfo *root)
-{
-	ListCell *rel;
-	ListCell *path;
-
-	foreach(rel, root->upper_rels[UPPERREL_GROUP_AGG])
-		foreach(path, lfirst_node(RelOptInfo, rel)->pathlist)
-			if (IsA(lfirst(path), MinMaxAggPath))
-				return true;
-	return false;
-}
-
-/* False if planning or running the subquery leaves something behind that a second time trips on. */
-static bool
-can_plan_twice(const PlannerInfo *root)
-{
-	check_stack_depth();
-	if (root->hasAlternativeSubPlans || root->rowMarks != NIL || root->parse->groupingSets != NIL ||
-		has_minmax_path(root))
-		return false;
-	for (int i = 1; i < root->simple_rel_array_size; i++)
-	{
-		const RelOptInfo *rel = root->simple_rel_array[i];
-
-		if (rel != NULL && (planner_rt_fetch(i, root)->self_reference ||
-							(rel->subroot != NULL && !can_plan_twice(rel->subroot))))
-			return false;
-	}
-	return true;
-}
-
-/* A walker. */
-static bool
-has_volatile_subplan(Node *expr, PlannerInfo *root)
-{
-	if (expr == NULL)
-		return false;
-	if (IsA(expr, RestrictInfo))
-		return has_volatile_subplan((Node *) ((RestrictInfo *) expr)->clause, root);
-	return (IsA(expr, SubPlan) && bwd_subplan_is_volatile(root, (SubPlan *) expr)) ||
-		   expression_tree_walker(expr, has_volatile_subplan, root);
-}
-
-static bool
-can_read_twice(PlannerInfo *root, const RelOptInfo *rel)
-{
-	const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
-	Node *exprs = (Node *) list_make5(rel->baserestrictinfo, rel->joininfo, entry->subquery,
-									  list_make2(entry->functions, entry->tablefunc),
-									  entry->rtekind == RTE_VALUES ? entry->values_lists : NIL);
-
-	if (entry->self_reference || (rel->subroot != NULL && !can_plan_twice(rel->subroot)))
-		return false;
-	return !contain_volatile_functions(exprs) &&
-		   (root->glob->subroots == NIL || !has_volatile_subplan(exprs, root));
-}
-
 /* Gives each column of the expression back the outer joins within the relation that null it. */
 static Node *
 as_in_rows(Node *expr, RelOptInfo *rel)
@@ -219,17 +161,9 @@ send(BwdFragment *fragment, BwdJoined *joined)
 	PathTarget *target = create_empty_pathtarget();
 	ListCell *cell;
 
-	for (int i = 1; i < root->simple_rel_array_size; i++)
-	{
-		const RelOptInfo *rel = root->simple_rel_array[i];
-
-		if (rel != NULL &&
-			bms_overlap(IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids,
-						joined->rel->relids) &&
-			!can_read_twice(root, rel))
-			return bwd_fragment_refuse(
-				fragment, "a joined relation is volatile, or otherwise cannot be read twice");
-	}
+	if (!bwd_can_read_twice(root, joined->rel->relids))
+		return bwd_fragment_refuse(
+			fragment, "a joined relation is volatile, or otherwise cannot be read twice");
 	foreach(cell, joined->columns)
 		add_column_to_pathtarget(target, (Expr *) as_in_rows(lfirst(cell), joined->rel), 0);
 

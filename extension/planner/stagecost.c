@@ -15,7 +15,6 @@
 #include "program/thresholds.h"
 
 #define PASS_TUPLES 2000	 /* that PostgreSQL scans while the engine starts and ends a pass */
-#define INTERPRETED 6		 /* times slower is a set's pass, until it has a kernel */
 #define PASSES_PER_RANKING 3 /* over the rows, to find a value's percentiles */
 #define FOLDS_PER_OPERATOR 2 /* of one group into another, in the engine */
 #define SORTING_OPERATORS 4	 /* that PostgreSQL spends on a row of such a sort, at least */
@@ -49,8 +48,6 @@ cost_picks(const BwdFragment *fragment, Cost pass)
 	Cost cost = 0;
 	ListCell *cell;
 
-	if (sets > 1)
-		pass *= INTERPRETED;
 	foreach(cell, fragment->picked)
 	{
 		int passes = is_ranked(fragment, lfirst(cell)) ? PASSES_PER_RANKING : 1;
@@ -71,7 +68,7 @@ cost_sets(const BwdFragment *fragment, Cost pass)
 	Cost each = finest * cpu_operator_cost / FOLDS_PER_OPERATOR;
 
 	if (finest > BWD_MAX_ROLLED_UP_GROUPS(fragment->input->rows))
-		each += pass * INTERPRETED;
+		each += pass;
 	return (list_length(fragment->sets) - 1) * each;
 }
 

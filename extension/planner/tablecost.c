@@ -22,6 +22,7 @@
 #define MEMBER_TUPLES 500
 #define PACKED_SPEEDUP 64	/* of an operation in the engine over one in PostgreSQL */
 #define PACKING_OPERATORS 2 /* to pack one column of one row */
+#define MERGING_OPERATORS 8 /* for each entry of a dictionary that new rows' strings join */
 #define STALE_SHARE 0.1
 
 static bool
@@ -69,7 +70,7 @@ bwd_operations_cost(double operations)
 }
 
 static Cost
-cost_member(const BwdFragment *fragment, BwdMember *member)
+cost_member(const BwdFragment *fragment, BwdMember *member, bool *has_new_rows)
 {
 	BwdIndexEstimate estimate = estimate_member(fragment, member);
 	double pages = Max(estimate.heap_pages, 1);
@@ -79,6 +80,7 @@ cost_member(const BwdFragment *fragment, BwdMember *member)
 	double mixed = estimate.mixed_pages / pages;
 	Cost cost = MEMBER_TUPLES * cpu_tuple_cost;
 
+	*has_new_rows |= unpacked + mixed > 0;
 	member->stale = member->index != NULL && checked > STALE_SHARE;
 
 	/* To find conflicts, a serializable transaction looks at every row in the heap. */
@@ -114,25 +116,61 @@ bwd_count_strings(PlannerInfo *root, Var *column)
 	return count;
 }
 
-static Cost
-cost_strings(const BwdFragment *table, Cost stock_row)
+/*
+ * ANALYZE's count of each column's strings, unless one segment has many more.  Rare values hide
+ * from its sample behind a few common ones.
+ */
+static double *
+count_entries(const BwdFragment *table)
 {
-	Cost cost = 0;
+	double *counts = palloc0(list_length(table->columns) * sizeof(double));
+	const BwdMember *largest = NULL;
+	BwdEntriesEstimate entries[INDEX_MAX_KEYS];
+	double strings = 0;
+	Relation index;
 	ListCell *cell;
 
 	foreach(cell, table->columns)
-		cost += bwd_count_strings(table->root, lfirst(cell)) *
-				bwd_entry_cost(lfirst(cell), table->mapped, table->quick, stock_row);
-	return cost;
+		strings += counts[foreach_current_index(cell)] =
+			bwd_count_strings(table->root, lfirst(cell));
+	foreach(cell, table->members)
+	{
+		const BwdMember *member = lfirst(cell);
+
+		if (member->index != NULL &&
+			(largest == NULL || member->rel->tuples > largest->rel->tuples))
+			largest = member;
+	}
+	if (strings == 0 || largest == NULL)
+		return counts;
+
+	index = index_open(largest->index->indexoid, NoLock);
+	bwd_index_estimate_entries(index, entries);
+	index_close(index, NoLock);
+	foreach(cell, largest->columns)
+	{
+		double *count = &counts[foreach_current_index(cell)];
+
+		for (int i = 0; i < largest->index->ncolumns; i++)
+			if (largest->index->indexkeys[i] == lfirst_int(cell) && entries[i].least > 2 * *count)
+				*count = entries[i].likely;
+	}
+	return counts;
 }
 
 Cost
 bwd_table_cost(const BwdFragment *table, Cost stock_row)
 {
-	Cost cost = cost_strings(table, stock_row);
+	const double *entries = count_entries(table);
+	bool has_new_rows = false;
+	Cost cost = 0;
 	ListCell *cell;
 
 	foreach(cell, table->members)
-		cost += cost_member(table, lfirst(cell));
+		cost += cost_member(table, lfirst(cell), &has_new_rows);
+	foreach(cell, table->columns)
+		cost += entries[foreach_current_index(cell)] *
+				(bwd_entry_cost(lfirst(cell), table->mapped, table->quick, stock_row) +
+				 (has_new_rows ? MERGING_OPERATORS * cpu_operator_cost : 0));
 	return cost;
 }

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/htup_details.h"
 #include "catalog/pg_enum.h"
 #include "catalog/pg_type.h"
@@ -17,6 +19,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "allowance.h"
 #include "index/interner.h"
 #include "translate/list.h"
 #include "translate/nodes.h"
@@ -366,6 +369,7 @@ typedef struct Mapper
 	void *context;
 	MemoryContext scratch;
 	uint32 calls;
+	BwdPace pace;
 } Mapper;
 
 static Mapper
@@ -386,6 +390,15 @@ is_wanted(const Mapper *mapper, uint32 entry)
 	return bwd_list_has_value(mapper->list, entry) &&
 		   (mapper->sieve == NULL || mapper->sieve->states[entry] == BWD_ENTRY_VALUE ||
 			mapper->sieve->states[entry] == BWD_ENTRY_FAILED);
+}
+
+/* If not, the query is refused. */
+static bool
+keeps_pace(BwdTranslator *t, Mapper *mapper, uint32 entry)
+{
+	if (bwd_pace_overruns(&mapper->pace, entry, mapper->list->length))
+		bwd_refuse(t, TEXTOID, BWD_TOO_SLOW);
+	return t->refusal == NULL;
 }
 
 /* The result lasts until the next call. */
@@ -440,6 +453,8 @@ bwd_list_map_test(BwdTranslator *t, const BwdList *list, const bool *candidates,
 			break;
 		if (!is_wanted(&mapper, i))
 			continue;
+		if ((candidates == NULL || candidates[i]) && !keeps_pace(t, &mapper, i))
+			break;
 		if (candidates == NULL || candidates[i])
 			state = map_entry(&mapper, i, &truth);
 		flags[i] = state == BWD_ENTRY_VALUE && DatumGetBool(truth);
@@ -511,6 +526,8 @@ bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type, BwdEntryFunction f
 	{
 		Datum datum = 0;
 
+		if (!keeps_pace(t, &mapper, i))
+			break;
 		mapped->states[i] =
 			is_wanted(&mapper, i) ? map_entry(&mapper, i, &datum) : BWD_ENTRY_UNUSED;
 		if (mapped->states[i] != BWD_ENTRY_VALUE)
@@ -548,6 +565,30 @@ compare_entries(const void *a, const void *b, void *order)
 							   ((const RankedEntry *) b)->datum, false, order);
 }
 
+typedef struct PacedSort
+{
+	SortSupport order;
+	BwdPace pace;
+	double comparisons;
+	double entries;
+	double likely_comparisons;
+	bool overran;
+} PacedSort;
+
+/*
+ * A sort can't be left, but soon ends once all entries are equal.  It starts by testing whether
+ * they are in order already, as a dictionary may well be.
+ */
+static int
+compare_at_pace(const void *a, const void *b, void *context)
+{
+	PacedSort *sort = context;
+	double total = sort->comparisons < sort->entries ? sort->entries : sort->likely_comparisons;
+
+	sort->overran = sort->overran || bwd_pace_overruns(&sort->pace, sort->comparisons++, total);
+	return sort->overran ? 0 : compare_entries(a, b, sort->order);
+}
+
 BwdRanking
 bwd_list_rank(const BwdList *list, Oid type, Oid collation)
 {
@@ -558,18 +599,20 @@ bwd_list_rank(const BwdList *list, Oid type, Oid collation)
 		bwd_zeroed_array(int64, list->length), bwd_zeroed_array(uint32, list->length), 0,
 		bwd_zeroed_array(int64, list->length), bwd_zeroed_array(uint32, list->length), true};
 	uint32 count = 0;
+	PacedSort sort;
 
 	for (uint32 i = 0; i < list->length; i++)
 		if (bwd_list_has_value(list, i))
 			sorted[count++] = (RankedEntry){bwd_list_entry(list, i), i};
 
 	PrepareSortSupportFromOrderingOp(cached->lt_opr, &order);
-	qsort_interruptible(sorted, count, sizeof(RankedEntry), compare_entries, &order);
+	sort = (PacedSort){&order, .entries = count, .likely_comparisons = count * log2(count + 1.0)};
+	qsort_interruptible(sorted, count, sizeof(RankedEntry), compare_at_pace, &sort);
 
 	for (uint32 i = 0; i < count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (i == 0 || compare_entries(&sorted[i - 1], &sorted[i], &order) != 0)
+		if (i == 0 || sort.overran || compare_entries(&sorted[i - 1], &sorted[i], &order) != 0)
 			ranking.members[ranking.nclasses++] = sorted[i].entry;
 		else if (!datum_image_eq(sorted[i - 1].datum, sorted[i].datum, cached->typbyval,
 								 cached->typlen))

@@ -89,6 +89,7 @@ extern BwdValue *bwd_list_map(BwdTranslator *t, const BwdList *list, Oid type,
 extern BwdValue *bwd_list_map_test(BwdTranslator *t, const BwdList *list, const bool *candidates,
 								   bool otherwise, BwdEntryFunction function, void *context);
 
+/* If that overruns bwd_allowance the order is arbitrary, and the Program is never sent. */
 extern BwdRanking bwd_list_rank(const BwdList *list, Oid type, Oid collation);
 
 #endif

@@ -18,6 +18,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from math import ceil, isqrt
 from pathlib import Path
 from random import Random
@@ -38,6 +39,7 @@ SCALE = float(os.environ.get("BWD_SCALE", "1"))
 DRAWN = [family for family in FAMILIES if re.search(os.getenv("BWD_FAMILIES", ""), family.name)]
 
 QUERIES_BETWEEN_WRITES = 5
+QUERIES_BETWEEN_CHOICES = 2
 MAX_DIFFERENCES = 10
 MIN_QUERIES_FOR_SHARE = 30
 MAX_QUERIES_FOR_SHARE = 200  # each takes an EXPLAIN ANALYZE
@@ -64,15 +66,28 @@ class Trial:
     def counter(self, name: str) -> int:
         return next(self.connection.execute(f"SELECT {name} FROM bwd.stats"))[0]
 
-    def record_difference(self, query: Query, bits: int, difference: str) -> None:
+    def record_difference(
+        self, query: Query, bits: int, difference: str, on: str = "force"
+    ) -> None:
         script = SCRIPTS / f"{self.name}-{self.queries}.sql"
         steps = ["CREATE EXTENSION bwd", *SCHEMA, "SET bwd.offload = off", *self.history]
-        for offload in ("off", "force"):
+        for offload in ("off", on):
             steps += ["BEGIN", *query.before, f"SET LOCAL bwd.max_device_bits = {bits}"]
             steps += [f"SET LOCAL bwd.offload = {offload}", query.sql, "ROLLBACK"]
         SCRIPTS.mkdir(parents=True, exist_ok=True)
         script.write_text("".join(f"{step};\n" for step in steps), encoding="utf-8")
         self.differences.append(f"{script}: {difference:.500}\n    {query.sql:.2000}")
+
+    def check_choice(self, judge: Judge, query: Query) -> None:
+        """One plan goes first, and is abandoned for the other at a random step, or never."""
+        rng = Random(query.sql)
+        settings = [
+            f"SET LOCAL bwd.debug_first = {rng.choice(['postgresql', 'engine'])}",
+            f"SET LOCAL bwd.debug_trial_steps = {rng.randrange(rng.choice([1, 10, 1000, 30000]))}",
+        ]
+        query = replace(query, before=[*query.before, *settings])
+        if difference := judge.difference(run(self.connection, query, "on")):
+            self.record_difference(query, 64, difference, "on")
 
     def check(self, family: Family, query: Query, bits: int) -> None:
         judge = Judge(self.connection, query)
@@ -86,6 +101,8 @@ class Trial:
         if difference:
             self.record_difference(query, bits, difference)
             return
+        if self.queries % QUERIES_BETWEEN_CHOICES == 0:
+            self.check_choice(judge, query)
         if error or self.outcomes[family].total() == MAX_QUERIES_FOR_SHARE:
             return
         if (outcome := refusal(self.connection, query, family.node, bits)) != UNREAD:

@@ -1,0 +1,48 @@
+/*
+ * allowance.c
+ *	  Projects a loop's time from its pace so far.
+ */
+#include "postgres.h"
+
+#include "portability/instr_time.h"
+
+#include "allowance.h"
+#include "settings.h"
+
+#define STEPS_PER_CHECK 16 /* since reading the clock can cost as much as a step */
+
+/* The first steps may be unlike the rest, so a loop gets this share of the allowance regardless. */
+#define GRACE 0.125
+
+BwdAllowance bwd_allowance;
+double bwd_warm_up_ms;
+
+double
+bwd_clock_ms(void)
+{
+	instr_time now;
+
+	INSTR_TIME_SET_CURRENT(now);
+	return INSTR_TIME_GET_MILLISEC(now);
+}
+
+bool
+bwd_pace_overruns(BwdPace *pace, double done, double total)
+{
+	double elapsed;
+
+	if (unlikely(bwd_debug_trial_steps > 0) && bwd_allowance.ms > 0)
+	{
+		bwd_allowance.projected_ms += ++pace->steps >= (uint32) bwd_debug_trial_steps;
+		return bwd_allowance.projected_ms > 0;
+	}
+	if (bwd_allowance.ms == 0 || pace->steps++ % STEPS_PER_CHECK != 0)
+		return false;
+	if (pace->start_ms == 0)
+		pace->start_ms = bwd_clock_ms();
+	elapsed = bwd_clock_ms() - pace->start_ms;
+	if (elapsed < GRACE * bwd_allowance.ms || elapsed * (total - done) <= bwd_allowance.ms * done)
+		return false;
+	bwd_allowance.projected_ms = elapsed * total / Max(done, 1);
+	return true;
+}

@@ -1,0 +1,66 @@
+/*
+ * history.h
+ *	  Decides whether PostgreSQL's own plan or the engine goes first, from estimates and from how
+ *long each took before in this connection.
+ */
+#ifndef BWD_EXECUTOR_HISTORY_H
+#define BWD_EXECUTOR_HISTORY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum BwdContender
+{
+	BWD_CONTENDER_STOCK, /* PostgreSQL's own plan */
+	BWD_CONTENDER_ENGINE
+} BwdContender;
+
+/* What the planner expects of one loop of a node. */
+typedef struct BwdForecast
+{
+	uint64_t shape;		/* a hash of the query without its constants */
+	uint64_t constants; /* a hash of those */
+	double engine_ms;
+	double stock_ms;
+	double least_stock_ms; /* however wrong the estimates of rows are */
+	bool predictable;	   /* stock_ms hardly depends on those estimates */
+	bool parallel;		   /* PostgreSQL's plan has workers */
+	bool can_try_stock;	   /* a trial of PostgreSQL's plan is possible and would be telling */
+} BwdForecast;
+
+/* One loop of a node. */
+typedef struct BwdCase
+{
+	const BwdForecast *forecast;
+	uint64_t key; /* a hash of the shape, the constants and the parameters' values */
+} BwdCase;
+
+typedef struct BwdDecision
+{
+	BwdContender contender;
+	double limit_ms;	  /* after which that contender is abandoned, or 0 */
+	double allowance_ms;  /* of the engine, as in allowance.h */
+	const char *fallback; /* if that is why PostgreSQL answers; valid until the next call here */
+} BwdDecision;
+
+/*
+ * "lost" has a bit for the engine if that has been abandoned in this loop, and one for PostgreSQL's
+ * plan if that was the last to be.  With both, the engine gets no limit, so every loop ends.
+ */
+extern BwdDecision bwd_history_decide(const BwdCase *loop, int lost);
+
+/* The contender answered in "ms", and "warm_up_ms" more. */
+extern void bwd_history_note_answer(const BwdCase *loop, BwdContender contender, double ms,
+									double warm_up_ms);
+
+/* The contender was abandoned after "wasted_ms", and is taken to need "least_ms" or more. */
+extern void bwd_history_note_abandoned(const BwdCase *loop, BwdContender contender,
+									   double wasted_ms, double least_ms);
+
+/* The engine could not answer, and took "wasted_ms" to find that out. */
+extern void bwd_history_note_fallback(const BwdCase *loop, const char *reason, double wasted_ms);
+
+/* How many runs of the engine one may add to "ms" of PostgreSQL's plan, and not be too slow. */
+extern double bwd_history_affordable_runs(const BwdCase *loop, double ms);
+
+#endif

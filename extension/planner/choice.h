@@ -1,0 +1,29 @@
+/*
+ * choice.h
+ *	  Offers a path that uses the engine together with the path that PostgreSQL would have taken.
+ */
+#ifndef BWD_PLANNER_CHOICE_H
+#define BWD_PLANNER_CHOICE_H
+
+#include "nodes/pathnodes.h"
+
+/* add_path() takes costs within 1% of each other for equal. */
+#define BWD_UNDERCUT 0.98
+
+/*
+ * Adds a BwdChoice to the relation, between the best of its own paths and the best of the "engine"
+ * paths, which yield the same rows.  Adds nothing unless the engine's could be the faster.  The
+ * relation is a scan, a join or a grouping, and all its own paths have been added.
+ */
+extern void bwd_choice_offer(PlannerInfo *root, RelOptInfo *rel, List *engine);
+
+/* Would PostgreSQL take a path of the relation that streams, for the sake of its first rows? */
+extern bool bwd_may_stop_early(PlannerInfo *root, RelOptInfo *rel);
+
+/*
+ * Makes the path cost just less than PostgreSQL's own, so that it takes that one's place in a plan
+ * and changes nothing else there.
+ */
+extern void bwd_choice_undercut(Path *path, const Path *stock);
+
+#endif

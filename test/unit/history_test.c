@@ -1,0 +1,181 @@
+/*
+ * history_test.c
+ *	  The choice between PostgreSQL's plan and the engine, against made-up times.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "executor/history.h"
+#include "tap.h"
+
+#define FALLS_BACK (-1)
+
+/* A query, with what each plan really takes. */
+typedef struct Query
+{
+	BwdForecast forecast;
+	double stock_ms;
+	double engine_ms; /* or FALLS_BACK */
+	double fallback_ms;
+} Query;
+
+static Query
+make_query(double stock_ms, double engine_ms)
+{
+	return (Query){{.shape = random_bits(),
+					.engine_ms = engine_ms,
+					.stock_ms = stock_ms,
+					.can_try_stock = true},
+				   .stock_ms = stock_ms,
+				   .engine_ms = engine_ms};
+}
+
+/* Plays one loop of a BwdAgg, and returns its time. */
+static double
+run(const Query *query, uint64_t arguments)
+{
+	BwdCase loop = {&query->forecast, query->forecast.shape ^ (arguments + 1)};
+	BwdDecision decision = bwd_history_decide(&loop, 0);
+	double ms = 0;
+
+	if (decision.contender == BWD_CONTENDER_STOCK && decision.limit_ms > 0 &&
+		decision.limit_ms < query->stock_ms)
+	{
+		ms = decision.limit_ms;
+		bwd_history_note_abandoned(&loop, BWD_CONTENDER_STOCK, ms, ms);
+		decision = bwd_history_decide(&loop, 1 << BWD_CONTENDER_STOCK);
+	}
+	if (decision.contender == BWD_CONTENDER_ENGINE && query->engine_ms != FALLS_BACK)
+	{
+		bwd_history_note_answer(&loop, BWD_CONTENDER_ENGINE, query->engine_ms, 0);
+		return ms + query->engine_ms;
+	}
+	if (decision.contender == BWD_CONTENDER_ENGINE)
+	{
+		ms += query->fallback_ms;
+		bwd_history_note_fallback(&loop, "a reason", query->fallback_ms);
+	}
+	bwd_history_note_answer(&loop, BWD_CONTENDER_STOCK, query->stock_ms, 0);
+	return ms + query->stock_ms;
+}
+
+/* With the same arguments each time, or with new ones. */
+static double
+mean_of_runs(const Query *query, int runs, bool varied)
+{
+	double ms = 0;
+
+	for (int i = 0; i < runs; i++)
+		ms += run(query, varied ? random_bits() : 0);
+	return ms / runs;
+}
+
+/* Uniform in the exponent. */
+static double
+random_factor(double most)
+{
+	return pow(most, random_below(2001) / 1000.0 - 1);
+}
+
+static void
+test_first_runs(void)
+{
+	double worst = 0;
+	Query scan = make_query(1000, 2);
+
+	for (int i = 0; i < scaled_count(2000); i++)
+	{
+		Query query = make_query(random_factor(1000), 1);
+
+		query.forecast.stock_ms = random_factor(10);
+		worst = fmax(worst, run(&query, 0) / query.stock_ms);
+	}
+	ok(worst <= 1.3001, "a first run takes at most 1.3 times PostgreSQL's time (%.2f)", worst);
+
+	scan.forecast.least_stock_ms = 100;
+	ok(mean_of_runs(&scan, 1000, true) == 2, "a plan that must scan a large table gets no trial");
+}
+
+static void
+test_wrong_estimates(bool varied)
+{
+	double over_stock = 0;
+	double over_best = 0;
+
+	for (int i = 0; i < scaled_count(500); i++)
+	{
+		Query query = make_query(random_factor(1000), 1);
+		double mean;
+
+		query.forecast.stock_ms *= random_factor(1000);
+		query.forecast.engine_ms *= random_factor(8);
+		(void) mean_of_runs(&query, 100, varied);
+		mean = mean_of_runs(&query, 1000, varied);
+		over_stock = fmax(over_stock, mean / query.stock_ms);
+		over_best = fmax(over_best, mean / fmin(query.stock_ms, query.engine_ms));
+	}
+	ok(over_stock < 1.3 && over_best < 1.5,
+	   "wrong estimates are outgrown, with %s arguments (%.2f of stock, %.2f of the best)",
+	   varied ? "changing" : "the same", over_stock, over_best);
+}
+
+static void
+test_mixed_loops(void)
+{
+	Query query = make_query(1, 1);
+	double ms = 0;
+	double stock_ms = 0;
+
+	for (int i = 0; i < 10000; i++)
+	{
+		query.stock_ms = random_below(10) == 0 ? 8 : 0.01;
+		stock_ms += query.stock_ms;
+		ms += run(&query, random_bits());
+	}
+	ok(ms < 1.3 * stock_ms, "a few long loops don't send the short ones to the engine (%.2f)",
+	   ms / stock_ms);
+}
+
+static void
+test_fallbacks(void)
+{
+	Query query = make_query(100, 10);
+	BwdCase loop = {&query.forecast, query.forecast.shape ^ 1};
+
+	query.forecast.least_stock_ms = 50;
+	query.engine_ms = FALLS_BACK;
+	query.fallback_ms = 80;
+	ok(run(&query, 0) == 180 && run(&query, 0) == 100, "a fallback is paid for once");
+	ok(strcmp(bwd_history_decide(&loop, 0).fallback, "a reason") == 0, "and keeps its reason");
+	ok(mean_of_runs(&query, 1000, false) < 105, "trying again costs little");
+
+	query.engine_ms = 10;
+	(void) mean_of_runs(&query, 100, false);
+	ok(run(&query, 0) == 10, "and finds out when the cause is gone");
+}
+
+static void
+test_parallel_plans(void)
+{
+	Query query = make_query(5000, 20);
+	BwdCase loop = {&query.forecast, query.forecast.shape ^ 1};
+
+	query.forecast = (BwdForecast){query.forecast.shape, .engine_ms = 500, .stock_ms = 400,
+								   .parallel = true, .can_try_stock = true};
+	ok(bwd_history_decide(&loop, 0).limit_ms == 0,
+	   "a parallel plan that looks cheaper has no limit");
+	ok(run(&query, 0) == 20, "if the user cancels it, the engine answers next");
+}
+
+int
+main(void)
+{
+	random_seed(1);
+	test_first_runs();
+	test_wrong_estimates(false);
+	test_wrong_estimates(true);
+	test_mixed_loops();
+	test_fallbacks();
+	test_parallel_plans();
+	return done_testing();
+}
