@@ -70,8 +70,14 @@ DO $$
 DECLARE
     first int;
 BEGIN
-    SELECT id INTO first FROM t WHERE g < 9 AND 1 / (id - 5) < 1 ORDER BY id LIMIT 10;
+    SELECT id INTO first FROM t WHERE g < 9 AND 1 / (id - 5) < 1 LIMIT 10;
 END $$;
+
+-- Where PostgreSQL's plan never comes to a row that fails, no other plan is offered.
+SELECT chosen(query, 'engine', 0) IS NULL FROM unnest(ARRAY[
+    'SELECT id FROM t WHERE g < 9 AND 1 / (id - 5000) < 1 ORDER BY id LIMIT 10',
+    'SELECT id FROM t WHERE g < 9 ORDER BY id, 1 / (id - 5000) LIMIT 10',
+    'SELECT b.id FROM t a JOIN t b ON b.id = a.v WHERE a.id = 3 AND 1 / (b.id - 5000) < 1']) query;
 
 -- Cursors scroll, and know their current row, whoever answers.
 CREATE FUNCTION scroll(first text) RETURNS int[] LANGUAGE plpgsql AS $$

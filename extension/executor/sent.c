@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "allowance.h"
 #include "executor/sent.h"
 #include "index/builder.h"
 
@@ -54,6 +55,8 @@ static void
 pack_rows(BwdSent *sent, BwdBuilder *builder)
 {
 	size_t bytes = 0;
+	BwdPace pace = {0};
+	double rows = 0;
 
 	while (sent->refusal == NULL)
 	{
@@ -65,6 +68,11 @@ pack_rows(BwdSent *sent, BwdBuilder *builder)
 		sent->rows++;
 		if (bwd_builder_is_full(builder))
 			finish_segment(sent, builder, &bytes);
+
+		/* Past the estimate, the best guess is that half of the rows are yet to come. */
+		rows++;
+		if (bwd_pace_overruns(&pace, rows, Max(sent->plan->plan->plan_rows, 2 * rows)))
+			sent->refusal = BWD_TOO_SLOW;
 	}
 	if (bwd_builder_rows(builder) > 0)
 		finish_segment(sent, builder, &bytes);
@@ -97,6 +105,6 @@ bwd_sent_pack(BwdSent *sent)
 	bwd_builder_destroy(builder);
 	if (sent->refusal != NULL)
 		MemoryContextReset(sent->memory);
-	sent->is_current = true;
+	sent->is_current = sent->refusal == NULL || bwd_allowance.projected_ms == 0;
 	return sent->refusal;
 }

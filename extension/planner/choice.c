@@ -22,6 +22,7 @@
 #include "executor/choicenode.h"
 #include "planner/choice.h"
 #include "planner/forecast.h"
+#include "planner/otherplan.h"
 #include "planner/pathtree.h"
 #include "planner/replan.h"
 #include "settings.h"
@@ -338,6 +339,8 @@ bwd_choice_offer(PlannerInfo *root, RelOptInfo *rel, List *engine_paths)
 		engine = best_of(&demand, engine_paths, NIL);
 	}
 
+	if (!IS_UPPER_REL(rel) && bwd_other_plan_may_fail(root, rel, stock.path, demand.fraction == 0))
+		return;
 	is_standby = !is_better(&demand, engine.path, stock.path);
 	if (bwd_costs_are_ignored())
 		rel->pathlist = rel->partial_pathlist = NIL;

@@ -312,6 +312,12 @@ bwd_relation_may_fail(PlannerInfo *root, const RelOptInfo *rel)
 		   (!IS_SIMPLE_REL(rel) && bwd_expression_may_fail(root, (Node *) root->parse->jointree));
 }
 
+bool
+bwd_relation_may_fail_by_row(PlannerInfo *root, const RelOptInfo *rel)
+{
+	return members_may_fail(&(Check){root, true}, rel->relids);
+}
+
 static bool
 rows_may_fail(Check *check)
 {

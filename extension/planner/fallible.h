@@ -16,6 +16,9 @@ extern bool bwd_expression_may_fail_by_row(PlannerInfo *root, Node *expr);
 /* For reading all the rows of a base relation or of a join, with its own conditions. */
 extern bool bwd_relation_may_fail(PlannerInfo *root, const RelOptInfo *rel);
 
+/* The same for a base relation, where a constant that every row needs does not count. */
+extern bool bwd_relation_may_fail_by_row(PlannerInfo *root, const RelOptInfo *rel);
+
 /* For running the whole plan of a query level. */
 extern bool bwd_level_may_fail(PlannerInfo *root);
 

@@ -67,6 +67,12 @@ reads_whole(const Path *path, Relids relids, bool is_drained)
 		   join_reads_whole((const JoinPath *) path, relids, is_drained);
 }
 
+bool
+bwd_path_reads_whole(const Path *path, const RelOptInfo *rel, bool is_drained)
+{
+	return reads_whole(path, rel->relids, is_drained);
+}
+
 static bool
 starts_with_one_of(const Path *path, List *pathkeys)
 {

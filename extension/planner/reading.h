@@ -11,6 +11,9 @@
  */
 extern bool bwd_stock_reads_whole(const BwdFragment *fragment, const RelOptInfo *rel);
 
+/* The same for a path of a join or a scan, which is itself read to its end if "is_drained". */
+extern bool bwd_path_reads_whole(const Path *path, const RelOptInfo *rel, bool is_drained);
+
 /* May it yield groups before it has read its input, and be asked for no more? */
 extern bool bwd_stock_may_stop_early(const BwdFragment *fragment);
 
