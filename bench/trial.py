@@ -163,7 +163,10 @@ class Trial:
     def limited(self, milliseconds: float) -> Iterator[None]:
         self.set_up(f"SET statement_timeout = {max(1, round(milliseconds))}")
         yield
-        self.set_up("RESET statement_timeout")
+        try:
+            self.set_up("RESET statement_timeout")
+        except psycopg.errors.QueryCanceled:  # It came just as the last query ended.
+            self.set_up("RESET statement_timeout")
 
     def run(self, query: Query) -> Outcome:
         """Reports a fault if bwd's answer is wrong, or if bwd fails where its peer does not."""
