@@ -374,6 +374,19 @@ bwd_offload_finish(BwdOffload *offload)
 	return true;
 }
 
+size_t
+bwd_offload_bytes(const BwdOffload *offload)
+{
+	size_t bytes;
+
+	if (offload == NULL)
+		return 0;
+	bytes = offload->input.bytes + offload->tables.bytes;
+	for (int i = 0; i < DEPTH; i++)
+		bytes += offload->marks[i].bytes + offload->records[i].bytes;
+	return bytes;
+}
+
 void
 bwd_offload_destroy(BwdOffload *offload)
 {

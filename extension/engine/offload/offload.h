@@ -42,6 +42,9 @@ extern bool bwd_offload_next(BwdOffload *offload, BwdSlice *slice);
 /* Adds the device's table to the answer, unless it failed. */
 extern bool bwd_offload_finish(BwdOffload *offload);
 
+/* The size of its own buffers.  It may be NULL. */
+extern size_t bwd_offload_bytes(const BwdOffload *offload);
+
 /* Waits for whatever is still running. */
 extern void bwd_offload_destroy(BwdOffload *offload);
 

@@ -19,6 +19,9 @@
 #define TURN_MS 100
 #define SAMPLED_BLOCKS 32
 
+/* Of the host's budget, for a query's earlier jobs on devices whose memory is the host's. */
+#define OVERLAP_SHARE 16
+
 /* Moving a slab means loading it again, so a new sharing must promise this much. */
 #define WORTH_MOVING 0.7
 
@@ -154,14 +157,24 @@ give_way(BwdRequest *request, double *turn_began)
 	*turn_began = bwd_now_ms();
 }
 
-static int
-count_jobs(const BwdRequest *request)
+/*
+ * Must a job be finished before the next starts?  Loading and grouping fail the query if they find
+ * no room, so under a tight budget a device in the host's memory takes one job at a time, as the
+ * host does.
+ */
+static bool
+has_too_many_jobs(const BwdRequest *request, int window)
 {
+	size_t bytes = 0;
 	int count = 0;
 
 	for (const BwdJob *job = TAILQ_FIRST(&request->jobs); job; job = TAILQ_NEXT(job, link))
+	{
 		count++;
-	return count;
+		if (job->share->device != NULL && job->share->device->unified_memory)
+			bytes += job->admitted + bwd_offload_bytes(job->offload);
+	}
+	return count > window || bytes > bwd_budget_limit(BWD_HOST) / OVERLAP_SHARE;
 }
 
 static void
@@ -208,7 +221,7 @@ run_jobs(BwdRequest *request, int window)
 		bwd_channel_check(request->channel);
 		give_way(request, &turn_began);
 		start_job(request, share);
-		if (count_jobs(request) > window)
+		while (has_too_many_jobs(request, window))
 			bwd_job_finish(TAILQ_FIRST(&request->jobs));
 	}
 	while (!TAILQ_EMPTY(&request->jobs))
