@@ -21,6 +21,11 @@
 #define OVERDRAWN_MS 60000
 #define MEMORY_WAIT_MS 2000
 
+/* A block is mapped by itself from this share of the host's budget, within these sizes. */
+#define MAPPED_SHARE 256
+#define MIN_MAPPED_FROM (64 << 10)
+#define MAX_MAPPED_FROM (1 << 20)
+
 /* Sealed files leave most descriptors to the connections. */
 #define MAX_FILES 128
 #define DESCRIPTORS_PER_FILE 8
@@ -59,19 +64,31 @@ budget_of(int budget)
 	return &budgets[budget - BWD_HOST];
 }
 
+/*
+ * Fixed thresholds give large blocks back to the system when they are freed, and keep a query's
+ * small ones from faulting in afresh each time.  The holes that small blocks leave in the heap are
+ * charged to no budget, so under a small budget fewer blocks count as small.
+ */
+static void
+tune_malloc(void)
+{
+	static _Atomic int current;
+	int threshold = (int) bwd_greatest(
+		bwd_least(bwd_budget_limit(BWD_HOST) / MAPPED_SHARE, MAX_MAPPED_FROM), MIN_MAPPED_FROM);
+
+	if (atomic_exchange(&current, threshold) == threshold)
+		return;
+	mallopt(M_MMAP_THRESHOLD, threshold);
+	mallopt(M_TRIM_THRESHOLD, 4 * threshold);
+}
+
 void
 bwd_memory_init(BwdEvictor evictor)
 {
 	evict = evictor;
 	bwd_budget_declare(BWD_HOST, bwd_default_host_memory(bwd_machine_read(BWD_OWN_PROCESS)),
 					   UINT64_MAX, 0);
-
-	/*
-	 * Fixed thresholds give large blocks back to the system when they are freed, and keep a query's
-	 * small ones from faulting in afresh each time.
-	 */
-	mallopt(M_MMAP_THRESHOLD, (int) HUGE_PAGE / 2);
-	mallopt(M_TRIM_THRESHOLD, (int) HUGE_PAGE * 2);
+	tune_malloc();
 	mallopt(M_ARENA_MAX, 4);
 }
 
@@ -167,6 +184,7 @@ bwd_budget_dismiss(size_t bytes)
 void
 bwd_budgets_enforce(void)
 {
+	tune_malloc();
 	for (int budget = BWD_HOST; budget < BWD_MAX_DEVICES; budget++)
 		while (budget_of(budget)->used > bwd_budget_limit(budget) && evict(budget))
 			continue;
