@@ -59,8 +59,11 @@ for ([ 'a CPU' => () ], [ 'an integrated GPU' => (plain_gpu => 1, integrated => 
 cmp_ok($node->held('device'), '<=', $BUDGET_KB * 1024 / 3, 'the GPU gets a third of the budget');
 cmp_ok($node->held('host'), '>=', 2 * $node->held('device'), 'and its bits count twice');
 
-# One segment has all the rows, and each of its columns takes 3 MB.
 $node->start_over($device);
+$node->budget('host', 1501);
+$node->offloads_ok("a tight budget is not spent on jobs that run side by side", $queries{'a large table of groups'} =~ s/20000/4000/r);
+
+# One segment has all the rows, and each of its columns takes 3 MB.
 $node->budget('host', 2 * $BUDGET_KB + 1);
 $node->sql('CREATE INDEX whole_bwd ON wide USING bwd (a, b, c, d, e, f) WITH (pages_per_segment = 8192)');
 is($node->sql(q{SELECT bwd.prewarm('whole_bwd')}), 400000, 'bwd.prewarm needs room for one column only');

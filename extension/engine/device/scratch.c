@@ -19,7 +19,9 @@ static _Atomic size_t host_charges;
 static bool
 charge_host(BwdScratch *scratch, size_t bytes)
 {
-	if ((host_charges += bytes) > bwd_budget_limit(BWD_HOST) / HOST_SHARE ||
+	size_t before = atomic_fetch_add(&host_charges, bytes);
+
+	if (before + bytes > bwd_budget_limit(BWD_HOST) / HOST_SHARE ||
 		!bwd_budget_charge(BWD_HOST, bytes))
 	{
 		host_charges -= bytes;
