@@ -214,6 +214,14 @@ def test_judge_allows_only_the_latitude(connection: psycopg.Connection) -> None:
     assert judge.difference(Answer(sqlstate="22012"))
 
 
+def test_judge_excuses_no_new_error(connection: psycopg.Connection) -> None:
+    def judge(sql: str) -> Judge:
+        return Judge(connection, Query(sql, [Output("n")], skips_rows=True))
+
+    assert judge("SELECT 1").difference(Answer(sqlstate="22012"))
+    assert judge("SELECT 1 / 0").difference(Answer([(23, -1)], [("1",)])) is None
+
+
 def test_judge_lets_only_ties_change_places(connection: psycopg.Connection) -> None:
     source = "FROM (VALUES ('a', 1), ('b', 2), ('c', 2), ('d', 3), ('e', 3)) AS v (name, n)"
     query = Query(

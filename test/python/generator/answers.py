@@ -8,7 +8,6 @@ import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from itertools import product
 
 import psycopg
 from psycopg import pq
@@ -26,19 +25,11 @@ STRING_TYPES = {types[name].oid for name in ("text", "varchar", "bpchar")}
 # Adding n floats in any order errs by at most n of these, times the sum of their magnitudes.
 EPSILON = {types["float4"].oid: 2.0**-23, types["float8"].oid: 2.0**-52}
 
+# Of a failing constant: a user's function, a scalar subquery with two rows, and a domain's check.
+CONSTANT_ERRORS = ("22000", "21000", "23514")
+
 # Besides class 22, bad data: a pattern or a comparison that the collation doesn't allow.
-DATA_ERRORS = ("22", "0A000", "42P21", "42P22")
-
-# PostgreSQL's own nodes raised it, in a relation that docs/joins.md says is read to its end.
-SENT_CONTEXT = "reading the whole of a joined relation"
-
-# Each makes PostgreSQL compute other rows, or compute them in another order.
-OTHER_PLANS = (
-    ("enable_indexscan", "enable_bitmapscan", "enable_partition_pruning"),
-    ("enable_hashjoin", "enable_mergejoin", "enable_indexscan", "enable_bitmapscan"),
-    ("enable_nestloop", "enable_mergejoin", "enable_indexscan", "enable_bitmapscan"),
-    ("enable_nestloop", "enable_hashjoin", "enable_indexscan", "enable_bitmapscan"),
-)
+DATA_ERRORS = ("22", "0A000", "42P21", "42P22", *CONSTANT_ERRORS)
 
 
 @dataclass
@@ -47,7 +38,6 @@ class Answer:
     rows: list[Row] = field(default_factory=list)
     sqlstate: str | None = None
     message: str = ""
-    context: str = ""
 
     def __str__(self) -> str:
         return f"{self.sqlstate} {self.message}" if self.sqlstate else f"{len(self.rows)} rows"
@@ -70,8 +60,7 @@ def run(connection: psycopg.Connection, query: Query, offload: str, bits: int = 
             )
         elif result.status == pq.ExecStatus.FATAL_ERROR:
             error = psycopg.errors.error_from_result(result)
-            message, context = error.diag.message_primary or "", error.diag.context or ""
-            answer = Answer(sqlstate=error.sqlstate, message=message, context=context)
+            answer = Answer(sqlstate=error.sqlstate, message=error.diag.message_primary or "")
             connection.execute("ROLLBACK")
     return answer
 
@@ -180,18 +169,14 @@ class Judge:
         return None
 
     def excuses_error(self, answer: Answer) -> bool:
-        """A plan may skip a row that raises an error. It may not make one up."""
+        """A plan may skip a row that raises an error, or come to another one first.
+
+        It may never fail where PostgreSQL's own plan answers.
+        """
         errors = [error for error in (self.stock.sqlstate, answer.sqlstate) if error]
-        if not self.query.skips_rows or not all(error.startswith(DATA_ERRORS) for error in errors):
+        if not self.stock.sqlstate or not all(error.startswith(DATA_ERRORS) for error in errors):
             return False
-        if self.stock.sqlstate or SENT_CONTEXT in answer.context:
-            return True
-        for limit, settings in product((8, 1), OTHER_PLANS):
-            off = "".join(f"SET LOCAL {name} = off; " for name in settings)
-            off += f"SET LOCAL join_collapse_limit = {limit}; "
-            if self.ask(off + (self.query.ranked or self.query.sql)).sqlstate:
-                return True
-        return False
+        return self.query.skips_rows or answer.sqlstate in CONSTANT_ERRORS
 
     def difference(self, answer: Answer) -> str | None:
         stock = self.stock

@@ -2,7 +2,8 @@
 
 A form is a template. In it {int} is an expression of that family, {int constant} a constant like
 the values of the column last used, {int list} and {int array} several of those, and {zone} a word
-from WORDS. T stands for each of the form's families in turn.
+from WORDS. {int costly} is a constant that takes a subquery or a user's function, and {int failing}
+one that then raises an error. T stands for each of the form's families in turn.
 """
 
 import re
@@ -110,6 +111,15 @@ FORMS = [
         "least({T}, {T constant})",
         over=ALL,
     ),
+    *forms(
+        "T",
+        "CASE WHEN {bool} THEN {T costly} ELSE {T} END",
+        "CASE WHEN {bool} AND {bool} THEN {T failing} ELSE {T} END",
+        "coalesce({T}, {T}, {T failing})",
+        over=BASIC,
+    ),
+    *forms("bool", "{T} {compare} {T costly}", over=BASIC),
+    *forms("bool", "{bool} OR {bool} OR {int} - {int failing} > 0", "{int} - {int failing} > 0"),
     *forms("T", "{T} / {small}", "{T} / {T}", "{T} / nullif({T}, 0)", "abs({T})", over=NUMBERS),
     *forms("T", "{T} % {small}", "{T} % {T}", over=EXACT),
     *forms("T", "floor({T})", "ceil({T})", "round({T})", "trunc({T})", over=("numeric", "float")),
@@ -144,6 +154,13 @@ FORMS = [
     *forms("text", "to_char(date_trunc({unit}, {T}), {format})", over=STAMPS),
     *forms("text", "upper({text})", "lower({text})", "left({text}, {count})", "{bpchar}::text"),
 ]
+
+COSTLY = ("(SELECT @)", "same_as(@)", "(SELECT same_as(@) FROM generate_series(1, 1))")
+FAILING = (
+    "failing(@)",
+    "(SELECT @ FROM generate_series(1, 2))",
+    "(CASE WHEN same_as(0)::positive > 0 THEN @ END)",
+)
 
 CONSTANT_TYPES = {"int": "bigint", "float": "double precision"}
 PLACEHOLDER = re.compile(r"\{(\w+)(?: (\w+))?\}")
@@ -213,6 +230,9 @@ class Expressions:
                 return self.rng.choice(WORDS[name])
             if kind == "constant":
                 return self.constant(name)
+            if kind in ("costly", "failing"):
+                spellings = COSTLY if kind == "costly" else FAILING
+                return self.rng.choice(spellings).replace("@", self.constant(name))
             if kind == "list":
                 return ", ".join(self.constant(name) for _ in range(self.rng.randint(1, 5)))
             if kind == "array":

@@ -21,9 +21,12 @@ def alone(table: Table) -> Source:
 
 
 def simple_condition(rng: Random, scope: Scope) -> str:
-    """Most rows pass it, so that several of them leave some."""
+    """Most rows pass it, so that several of them leave some. One row may fail it with an error."""
     condition = Expressions(rng, scope, plain=rng.random() < 0.7).condition()
     alias = rng.choice(list(scope))
+    if rng.random() < 0.06:
+        number = rng.choice([f"{alias}.id", f"same_as({alias}.id)"])
+        return f"100 / ({number} - {rng.choice([1, 5, 30, 200])}) <> 7"
     return rng.choice([condition, f"({condition} OR {alias}.id % 3 > 0)"])
 
 

@@ -16,6 +16,11 @@ SCHEMA = (
     "CREATE DOMAIN tally AS integer",
     "CREATE DOMAIN label AS varchar(40)",
     "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+    "CREATE DOMAIN positive AS integer CHECK (VALUE > 0)",
+    """CREATE FUNCTION same_as(anyelement) RETURNS anyelement STABLE PARALLEL SAFE LANGUAGE plpgsql
+       AS 'BEGIN RETURN $1; END'""",
+    """CREATE FUNCTION failing(anyelement) RETURNS anyelement STABLE PARALLEL SAFE LANGUAGE plpgsql
+       AS 'BEGIN RAISE data_exception; END'""",
 )
 
 WORDS = ("", "a", "A", "a ", "ab", "aB", "b", "web", "Web", "é", "É", "ß", "10", "9", "a_b", "a%")
