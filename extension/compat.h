@@ -46,6 +46,8 @@ bwd_check_privileges(PlannedStmt *statement)
 	(IsA(expr, JsonConstructorExpr) ? (Node *) ((const JsonConstructorExpr *) (expr))->coercion    \
 									: NULL)
 
+#define bwd_relids_in_join_tree(item) get_relids_in_jointree(item, false, false)
+
 /* Newer servers forget a table whose join they have removed. */
 #define bwd_rel_is_removed(rel) false
 
@@ -132,6 +134,7 @@ bwd_decode_zone_abbreviation(char *lower_case, int *offset, pg_tz **zone)
 #else
 
 #define bwd_json_coercion(expr) NULL
+#define bwd_relids_in_join_tree(item) get_relids_in_jointree(item, false)
 #define rd_locator rd_node
 #define object_ownercheck(catalog, relation, role) pg_class_ownercheck(relation, role)
 

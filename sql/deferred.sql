@@ -70,7 +70,10 @@ SELECT outcome('SELECT count(*) FROM sale WHERE amount > (SELECT id FROM kiosk) 
 
 -- Whether a row needs it depends on the plan, so PostgreSQL's answers.
 SELECT try_failing($$
-    count(*) FROM nothing s JOIN shop ON shop.id = s.store WHERE size - %s > 0 $$);
+    count(*) FROM nothing s JOIN shop ON shop.id = s.store WHERE size - %s > 0;
+    count(*) FROM sale s JOIN kiosk k ON k.id = s.store WHERE s.id + 0 < 0 AND size - %s > 0;
+    count(*) FROM sale s JOIN shop ON shop.id = s.store WHERE amount + seven() < 0 AND size - %s > 0;
+    count(*) FROM sale s JOIN shop ON shop.id = s.store WHERE size > seven() + 2 AND (s.id < 9 OR amount - %s > 0) $$);
 
 -- A value that is needed costs no offload, wherever the row that needs it lies.
 SELECT try_each('SELECT %s', $$
@@ -142,6 +145,10 @@ RESET enable_sort;
 
 -- A btree may find no row for the other conditions to test.
 SELECT outcome('SELECT count(*) FROM sale WHERE amount > (SELECT id FROM kiosk) AND id = -1');
+SELECT same(query, offload => 'force') FROM unnest(ARRAY[
+    'SELECT id FROM sale WHERE 1 / (id - 2345) = 0 AND id IN (1, 2, 3, 4, 5, 6, 7, 8, 9) AND id < 3',
+    'SELECT id FROM sale WHERE 1 / (id - 2345) = 0 ORDER BY id LIMIT 2',
+    'SELECT s.id FROM kiosk k JOIN sale s ON s.id = k.id WHERE k.id < 3 AND 1 / (s.id - 2345) = 0']) query;
 DROP INDEX by_id;
 
 -- Parallel mode allows no subtransaction.

@@ -9,11 +9,14 @@
 #include "translate/joins.h"
 
 /*
- * Counts the groups that the keys make of the tree's rows; without keys, 1 if there is a row.  Of
+ * Counts the groups that the keys make of the tree's rows.  Of
  * "rows" it takes the tables, columns and settings.  False if the engine gives no answer, or if a
  * row is in error.
  */
 extern bool bwd_count_groups(const BwdQuery *rows, const BwdJoinTree *tree, List *keys,
 							 uint64 *count);
+
+/* Likewise: true if the tree has a row that is not in error. */
+extern bool bwd_has_row(const BwdQuery *rows, const BwdJoinTree *tree);
 
 #endif

@@ -67,6 +67,7 @@ add_relation(BwdJoinTree *tree, List *members)
 		.after = list_nth(members, BWD_JOINED_AFTER),
 		.intersect = intVal(list_nth(members, BWD_JOINED_INTERSECT)),
 		.unique = boolVal(list_nth(members, BWD_JOINED_UNIQUE)),
+		.trusted = list_nth(members, BWD_JOINED_TRUSTED),
 		.dependents = list_nth(members, BWD_JOINED_DEPENDENTS),
 		.mark = (AttrNumber) intVal(list_nth(members, BWD_JOINED_MARK)),
 	};
@@ -76,22 +77,25 @@ BwdJoins *
 bwd_joins_begin(CustomScanState *node, List *description, List *plans, int eflags)
 {
 	BwdJoins *joins = palloc0(sizeof(BwdJoins));
-	int driver = intVal(list_nth(linitial(description), BWD_JOINED_READING));
+	List *driver = list_nth(linitial(description), BWD_JOINED_READING);
 	int children = 0;
 
-	joins->may_stop_early = driver & BWD_READING_MAY_STOP;
-	joins->tests_in_order = driver & BWD_READING_IN_ORDER;
+	joins->may_stop_early = boolVal(list_nth(driver, BWD_READING_MAY_STOP));
+	joins->tests_in_order = boolVal(list_nth(driver, BWD_READING_IN_ORDER));
 	for (int i = 0; i < list_length(description); i++)
 	{
 		List *members = list_nth(description, i);
 		List *outputs = list_nth(members, BWD_JOINED_OUTPUTS);
+		List *reading = list_nth(members, BWD_JOINED_READING);
 		BwdRelation *relation = &joins->tree.relations[i];
 		BwdJoinInput *input = &joins->inputs[i];
 		PlanState *test;
 
 		add_relation(&joins->tree, members);
 		test = bwd_role_is_subquery(relation->role) ? begin_test(node, relation, input) : NULL;
-		input->may_fail = intVal(list_nth(members, BWD_JOINED_READING)) & BWD_READING_MAY_FAIL;
+		input->start = intVal(list_nth(reading, BWD_READING_START));
+		input->at_once = boolVal(list_nth(reading, BWD_READING_AT_ONCE));
+		input->may_fail = boolVal(list_nth(reading, BWD_READING_MAY_FAIL));
 		input->mark = makeVar(INDEX_VAR, relation->mark, BOOLOID, -1, InvalidOid, 0);
 		input->name = strVal(list_nth(members, BWD_JOINED_NAME));
 		if (list_nth(members, BWD_JOINED_TABLES) != NIL)
@@ -120,6 +124,7 @@ evaluate_driver(BwdEvaluator *evaluator, BwdJoinTree *tree)
 							   : bwd_evaluate_gated_filter(evaluator, driver->filter);
 	if (evaluator->unreached && !preserves)
 		return false;
+	evaluator->site = BWD_SITE_JOIN(0);
 	driver->after = bwd_evaluate_gated_filter(evaluator, driver->after);
 	return !evaluator->unreached;
 }
@@ -135,6 +140,7 @@ evaluate_relation(BwdEvaluator *evaluator, BwdRelation *relation, bool is_read)
 	else if (relation->role != BWD_ROLE_DRIVER)
 	{
 		relation->filter = bwd_evaluate_filter(evaluator, relation->filter);
+		evaluator->site = BWD_SITE_JOIN(evaluator->site);
 		relation->before = bwd_evaluate_filter(evaluator, relation->before);
 		relation->condition = bwd_evaluate_filter(evaluator, relation->condition);
 		relation->after = bwd_evaluate_filter(evaluator, relation->after);

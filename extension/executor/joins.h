@@ -21,8 +21,9 @@ typedef enum BwdJoinPrivate
 	BWD_JOINED_NAME,
 	BWD_JOINED_INTERSECT,
 	BWD_JOINED_UNIQUE,
+	BWD_JOINED_TRUSTED,
 	BWD_JOINED_DEPENDENTS,
-	BWD_JOINED_READING, /* an Integer of the flags below */
+	BWD_JOINED_READING, /* a list of BwdReadingPrivate's members */
 	BWD_JOINED_FILTER,
 	BWD_JOINED_BEFORE,
 	BWD_JOINED_KEYS,
@@ -34,21 +35,31 @@ typedef enum BwdJoinPrivate
 	BWD_JOINED_DECORRELATION /* of the driver, as decorrelate.h describes it; or NIL */
 } BwdJoinPrivate;
 
-/* Its plan may raise an error, and PostgreSQL's reads it whole unless the rest of the join is
- * empty. */
-#define BWD_READING_MAY_FAIL 1
+/* How PostgreSQL's own plan reads a relation: see planner/reading.h. */
+typedef enum BwdReadingPrivate
+{
+	BWD_READING_START,	  /* an Integer: it starts on so many relations earlier */
+	BWD_READING_AT_ONCE,  /* it then reads this one to its end */
+	BWD_READING_MAY_FAIL, /* which is sent, and may raise an error; that plan reads it whole */
 
-/* Of the driver: PostgreSQL's plan may be stopped after its first groups, with rows left unread. */
-#define BWD_READING_MAY_STOP 2
+	/* These two are of the query. */
+	BWD_READING_MAY_STOP, /* after its first groups, with rows left unread */
+	BWD_READING_IN_ORDER  /* it takes every row through the driver's filter, in that order */
+} BwdReadingPrivate;
 
-/* Of the driver: PostgreSQL's plan tests its conditions on every row, in the order of its filter.
+/* The site of a deferred constant is the number of the relation that it filters, or one of these.
  */
-#define BWD_READING_IN_ORDER 4
-
-/* The site of a deferred constant is the number of its relation, or one of these. */
-#define BWD_SITE_OUTPUTS (-1) /* a key or an aggregate */
+#define BWD_SITE_JOIN(relation) (BWD_MAX_RELATIONS + (relation)) /* its other clauses */
+#define BWD_SITE_OUTPUTS (-1)									 /* a key or an aggregate */
 #define BWD_SITE_FIRST_HAVING (-2)
 #define BWD_SITE_GROUPS (-3) /* anything else that is computed from a group */
+
+/* The relation of a site, or a negative number. */
+static inline int
+bwd_site_relation(int site)
+{
+	return site % BWD_MAX_RELATIONS;
+}
 
 typedef struct BwdJoinInput
 {
@@ -57,6 +68,8 @@ typedef struct BwdJoinInput
 	BwdSent sent;			/* has no plan if the relation is stored */
 	BwdJoinOutcome outcome; /* of the latest answer */
 	Var *mark;				/* by which the evaluator knows the relation */
+	int start;				/* these three as in BwdReadingPrivate */
+	bool at_once;
 	bool may_fail;
 	bool is_hashed;	  /* a test whose rows PostgreSQL reads whole, once a row comes to it */
 	bool is_deferred; /* its plan has not been run, and the query as prepared lacks its rows */

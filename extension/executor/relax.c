@@ -121,11 +121,11 @@ bwd_relax(BwdJoinTree *tree, const BwdJoins *joins, const BwdDeferred *deferred,
 		  const Bitmapset *open)
 {
 	Relaxing relaxing = {tree, open, .scope = {joins->inputs[0].is_deferred ? LEFT_OUT : 0}};
-	int site = Max(deferred->site, 0);
+	int site = Max(bwd_site_relation(deferred->site), 0);
 	BwdRelation *guarded = &tree->relations[site];
 
 	for (int i = 1; i < tree->nrelations; i++)
-		relax_join(&relaxing, &joins->inputs[i], i, deferred->site);
+		relax_join(&relaxing, &joins->inputs[i], i, bwd_site_relation(deferred->site));
 	for (int i = 0; i < tree->nrelations; i++)
 	{
 		BwdRelation *relation = &tree->relations[i];

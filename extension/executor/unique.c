@@ -10,7 +10,13 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_index.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "executor/count.h"
 #include "executor/unique.h"
@@ -41,6 +47,52 @@ join_repeats(const BwdJoinTree *tree, const BwdOutcome *outcome, int relation)
 		return most_rows != 1;
 	return tree->relations[relation].unique && most_rows > 1 &&
 		   !has_repeating_child(tree, outcome, relation);
+}
+
+static bool
+is_unique_since_snapshot(Oid index, Snapshot snapshot)
+{
+	HeapTuple row = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
+	bool is_newer;
+
+	if (!HeapTupleIsValid(row))
+		return false;
+	is_newer = ((Form_pg_index) GETSTRUCT(row))->indisunique &&
+			   XidInMVCCSnapshot(HeapTupleHeaderGetXmin(row->t_data), snapshot);
+	ReleaseSysCache(row);
+	return is_newer;
+}
+
+/* Could the snapshot see a key of these tables twice, in one of the first two ways above? */
+static bool
+snapshot_may_repeat(List *tables, Snapshot snapshot)
+{
+	bool may_repeat =
+		IsolationUsesXactSnapshot() && TransactionIdIsValid(GetTopTransactionIdIfAny());
+	ListCell *cell;
+	ListCell *index;
+
+	foreach(cell, tables)
+	{
+		Relation table = table_open(lfirst_oid(cell), AccessShareLock);
+
+		foreach(index, RelationGetIndexList(table))
+			may_repeat |= is_unique_since_snapshot(lfirst_oid(index), snapshot);
+		table_close(table, NoLock);
+	}
+	return may_repeat;
+}
+
+/* The engine counts no rows by key where the table of an IN drives, or is intersected. */
+static bool
+is_trusted_wrongly(const BwdQuery *query, const BwdJoinTree *tree, const BwdOutcome *outcome,
+				   int relation)
+{
+	if (tree->relations[relation].trusted == NIL ||
+		(relation > 0 && tree->relations[relation].unique &&
+		 outcome->joins[relation - 1].most_rows == 1))
+		return false;
+	return snapshot_may_repeat(tree->relations[relation].trusted, query->snapshot);
 }
 
 static Node *
@@ -130,6 +182,9 @@ bwd_unique_check(const BwdQuery *query, const BwdJoinTree *tree, List *keys,
 	for (int i = 1; i < tree->nrelations; i++)
 		if (join_repeats(tree, outcome, i))
 			return REPEATED_KEY;
+	for (int i = 0; i < tree->nrelations; i++)
+		if (is_trusted_wrongly(query, tree, outcome, i))
+			return "the snapshot may see a unique key twice";
 	for (int i = 0; i < tree->nrelations; i++)
 		if (tree->relations[i].dependents != NIL)
 			shown &= join_shows_dependence(tree, i, declared, summary, outcome);

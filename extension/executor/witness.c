@@ -4,7 +4,8 @@
  *
  * Such a row is a witness that PostgreSQL's own plan would evaluate the constant, or read the
  * relation, so doing that raises no new error and wastes no time.  The constants are taken one at a
- * time, roughly in PostgreSQL's order, since each may decide which rows come to the next.
+ * time, in the order that PostgreSQL's plan comes to them, since each may decide which rows come to
+ *the next.
  *
  * To find no witness proves nothing.  The constant then stays an error for any row that comes to
  *it, and if one does, PostgreSQL's plan answers.
@@ -20,14 +21,22 @@
 
 typedef enum Stage
 {
-	WHOLE_RELATIONS,
 	SUBQUERIES, /* which some row is known to need */
-	INNER_RELATIONS,
-	DRIVER,
+	SCANS,
+	JOINS,
 	OUTPUTS,
 	GROUPS,
 	STAGES
 } Stage;
+
+/* One of the evaluator's deferred constants, with its place in PostgreSQL's order. */
+typedef struct Turn
+{
+	const BwdDeferred *deferred;
+	int position;
+	Stage stage;
+	const BwdJoinInput *input; /* or NULL */
+} Turn;
 
 typedef struct Search
 {
@@ -37,16 +46,46 @@ typedef struct Search
 	bool is_sample; /* which has a row */
 } Search;
 
-static Stage
-stage_of(const BwdJoins *joins, const BwdDeferred *deferred)
+static Turn
+make_turn(const BwdJoins *joins, const BwdDeferred *deferred, int position)
 {
-	if (deferred->site < 0)
-		return deferred->site == BWD_SITE_OUTPUTS ? OUTPUTS : GROUPS;
-	if (joins->inputs[deferred->site].is_deferred)
-		return WHOLE_RELATIONS;
-	if (bwd_role_is_subquery(joins->tree.relations[deferred->site].role))
-		return SUBQUERIES;
-	return deferred->site > 0 ? INNER_RELATIONS : DRIVER;
+	int relation = bwd_site_relation(deferred->site);
+	Stage stage = deferred->site == relation ? SCANS : JOINS;
+
+	if (relation < 0)
+		return (Turn){deferred, position, deferred->site == BWD_SITE_OUTPUTS ? OUTPUTS : GROUPS};
+	if (bwd_role_is_subquery(joins->tree.relations[relation].role))
+		stage = SUBQUERIES;
+	return (Turn){deferred, position, stage, &joins->inputs[relation]};
+}
+
+static int
+compare_turns(const void *first, const void *second)
+{
+	const Turn *a = first;
+	const Turn *b = second;
+
+	if (a->stage != b->stage)
+		return (int) a->stage - (int) b->stage;
+	if (a->stage == SCANS && a->input->start != b->input->start)
+		return a->input->start - b->input->start;
+	return a->position - b->position;
+}
+
+/*
+ * A scan that is left after its first row goes on only if the relations that start later have rows,
+ * and those may depend on their own constants.  That first row needs what has no guards.
+ */
+static bool
+awaits_later_scan(const Turn *turn, const Turn *end)
+{
+	if (turn->stage != SCANS || turn->input->at_once ||
+		(turn->deferred->guards == NIL && !turn->input->is_deferred))
+		return false;
+	for (const Turn *later = turn + 1; later < end && later->stage == SCANS; later++)
+		if (later->input != turn->input)
+			return true;
+	return false;
 }
 
 static bool
@@ -62,7 +101,6 @@ static bool
 has_witness(const Search *search, const BwdDeferred *deferred, const Bitmapset *open)
 {
 	BwdJoinTree tree = *search->tree;
-	uint64 found;
 
 	/* A plan that stops early may not come to the witness, but any row needs what has no guards. */
 	if (deferred->guards != NIL &&
@@ -70,31 +108,32 @@ has_witness(const Search *search, const BwdDeferred *deferred, const Bitmapset *
 		return false;
 	if (deferred->site == BWD_SITE_GROUPS || !bwd_relax(&tree, search->joins, deferred, open))
 		return false;
-	return (search->is_sample && passes_every_row(&tree)) ||
-		   (bwd_count_groups(search->rows, &tree, NIL, &found) && found > 0);
+	return (search->is_sample && passes_every_row(&tree)) || bwd_has_row(search->rows, &tree);
 }
 
-/* Looks into the constants of the stages before "end". */
+/* Looks into the constants of the stages before "last". */
 static bool
-find_witness(const Search *search, BwdEvaluator *evaluator, Stage end)
+find_witness(const Search *search, BwdEvaluator *evaluator, Stage last)
 {
-	Bitmapset *open = bms_add_range(NULL, 0, list_length(evaluator->deferred) - 1);
-	ListCell *cell;
+	int count = list_length(evaluator->deferred);
+	Bitmapset *open = bms_add_range(NULL, 0, count - 1);
+	Turn *turns = palloc(count * sizeof(Turn));
 
-	for (Stage stage = 0; stage < end; stage++)
-		foreach(cell, evaluator->deferred)
+	for (int i = 0; i < count; i++)
+		turns[i] = make_turn(search->joins, list_nth(evaluator->deferred, i), i);
+	qsort(turns, count, sizeof(Turn), compare_turns);
+
+	for (const Turn *turn = turns; turn < turns + count && turn->stage < last; turn++)
+	{
+		if (!awaits_later_scan(turn, turns + count) && has_witness(search, turn->deferred, open))
 		{
-			if (stage_of(search->joins, lfirst(cell)) != stage)
-				continue;
-			if (has_witness(search, lfirst(cell), open))
-			{
-				bwd_need(evaluator, lfirst(cell));
-				return true;
-			}
-			if (stage == WHOLE_RELATIONS)
-				return false;
-			open = bms_del_member(open, foreach_current_index(cell));
+			bwd_need(evaluator, turn->deferred);
+			return true;
 		}
+		if (turn->input != NULL && turn->input->is_deferred)
+			return false;
+		open = bms_del_member(open, turn->position);
+	}
 	return false;
 }
 

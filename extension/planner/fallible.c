@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -37,7 +38,7 @@ static const Oid harmless_functions[] = {
 	F_ROUND_NUMERIC_INT4, F_FLOOR_NUMERIC, F_CEIL_NUMERIC,
 	F_NUMERIC_INT2, F_NUMERIC_INT4, F_NUMERIC_INT8,
 	F_NETWORK_SUB, F_NETWORK_SUBEQ, F_NETWORK_SUP, F_NETWORK_SUPEQ, F_HOST, F_TEXT_INET, F_FAMILY,
-	F_NOW, F_TRANSACTION_TIMESTAMP, F_STATEMENT_TIMESTAMP,
+	F_DATE_TIMESTAMP, F_NOW, F_TRANSACTION_TIMESTAMP, F_STATEMENT_TIMESTAMP,
 	F_ROW_NUMBER, F_RANK_, F_DENSE_RANK_,
 	F_GENERATE_SERIES_INT4_INT4, F_GENERATE_SERIES_INT8_INT8, F_UNNEST_ANYARRAY,
 };
@@ -67,6 +68,18 @@ is_listed(Oid function, const Oid *list, size_t length)
 	return false;
 }
 
+/* Dates and timestamps have these. */
+static bool
+is_common_field(const Const *field)
+{
+	static const char *const fields[] = {"year", "quarter", "month", "week", "day", "dow", "doy"};
+
+	for (size_t i = 0; IsA(field, Const) && !field->constisnull && i < lengthof(fields); i++)
+		if (pg_strcasecmp(TextDatumGetCString(field->constvalue), fields[i]) == 0)
+			return true;
+	return false;
+}
+
 static bool
 is_harmless_function(Oid oid, Oid collation, List *args)
 {
@@ -78,6 +91,9 @@ is_harmless_function(Oid oid, Oid collation, List *args)
 	if (is_listed(oid, harmless_functions, lengthof(harmless_functions)) ||
 		(function != NULL && function->lower == bwd_lower_comparison))
 		return true;
+	if (function != NULL && function->lower == bwd_lower_extract)
+		return is_common_field(linitial(args)) && exprType(lsecond(args)) != TIMEOID &&
+			   exprType(lsecond(args)) != INTERVALOID;
 	if (function != NULL && function->lower == bwd_lower_text)
 		return !bwd_text_may_fail(function, collation, args);
 	return OidIsValid(oid) && get_func_leakproof(oid) && func_strict(oid) &&
@@ -319,14 +335,24 @@ bwd_relation_may_fail_by_row(PlannerInfo *root, const RelOptInfo *rel)
 }
 
 static bool
+conditions_may_fail(Check *check)
+{
+	return may_fail((Node *) check->root->parse->jointree, check) || members_may_fail(check, NULL);
+}
+
+bool
+bwd_conditions_may_fail(PlannerInfo *root)
+{
+	return conditions_may_fail(&(Check){root});
+}
+
+static bool
 rows_may_fail(Check *check)
 {
-	const Query *query = check->root->parse;
+	const PlannerInfo *root = check->root;
 
-	return may_fail((Node *) list_make3(check->root->processed_tlist, query->jointree,
-										query->havingQual),
-					check) ||
-		   members_may_fail(check, NULL);
+	return may_fail((Node *) list_make2(root->processed_tlist, root->parse->havingQual), check) ||
+		   conditions_may_fail(check);
 }
 
 /* A negative limit or offset of a window's frame is an error. */

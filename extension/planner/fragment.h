@@ -41,6 +41,7 @@ typedef struct BwdFragment
 	List *joined;  /* the BwdJoined of planner/joins.h; NIL for a table by itself */
 	List *tests;   /* the subqueries within expressions */
 	bool takes_tests;
+	const Path *stock;	 /* set with the fragment's path */
 	bool may_stop_early; /* these two are of PostgreSQL's own plan: see planner/reading.h */
 	bool tests_in_order;
 	List *members;

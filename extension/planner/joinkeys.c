@@ -12,6 +12,8 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/prep.h"
+#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
@@ -204,6 +206,37 @@ bwd_join_is_unique(PlannerInfo *root, const BwdJoined *joined)
 		operators = lappend_oid(operators, key->opno);
 	}
 	return relation_has_unique_index_for(root, joined->rel, NIL, operands, operators);
+}
+
+/* A walker of the join tree, which still has the semi-joins that the planner has reduced. */
+static bool
+is_sought_alone(Node *item, const RelOptInfo *rel)
+{
+	const JoinExpr *join = (const JoinExpr *) item;
+
+	if (item != NULL && IsA(item, JoinExpr) && join->jointype == JOIN_SEMI &&
+		bms_equal(bwd_relids_in_join_tree(join->rarg), rel->relids))
+		return true;
+	return expression_tree_walker(item, is_sought_alone, (void *) rel);
+}
+
+List *
+bwd_join_trusted_tables(PlannerInfo *root, const BwdJoined *joined)
+{
+	List *tables = NIL;
+
+	if (joined->rel == NULL || bwd_role_is_semi(joined->clauses.role) ||
+		!is_sought_alone((Node *) root->parse->jointree, joined->rel))
+		return NIL;
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+	{
+		const RelOptInfo *rel = root->simple_rel_array[i];
+
+		if (rel != NULL && rel->rtekind == RTE_RELATION &&
+			(rel == joined->rel || bms_equal(rel->top_parent_relids, joined->rel->relids)))
+			tables = lappend_oid(tables, planner_rt_fetch(i, root)->relid);
+	}
+	return tables;
 }
 
 /* The statistics' commonest value of each key is taken to go with that of the others by chance. */

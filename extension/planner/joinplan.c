@@ -20,6 +20,7 @@
 #include "executor/joins.h"
 #include "planner/joins.h"
 #include "planner/replan.h"
+#include "planner/reading.h"
 #include "planner/subplans.h"
 
 List *
@@ -277,15 +278,15 @@ list_dependents(const BwdFragment *fragment, const BwdJoined *joined)
 	return positions;
 }
 
-static int
+/* In the order of BwdReadingPrivate. */
+static List *
 describe_reading(const BwdFragment *fragment, const BwdJoined *joined)
 {
-	int flags = joined->may_fail ? BWD_READING_MAY_FAIL : 0;
+	bool at_once = false;
+	int start = joined->rel != NULL ? bwd_stock_start_of(fragment, joined->rel, &at_once) : 0;
 
-	if (joined->clauses.role == BWD_ROLE_DRIVER)
-		flags |= (fragment->may_stop_early ? BWD_READING_MAY_STOP : 0) |
-				 (fragment->tests_in_order ? BWD_READING_IN_ORDER : 0);
-	return flags;
+	return list_make5(makeInteger(start), makeBoolean(at_once), makeBoolean(joined->may_fail),
+					  makeBoolean(fragment->may_stop_early), makeBoolean(fragment->tests_in_order));
 }
 
 /* In the order of BwdJoinPrivate. */
@@ -310,8 +311,9 @@ describe_relation(const BwdFragment *fragment, int number, List *decorrelation)
 			outputs, joined->test ? list_nth_node(Var, joined->columns, i - 1)->varattno : i);
 	}
 	members = lappend(members, makeBoolean(bwd_join_is_unique(fragment->root, joined)));
+	members = lappend(members, bwd_join_trusted_tables(fragment->root, joined));
 	members = lappend(members, list_dependents(fragment, joined));
-	members = lappend(members, makeInteger(describe_reading(fragment, joined)));
+	members = lappend(members, describe_reading(fragment, joined));
 	members = list_concat(members, (List *) bwd_plan_expression(fragment, (Node *) exprs));
 	return list_concat(members,
 					   list_make4(columns, outputs,

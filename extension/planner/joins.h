@@ -70,6 +70,9 @@ extern double bwd_join_most_repeats(PlannerInfo *root, const BwdJoined *joined);
 /* joinkeys.c: does a unique index of the relation's table cover its keys? */
 extern bool bwd_join_is_unique(PlannerInfo *root, const BwdJoined *joined);
 
+/* joinkeys.c: the "trusted" of BwdRelation. */
+extern List *bwd_join_trusted_tables(PlannerInfo *root, const BwdJoined *joined);
+
 /* joinkeys.c: which comparison the expression is, or 0 unless it is one that the engine makes. */
 extern CompareType bwd_comparison_type(Node *expr);
 

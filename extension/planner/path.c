@@ -183,6 +183,7 @@ bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	path->path.pathtype = T_CustomScan;
 	path->path.parent = path_parent(fragment, output);
 	path->path.pathtarget = target;
+	fragment->stock = stock;
 	path->custom_paths = lcons(stock, bwd_joins_paths(fragment));
 	path->methods = &methods;
 	fragment->cull = bwd_cull_plan(fragment, target);

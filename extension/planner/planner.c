@@ -27,6 +27,7 @@
 #include "planner/level.h"
 #include "planner/planner.h"
 #include "planner/scan.h"
+#include "planner/scanerrors.h"
 #include "planner/scanchoice.h"
 #include "planner/tablecost.h"
 #include "planner/verdict.h"
@@ -35,9 +36,10 @@
 /* What is known of scanning one of the tables that a query level names. */
 typedef struct ScanNote
 {
-	bool aggregated; /* a BwdAgg is going to be offered instead */
-	bool eligible;	 /* for it, or for some partition or child */
-	List *paths;	 /* of it or of those, which wait for the search of the joins */
+	bool aggregated;	 /* a BwdAgg is going to be offered instead */
+	const char *refusal; /* of a scan that the table could otherwise have */
+	bool eligible;		 /* for it, or for some partition or child */
+	List *paths;		 /* of it or of those, which wait for the search of the joins */
 } ScanNote;
 
 static set_rel_pathlist_hook_type next_rel_pathlist_hook;
@@ -103,6 +105,15 @@ offer_scans(PlannerInfo *root, RelOptInfo *rel, bool forced, ScanNote *note)
 	List *paths = bwd_scan_paths(root, rel, forced, &eligible);
 	ListCell *cell;
 
+	/* The plan that a BwdAgg falls back on must be PostgreSQL's own to the last tie. */
+	if (forced && bwd_offload >= BWD_OFFLOAD_FORCE && eligible &&
+		bwd_plan_decides_errors(root, rel))
+	{
+		note->refusal = BWD_PLAN_DECIDES_ERRORS;
+		note->eligible |=
+			stage_to_judge(root) == UPPERREL_FINAL && bwd_replace_sequential_scan(rel, paths);
+		return;
+	}
 	note->eligible |= eligible;
 	if (paths == NIL || bwd_offload == BWD_OFFLOAD_OFF)
 		return;
@@ -232,8 +243,12 @@ judge_tables(PlannerInfo *root)
 	foreach(cell, bwd_level_tables(root))
 	{
 		RelOptInfo *table = lfirst(cell);
+		const ScanNote *note = *note_on(root, table);
+		BwdFragment *refused = bwd_scan_refusal(root, table, is_scannable(root, table));
 
-		bwd_verdict_pronounce_table(bwd_scan_refusal(root, table, is_scannable(root, table)),
+		if (note != NULL && note->refusal != NULL && !note->eligible)
+			refused->refusal = note->refusal;
+		bwd_verdict_pronounce_table(refused,
 									final && bwd_table_has_index(root, table, bwd_index_am()));
 	}
 }

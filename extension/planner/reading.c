@@ -10,6 +10,7 @@
 #include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
 
+#include "planner/pathtree.h"
 #include "planner/reading.h"
 
 static bool reads_whole(const Path *path, Relids relids, bool is_drained);
@@ -73,6 +74,78 @@ bwd_path_reads_whole(const Path *path, const RelOptInfo *rel, bool is_drained)
 	return reads_whole(path, rel->relids, is_drained);
 }
 
+typedef struct Start
+{
+	Relids relids;
+	int earlier;
+	bool at_once;
+} Start;
+
+/* A hash join looks for one outer row first, if that is cheap and could spare it the hash
+ * table. */
+static bool
+starts_with_inner(const JoinPath *join)
+{
+	JoinType type = join->jointype;
+
+	if (!IsA(join, HashPath))
+		return false;
+	if (join->path.parallel_aware ||
+		(IS_OUTER_JOIN(type) && type != JOIN_LEFT && type != JOIN_ANTI))
+		return true;
+	return !IS_OUTER_JOIN(type) &&
+		   join->outerjoinpath->startup_cost >= join->innerjoinpath->total_cost;
+}
+
+static bool find_start(const Path *path, bool at_once, Start *start);
+
+static bool
+find_start_in_join(const JoinPath *join, Start *start)
+{
+	const MergePath *merge = IsA(join, MergePath) ? (const MergePath *) join : NULL;
+	bool outer = merge != NULL && merge->outersortkeys != NIL;
+	bool inner = merge != NULL ? merge->innersortkeys != NIL : IsA(join, HashPath);
+
+	if (starts_with_inner(join))
+		return find_start(join->innerjoinpath, inner, start) ||
+			   find_start(join->outerjoinpath, outer, start);
+	return find_start(join->outerjoinpath, outer, start) ||
+		   find_start(join->innerjoinpath, inner, start);
+}
+
+static bool
+find_start(const Path *path, bool at_once, Start *start)
+{
+	ListCell *cell;
+
+	if (!IS_UPPER_REL(path->parent) && bms_equal(path->parent->relids, start->relids))
+	{
+		start->at_once = at_once;
+		return true;
+	}
+	if (IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath))
+		return find_start_in_join((const JoinPath *) path, start);
+	if (IS_SIMPLE_REL(path->parent) || !bwd_path_is_known(path))
+	{
+		start->earlier++;
+		return false;
+	}
+	foreach(cell, bwd_path_children(path))
+		if (find_start(lfirst(cell), false, start))
+			return true;
+	return false;
+}
+
+int
+bwd_stock_start_of(const BwdFragment *fragment, const RelOptInfo *rel, bool *at_once)
+{
+	Start start = {rel->relids};
+
+	find_start(fragment->stock, false, &start);
+	*at_once = start.at_once;
+	return start.earlier;
+}
+
 static bool
 starts_with_one_of(const Path *path, List *pathkeys)
 {
@@ -95,7 +168,8 @@ is_pipelined(const PlannerInfo *root, const Path *path)
 										linitial(root->sort_pathkeys) == linitial(path->pathkeys));
 }
 
-/* Only the top level of a statement is known to be read to its end, if nothing says otherwise. */
+/* Only the top level of a statement is known to be read to its end, if nothing says otherwise.
+ */
 bool
 bwd_stock_may_stop_early(const BwdFragment *fragment)
 {

@@ -10,6 +10,7 @@
 
 #include "planner/scan.h"
 #include "planner/scanchoice.h"
+#include "planner/scanerrors.h"
 #include "planner/verdict.h"
 #include "program/protocol.h"
 #include "settings.h"
@@ -103,6 +104,7 @@ add_index_paths(List **paths, BwdScanChoice choice, List *conditions, List *orde
 	List *prefix = NIL;
 	ListCell *cell;
 
+	choice.tested_first = bwd_conditions_to_test_first(choice.root, choice.rel);
 	choice.facts = palloc0(sizeof(BwdIndexFacts));
 	foreach(cell, conditions)
 	{

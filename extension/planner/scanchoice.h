@@ -34,7 +34,8 @@ typedef struct BwdScanChoice
 	RelOptInfo *rel;
 	IndexOptInfo *index;
 	BwdIndexFacts *facts;
-	List *filter; /* of BwdScanTerms, as is the next */
+	List *tested_first; /* RestrictInfos: see scanerrors.h */
+	List *filter;		/* of BwdScanTerms, as is the next */
 	List *order;
 	List *remaining; /* the RestrictInfos that are not in the filter */
 	List *needed;	 /* Vars that those and the plan above read */

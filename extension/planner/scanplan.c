@@ -22,6 +22,9 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
 	List *projected = NIL;
 	ListCell *cell;
 
+	if (choice->tested_first != NIL)
+		clauses = list_concat_unique_ptr(
+			list_copy(bwd_order_conditions(root, choice->tested_first)), clauses);
 	foreach(cell, clauses)
 	{
 		RestrictInfo *condition = lfirst(cell);

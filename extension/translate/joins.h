@@ -37,7 +37,8 @@ typedef struct BwdRelation
 	bool intersect; /* as in BwdJoin */
 
 	/* What the catalog promises, and executor/unique.c checks. */
-	bool unique;	  /* no two of the relation's rows have the same "keys" */
+	bool unique;   /* no two of the relation's rows have the same "keys" */
+	List *trusted; /* OIDs of its table and partitions, if an IN is a join for their unique key */
 	List *dependents; /* positions among the query's keys of those that its primary key fixes */
 
 	/* A boolean Var: the result of a test, or else that the row has one of this relation's. */

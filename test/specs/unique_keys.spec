@@ -13,6 +13,7 @@ setup
     ('first row', 'SELECT (SELECT region FROM store WHERE id = s.store LIMIT 1), count(*) FROM sale s GROUP BY 1'),
     ('only row', 'SELECT (SELECT region FROM store WHERE id = s.store), count(*) FROM sale s GROUP BY 1'),
     ('in', 'SELECT count(*) FROM sale WHERE store IN (SELECT id FROM store)'),
+    ('in driver', 'SELECT count(*) FROM store WHERE id IN (SELECT id FROM sale)'),
     ('inner key', 'SELECT t.id, length(t.region), count(*) FROM sale s JOIN store t ON t.id = s.store GROUP BY t.id'),
     ('other join', 'SELECT t.id, t.region < ''p'', count(*) FROM sale s JOIN store t ON t.id % 2 = s.store GROUP BY t.id'),
     ('preserved key', 'SELECT t.id, length(t.region), count(s.id) FROM store t LEFT JOIN sale s ON t.id = s.store GROUP BY t.id'),
