@@ -60,6 +60,7 @@ struct BwdChoice
 	BwdContender contender;
 	BwdCase loop;
 	int64 bound;
+	int64 position; /* of the latest row, from 1 */
 	uint64 rows;
 	double ms;
 	double warm_up_ms;
@@ -449,7 +450,7 @@ start_loop(BwdChoice *choice)
 	double unused;
 
 	choice->bound = choice->engine.bound != NULL ? choice->engine.bound(choice->node) : -1;
-	choice->rows = 0;
+	choice->rows = choice->position = 0;
 	if (OidIsValid(choice->opener) && choice->opener != GetUserId())
 		choice->setup.forecast.can_try_stock = choice->setup.can_try_engine = false;
 	choice->is_timed = !barred && bwd_offload < BWD_OFFLOAD_FORCE;
@@ -527,6 +528,11 @@ bwd_choice_next(BwdChoice *choice)
 
 	if (unlikely(!choice->is_chosen))
 		start_loop(choice);
+
+	/* A Sort above several partitions reads each to its end, but needs no row beyond the bound. */
+	choice->position += choice->node->ss.ps.state->es_direction;
+	if (choice->bound >= 0 && choice->position > choice->bound)
+		return NULL;
 	if (likely(!choice->has_pending))
 		row = next_timed(choice);
 	else if (choice->next_buffered < choice->buffered)
