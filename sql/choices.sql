@@ -82,7 +82,7 @@ SELECT chosen(query, 'engine', 0) IS NULL FROM unnest(ARRAY[
 -- Cursors scroll, and know their current row, whoever answers.
 CREATE FUNCTION scroll(first text) RETURNS int[] LANGUAGE plpgsql AS $$
 DECLARE
-    c SCROLL CURSOR FOR SELECT id FROM t WHERE v = 7 ORDER BY id;
+    c SCROLL CURSOR FOR SELECT id FROM t WHERE v = 7 ORDER BY id LIMIT 3;
     plain CURSOR FOR SELECT id FROM t WHERE id + 0 = 77;
     ids int[];
     found_id int;

@@ -450,7 +450,7 @@ start_loop(BwdChoice *choice)
 	double unused;
 
 	choice->bound = choice->engine.bound != NULL ? choice->engine.bound(choice->node) : -1;
-	choice->rows = choice->position = 0;
+	choice->rows = 0;
 	if (OidIsValid(choice->opener) && choice->opener != GetUserId())
 		choice->setup.forecast.can_try_stock = choice->setup.can_try_engine = false;
 	choice->is_timed = !barred && bwd_offload < BWD_OFFLOAD_FORCE;
@@ -570,6 +570,7 @@ bwd_choice_rescan(BwdChoice *choice, bool same_contender)
 	for (size_t contender = 0; contender < lengthof(choice->plans); contender++)
 		if (choice->plans[contender] != NULL && changed != NULL)
 			UpdateChangedParamSet(choice->plans[contender], changed);
+	choice->position = 0;
 	choice->is_chosen &= same_contender;
 	if (choice->is_chosen && choice->plans[choice->contender] != NULL)
 		ExecReScan(choice->plans[choice->contender]);

@@ -169,8 +169,9 @@ trusts_stock(const BwdCase *loop, const Timings *timings, double engine)
 {
 	const BwdForecast *forecast = loop->forecast;
 
+	/* A trial that was over before workers could have started is better repeated. */
 	if (timings->stock_finished)
-		return true;
+		return !forecast->can_try_stock || timings->stock_ms > forecast->least_stock_ms;
 	if (measured_engine_ms(of_shape(loop)) == 0)
 		return timings->stock_ms == 0 && forecast->stock_ms < engine;
 	return forecast->predictable && forecast->stock_ms < (1 + SLACK) * engine;
