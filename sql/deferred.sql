@@ -137,11 +137,13 @@ RESET enable_hashjoin;
 CREATE INDEX by_id ON sale (id);
 SET enable_hashagg = off;
 SET enable_sort = off;
+SELECT same(format('SELECT id, %s FROM sale GROUP BY 1 ORDER BY 1 OFFSET 1 LIMIT 1', item), '{64}', 'force')
+FROM unnest(ARRAY['sum(CASE id WHEN 2345 THEN broken() END)', 'sum(1 / (id - 2345))']) item;
 SELECT try_each('SELECT id, %s FROM sale GROUP BY 1 ORDER BY 1 LIMIT 2', $$
-    sum(CASE currency WHEN 'eur' THEN broken() END); sum(1 / (id - 2345)); 1 / (max(id) - 2345);
-    bool_or(amount > seven()); count(*) FILTER (WHERE amount > 0) $$);
-RESET enable_hashagg;
+    1 / (max(id) - 2345); sum(amount * store); bool_or(amount > seven()) $$);
 RESET enable_sort;
+SELECT same('SELECT amount, sum(1 / (amount - 50)) FROM sale GROUP BY 1 ORDER BY 1 LIMIT 1', '{64}', 'force');
+RESET enable_hashagg;
 
 -- A btree may find no row for the other conditions to test.
 SELECT outcome('SELECT count(*) FROM sale WHERE amount > (SELECT id FROM kiosk) AND id = -1');

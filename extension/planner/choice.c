@@ -309,6 +309,16 @@ is_worthwhile(const Demand *demand, Candidate stock, const Path *engine)
 		   bwd_fractional_cost(engine, demand->fraction) < stock.path->total_cost;
 }
 
+Path *
+bwd_pipelined_path(PlannerInfo *root, RelOptInfo *rel, bool *is_bounded)
+{
+	Demand demand = find_demand(root, rel);
+	Candidate stock = demand.fraction > 0 ? best_of(&demand, rel->pathlist, NIL) : (Candidate){0};
+
+	*is_bounded = demand.is_bounded;
+	return stock.is_presorted ? stock.path : NULL;
+}
+
 bool
 bwd_may_stop_early(PlannerInfo *root, RelOptInfo *rel)
 {

@@ -26,4 +26,10 @@ extern bool bwd_may_stop_early(PlannerInfo *root, RelOptInfo *rel);
  */
 extern void bwd_choice_undercut(Path *path, const Path *stock);
 
+/*
+ * The path that PostgreSQL would take, if only its first rows may be wanted and it needs no sort
+ * for that; else NULL.  "is_bounded" tells whether the level's LIMIT reads those rows.
+ */
+extern Path *bwd_pipelined_path(PlannerInfo *root, RelOptInfo *rel, bool *is_bounded);
+
 #endif

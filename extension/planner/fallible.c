@@ -55,6 +55,7 @@ typedef struct Check
 	PlannerInfo *root;
 	bool trusts_constants; /* those that every row needs */
 	bool in_case;		   /* which gives a CaseTestExpr its value */
+	List *given;		   /* expressions whose values are at hand */
 } Check;
 
 static bool may_fail(Node *expr, Check *check);
@@ -236,7 +237,7 @@ may_fail(Node *expr, Check *check)
 {
 	Check inner = *check;
 
-	if (expr == NULL)
+	if (expr == NULL || list_member(check->given, expr))
 		return false;
 	if (IsA(expr, RestrictInfo))
 		return may_fail((Node *) ((RestrictInfo *) expr)->clause, check);
@@ -257,6 +258,12 @@ bool
 bwd_expression_may_fail_by_row(PlannerInfo *root, Node *expr)
 {
 	return may_fail(expr, &(Check){root, true});
+}
+
+bool
+bwd_outputs_may_fail(PlannerInfo *root, Node *expr, List *given)
+{
+	return may_fail(expr, &(Check){root, true, .given = given});
 }
 
 static bool

@@ -13,6 +13,9 @@ extern bool bwd_expression_may_fail(PlannerInfo *root, Node *expr);
 /* The same for some rows and not for others: a constant that every row needs does not count. */
 extern bool bwd_expression_may_fail_by_row(PlannerInfo *root, Node *expr);
 
+/* Likewise, once these keys and aggregates have their values. */
+extern bool bwd_outputs_may_fail(PlannerInfo *root, Node *expr, List *given);
+
 /* For reading all the rows of a base relation or of a join, with its own conditions. */
 extern bool bwd_relation_may_fail(PlannerInfo *root, const RelOptInfo *rel);
 

@@ -14,7 +14,6 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "planner/fallible.h"
 #include "planner/joins.h"
 #include "planner/reading.h"
 #include "planner/verdict.h"
@@ -124,14 +123,6 @@ take_outputs(Node *expr, BwdFragment *fragment)
 	return IsA(expr, Aggref) && !bwd_allow_aggregate(fragment, (Aggref *) expr);
 }
 
-/* A BwdAgg computes every group, and so may the plan that it falls back on. */
-static bool
-may_read_all(BwdFragment *fragment)
-{
-	return !bwd_stock_is_planned_to_stop(fragment) || !bwd_level_may_fail_by_row(fragment->root) ||
-		   bwd_fragment_refuse(fragment, "a group that is not needed may raise an error");
-}
-
 BwdFragment *
 bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 				  const PathTarget *target)
@@ -149,7 +140,7 @@ bwd_fragment_make(PlannerInfo *root, RelOptInfo *input, List *group_clauses,
 		fragment->having = bwd_order_conditions(root, fragment->having);
 	if (bwd_joins_arrange(fragment) && bwd_joins_take_clauses(fragment) &&
 		take_keys(fragment, group_clauses) && !take_outputs((Node *) target->exprs, fragment) &&
-		!take_outputs((Node *) fragment->having, fragment) && may_read_all(fragment))
+		!take_outputs((Node *) fragment->having, fragment))
 	{
 		if (IS_JOIN_REL(input) && fragment->sets == NIL)
 			bwd_joins_order_keys(fragment);

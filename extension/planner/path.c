@@ -15,6 +15,7 @@
 #include "executor/agg.h"
 #include "planner/choice.h"
 #include "planner/cull.h"
+#include "planner/earlystop.h"
 #include "planner/forecast.h"
 #include "planner/joins.h"
 #include "planner/pathtree.h"
@@ -173,6 +174,8 @@ bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	Path *stock = fragment->refusal == NULL ? stock_path(fragment, output, target) : NULL;
 	CustomPath *path;
 
+	if (stock != NULL)
+		stock = bwd_stock_that_stops(fragment, output, stock);
 	if (stock == NULL)
 	{
 		bwd_fragment_refuse(fragment, "PostgreSQL's own plan cannot stand in for the engine");

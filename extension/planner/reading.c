@@ -185,12 +185,6 @@ bwd_stock_may_stop_early(const BwdFragment *fragment)
 	return false;
 }
 
-bool
-bwd_stock_is_planned_to_stop(const BwdFragment *fragment)
-{
-	return fragment->root->tuple_fraction > 0 && bwd_stock_may_stop_early(fragment);
-}
-
 /*
  * Which path the grouping takes is yet to be settled: the cheapest, serial or parallel, or one
  * whose order spares it a sort and costs no more than that would.

@@ -23,9 +23,6 @@ extern int bwd_stock_start_of(const BwdFragment *fragment, const RelOptInfo *rel
 /* May it yield groups before it has read its input, and be asked for no more? */
 extern bool bwd_stock_may_stop_early(const BwdFragment *fragment);
 
-/* Is it even chosen for that, as under a LIMIT or for a cursor? */
-extern bool bwd_stock_is_planned_to_stop(const BwdFragment *fragment);
-
 /* Does it take each row of the fragment's one table through the conditions, in their order? */
 extern bool bwd_stock_tests_in_order(const BwdFragment *fragment);
 
