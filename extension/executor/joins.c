@@ -174,8 +174,7 @@ is_guarded(BwdJoinTree *tree, BwdRelation *subquery, List *outputs)
 	return !reads_mark((Node *) outputs, subquery);
 }
 
-/* The marks of the tests that are to wait for a row: those with a plan to run, or with constants.
- */
+/* The marks of the tests that wait for a row: those with a plan to run, or with constants. */
 static Bitmapset *
 find_costly_tests(const BwdJoins *joins, const BwdEvaluator *evaluator)
 {
@@ -236,7 +235,7 @@ bwd_joins_prepare(BwdJoins *joins, BwdEvaluator *evaluator, BwdJoinTree *tree, L
 
 		evaluator->site = i;
 		input->is_deferred = is_read && input->may_fail && !input->sent.is_current &&
-							 bwd_defer(evaluator, (Node *) input->mark);
+							 bwd_defer(evaluator, (Node *) input->mark, NIL);
 		if (!input->is_deferred)
 			evaluate_relation(evaluator, relation, is_read);
 		reason = add_input(input, i, is_read, query);

@@ -47,8 +47,7 @@ typedef enum BwdReadingPrivate
 	BWD_READING_IN_ORDER  /* it takes every row through the driver's filter, in that order */
 } BwdReadingPrivate;
 
-/* The site of a deferred constant is the number of the relation that it filters, or one of these.
- */
+/* A deferred constant's site is the number of the relation that it filters, or one of these. */
 #define BWD_SITE_JOIN(relation) (BWD_MAX_RELATIONS + (relation)) /* its other clauses */
 #define BWD_SITE_OUTPUTS (-1)									 /* a key or an aggregate */
 #define BWD_SITE_FIRST_HAVING (-2)

@@ -61,8 +61,7 @@ is_unknown(Node *expr, Relaxing *relaxing)
 	return scope == LEFT_OUT || !bwd_is_within(relaxing->tree, relaxing->reader, scope);
 }
 
-/* With "in_order", PostgreSQL tests none after the first that is unknown until it has tested that.
- */
+/* With "in_order", PostgreSQL tests the first unknown condition before any later one. */
 static List *
 known_conditions(Relaxing *relaxing, List *conditions, bool in_order)
 {

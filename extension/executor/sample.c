@@ -85,7 +85,7 @@ bwd_sample_driver(const BwdQuery *query, uint32 *rows)
 
 	chosen = Min(list_length(heaps), SAMPLE_PAGES);
 	*rows = 0;
-	for (int i = 0; i < chosen; i++)
+	for (int i = 0; heaps != NIL && i < chosen; i++)
 		*rows += sample_table(&sample, list_nth(heaps, i * list_length(heaps) / chosen), ncolumns,
 							  SAMPLE_PAGES / chosen);
 	return sample;

@@ -92,7 +92,7 @@ is_harmless_function(Oid oid, Oid collation, List *args)
 	if (is_listed(oid, harmless_functions, lengthof(harmless_functions)) ||
 		(function != NULL && function->lower == bwd_lower_comparison))
 		return true;
-	if (function != NULL && function->lower == bwd_lower_extract)
+	if (function != NULL && function->lower == bwd_lower_extract && args != NIL)
 		return is_common_field(linitial(args)) && exprType(lsecond(args)) != TIMEOID &&
 			   exprType(lsecond(args)) != INTERVALOID;
 	if (function != NULL && function->lower == bwd_lower_text)

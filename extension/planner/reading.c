@@ -168,8 +168,7 @@ is_pipelined(const PlannerInfo *root, const Path *path)
 										linitial(root->sort_pathkeys) == linitial(path->pathkeys));
 }
 
-/* Only the top level of a statement is known to be read to its end, if nothing says otherwise.
- */
+/* Only a statement's top level is known to be read to its end, if nothing says otherwise. */
 bool
 bwd_stock_may_stop_early(const BwdFragment *fragment)
 {

@@ -7,8 +7,7 @@
 
 #include "planner/fragment.h"
 
-/* Does it read all of a base relation or a join, provided that the other relations join to a row?
- */
+/* Does it read all of a base relation or a join, if the other relations join to a row? */
 extern bool bwd_stock_reads_whole(const BwdFragment *fragment, const RelOptInfo *rel);
 
 /* The same for a path of a join or a scan, which is itself read to its end if "is_drained". */

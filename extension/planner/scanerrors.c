@@ -34,8 +34,7 @@ add_search_conditions(const Path *path, List **conditions)
 	return scan->indexclauses != NIL || scan->indexinfo->indpred != NIL;
 }
 
-/* An OR of several searches, or an index's predicate, stands for conditions that it does not name.
- */
+/* An OR of searches, or an index's predicate, stands for conditions that it does not name. */
 List *
 bwd_conditions_to_test_first(PlannerInfo *root, const RelOptInfo *table)
 {

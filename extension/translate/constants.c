@@ -25,8 +25,6 @@
 #include "translate/functions.h"
 #include "translate/privileges.h"
 
-#define NOT_DEFERRED (-1)
-
 typedef struct Evaluation
 {
 	BwdEvaluator *evaluator;
@@ -127,75 +125,6 @@ bwd_parameters_read(Node *expr)
 	return numbers;
 }
 
-/* The place of a deferred constant has its position, from 1, for a type modifier. */
-static Node *
-make_failing(const Node *expr, int deferred)
-{
-	SetToDefault *failing = makeNode(SetToDefault);
-
-	failing->typeId = exprType(expr);
-	failing->typeMod = deferred + 1;
-	return (Node *) failing;
-}
-
-/* A walker. */
-static bool
-find_last_deferred(Node *expr, int *last)
-{
-	if (expr != NULL && bwd_is_failing_constant((Expr *) expr))
-		*last = Max(*last, ((SetToDefault *) expr)->typeMod - 1);
-	return expression_tree_walker(expr, find_last_deferred, last);
-}
-
-int
-bwd_last_deferred(Node *expr)
-{
-	int last = NOT_DEFERRED;
-
-	find_last_deferred(expr, &last);
-	return last;
-}
-
-/* False if the expression is needed. */
-static bool
-defer(BwdEvaluator *evaluator, Node *expr, List *guards)
-{
-	BwdDeferred *deferred;
-
-	if (!evaluator->defers || list_member(evaluator->needed, expr))
-		return false;
-	deferred = palloc(sizeof(BwdDeferred));
-	*deferred = (BwdDeferred){expr, guards, evaluator->site};
-	evaluator->deferred = lappend(evaluator->deferred, deferred);
-	return true;
-}
-
-bool
-bwd_defer(BwdEvaluator *evaluator, Node *expr)
-{
-	return defer(evaluator, expr, NIL);
-}
-
-void
-bwd_need(BwdEvaluator *evaluator, const BwdDeferred *deferred)
-{
-	MemoryContext caller = MemoryContextSwitchTo(evaluator->context->ecxt_per_query_memory);
-
-	evaluator->needed = lappend(evaluator->needed, deferred->expr);
-	MemoryContextSwitchTo(caller);
-}
-
-/* A Var stands for a relation, whose plan may have parameters of its own. */
-void
-bwd_forget_needs(BwdEvaluator *evaluator)
-{
-	ListCell *cell;
-
-	foreach(cell, evaluator->needed)
-		if (IsA(lfirst(cell), Var) || bwd_parameters_read(lfirst(cell)) != NULL)
-			evaluator->needed = foreach_delete_current(evaluator->needed, cell);
-}
-
 /*
  * With no parent node it is never JIT-compiled.  Whoever fetches from a cursor needs no privilege
  * on its functions, so one that they lack is left to what was prepared when it was opened.
@@ -212,7 +141,7 @@ run(const BwdEvaluator *evaluator, Node *expr)
 	bool by_value;
 
 	if (GetUserId() != evaluator->user && bwd_call_is_denied(expr))
-		return make_failing(expr, NOT_DEFERRED);
+		return bwd_make_failing(expr, BWD_NOT_DEFERRED);
 	state = ExecInitExprWithParams((Expr *) expr, context->ecxt_param_list_info);
 	datum = ExecEvalExprSwitchContext(state, context, &isnull);
 	get_typlenbyval(type, &length, &by_value);
@@ -243,38 +172,7 @@ attempt(const BwdEvaluator *evaluator, Node *call)
 		FlushErrorState();
 	}
 	PG_END_TRY();
-	return result != NULL ? result : make_failing(call, NOT_DEFERRED);
-}
-
-/* Is the node, apart from any operands, sure to give a value at once? */
-static bool
-is_at_hand(const BwdEvaluator *evaluator, const Node *expr)
-{
-	const Param *param = (const Param *) expr;
-
-	if (!IsA(expr, Param))
-		return bwd_node_cannot_fail(expr);
-	return param->paramkind != PARAM_EXEC ||
-		   evaluator->context->ecxt_param_exec_vals[param->paramid].execPlan == NULL ||
-		   bms_is_member(param->paramid, evaluator->needed_params);
-}
-
-/* A walker. */
-static bool
-has_deferrable(Node *expr, BwdEvaluator *evaluator)
-{
-	if (expr == NULL)
-		return false;
-	if (!IsA(expr, List) && !IsA(expr, CaseWhen) && bwd_is_constant(expr) &&
-		!is_at_hand(evaluator, expr) && !bwd_builtin_can_be_tried(expr))
-		return true;
-	return expression_tree_walker(expr, has_deferrable, evaluator);
-}
-
-bool
-bwd_may_defer(const BwdEvaluator *evaluator, Node *expr)
-{
-	return has_deferrable(expr, (BwdEvaluator *) evaluator);
+	return result != NULL ? result : bwd_make_failing(call, BWD_NOT_DEFERRED);
 }
 
 /* The value of a node whose operands are known, or what holds its place.  "planned" names it. */
@@ -283,12 +181,12 @@ evaluate_node(Node *expr, Node *planned, const Evaluation *evaluation)
 {
 	BwdEvaluator *evaluator = evaluation->evaluator;
 
-	if (is_at_hand(evaluator, expr))
+	if (bwd_is_at_hand(evaluator, expr))
 		return run(evaluator, expr);
 	if (bwd_builtin_can_be_tried(expr))
 		return attempt(evaluator, expr);
-	if (defer(evaluator, planned, evaluation->guards))
-		return make_failing(expr, list_length(evaluator->deferred) - 1);
+	if (bwd_defer(evaluator, planned, evaluation->guards))
+		return bwd_make_failing(expr, list_length(evaluator->deferred) - 1);
 	return run(evaluator, expr);
 }
 
@@ -379,8 +277,8 @@ evaluate_test(CaseExpr *expr, const CaseWhen *arm, Node *value, Evaluation *eval
 		return test;
 	if (!bwd_may_defer(evaluation->evaluator, test))
 		return evaluate_parts(test, evaluation);
-	if (defer(evaluation->evaluator, (Node *) expr, evaluation->guards))
-		return make_failing(test, list_length(evaluation->evaluator->deferred) - 1);
+	if (bwd_defer(evaluation->evaluator, (Node *) expr, evaluation->guards))
+		return bwd_make_failing(test, list_length(evaluation->evaluator->deferred) - 1);
 	return run(evaluation->evaluator, test);
 }
 
@@ -454,7 +352,8 @@ evaluate_row_comparison(const RowCompareExpr *expr, Evaluation *evaluation)
 
 		result->largs = lappend(result->largs, left);
 		result->rargs = lappend(result->rargs, right);
-		add_guard(&rest, OidIsValid(equality) ? equal : make_failing(equal, NOT_DEFERRED), IS_TRUE);
+		add_guard(&rest, OidIsValid(equality) ? equal : bwd_make_failing(equal, BWD_NOT_DEFERRED),
+				  IS_TRUE);
 	}
 	return (Node *) result;
 }
@@ -533,13 +432,13 @@ evaluate_constant(Node *planned, Evaluation *evaluation)
 	Node *expr = planned;
 
 	if (evaluation->evaluator->unreached)
-		return make_failing(expr, NOT_DEFERRED);
+		return bwd_make_failing(expr, BWD_NOT_DEFERRED);
 	if (has_plain_operands(expr))
 		expr = evaluate_operands(expr, evaluation);
 
 	/* A failing operand is all that can make it other than constant. */
 	if (!bwd_is_constant(expr))
-		return make_failing(expr, bwd_last_deferred(expr));
+		return bwd_make_failing(expr, bwd_last_deferred(expr));
 	return evaluate_node(expr, planned, evaluation);
 }
 
@@ -549,8 +448,8 @@ evaluate_column(Var *column, const Evaluation *evaluation)
 	BwdEvaluator *evaluator = evaluation->evaluator;
 
 	if (column->varattno > 0 && bms_is_member(column->varattno, evaluator->costly_columns) &&
-		!evaluator->unreached && defer(evaluator, (Node *) column, evaluation->guards))
-		return make_failing((Node *) column, list_length(evaluator->deferred) - 1);
+		!evaluator->unreached && bwd_defer(evaluator, (Node *) column, evaluation->guards))
+		return bwd_make_failing((Node *) column, list_length(evaluator->deferred) - 1);
 	return (Node *) column;
 }
 

@@ -72,8 +72,7 @@ typedef enum BwdTextCheck
 extern BwdLowering bwd_lower_text;
 extern BwdLowering bwd_lower_concatenation;
 
-/* For a function that bwd_lower_text() takes: may the planned call raise an error for some string?
- */
+/* For a function that bwd_lower_text() takes: may the planned call fail for some string? */
 extern bool bwd_text_may_fail(const BwdFunction *function, Oid collation, List *args);
 
 /* Can the function be spared on most entries of its column, unless a pattern matches often? */

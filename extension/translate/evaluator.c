@@ -1,0 +1,102 @@
+/*
+ * evaluator.c
+ *	  Keeps track of which constants are deferred, and which of those a row has needed.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+
+#include "translate/builtins.h"
+#include "translate/constants.h"
+
+/* The place of a deferred constant has its position, from 1, for a type modifier. */
+Node *
+bwd_make_failing(const Node *expr, int deferred)
+{
+	SetToDefault *failing = makeNode(SetToDefault);
+
+	failing->typeId = exprType(expr);
+	failing->typeMod = deferred + 1;
+	return (Node *) failing;
+}
+
+/* A walker. */
+static bool
+find_last_deferred(Node *expr, int *last)
+{
+	if (expr != NULL && bwd_is_failing_constant((Expr *) expr))
+		*last = Max(*last, ((SetToDefault *) expr)->typeMod - 1);
+	return expression_tree_walker(expr, find_last_deferred, last);
+}
+
+int
+bwd_last_deferred(Node *expr)
+{
+	int last = BWD_NOT_DEFERRED;
+
+	find_last_deferred(expr, &last);
+	return last;
+}
+
+bool
+bwd_defer(BwdEvaluator *evaluator, Node *expr, List *guards)
+{
+	BwdDeferred *deferred;
+
+	if (!evaluator->defers || list_member(evaluator->needed, expr))
+		return false;
+	deferred = palloc(sizeof(BwdDeferred));
+	*deferred = (BwdDeferred){expr, guards, evaluator->site};
+	evaluator->deferred = lappend(evaluator->deferred, deferred);
+	return true;
+}
+
+void
+bwd_need(BwdEvaluator *evaluator, const BwdDeferred *deferred)
+{
+	MemoryContext caller = MemoryContextSwitchTo(evaluator->context->ecxt_per_query_memory);
+
+	evaluator->needed = lappend(evaluator->needed, deferred->expr);
+	MemoryContextSwitchTo(caller);
+}
+
+/* A Var stands for a relation, whose plan may have parameters of its own. */
+void
+bwd_forget_needs(BwdEvaluator *evaluator)
+{
+	ListCell *cell;
+
+	foreach(cell, evaluator->needed)
+		if (IsA(lfirst(cell), Var) || bwd_parameters_read(lfirst(cell)) != NULL)
+			evaluator->needed = foreach_delete_current(evaluator->needed, cell);
+}
+
+bool
+bwd_is_at_hand(const BwdEvaluator *evaluator, const Node *expr)
+{
+	const Param *param = (const Param *) expr;
+
+	if (!IsA(expr, Param))
+		return bwd_node_cannot_fail(expr);
+	return param->paramkind != PARAM_EXEC ||
+		   evaluator->context->ecxt_param_exec_vals[param->paramid].execPlan == NULL ||
+		   bms_is_member(param->paramid, evaluator->needed_params);
+}
+
+/* A walker. */
+static bool
+has_deferrable(Node *expr, BwdEvaluator *evaluator)
+{
+	if (expr == NULL)
+		return false;
+	if (!IsA(expr, List) && !IsA(expr, CaseWhen) && bwd_is_constant(expr) &&
+		!bwd_is_at_hand(evaluator, expr) && !bwd_builtin_can_be_tried(expr))
+		return true;
+	return expression_tree_walker(expr, has_deferrable, evaluator);
+}
+
+bool
+bwd_may_defer(const BwdEvaluator *evaluator, Node *expr)
+{
+	return has_deferrable(expr, (BwdEvaluator *) evaluator);
+}
