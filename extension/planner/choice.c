@@ -25,6 +25,7 @@
 #include "planner/otherplan.h"
 #include "planner/pathtree.h"
 #include "planner/replan.h"
+#include "planner/scanerrors.h"
 #include "settings.h"
 
 /* The tuple_fractions that make_subplan() plans these kinds of subquery with. */
@@ -358,8 +359,12 @@ bwd_choice_offer(PlannerInfo *root, RelOptInfo *rel, List *engine_paths)
 		return;
 	path = make_choice(&demand, stock.path, engine.path);
 
-	/* An EXISTS that looked cheap would be run for each row, where PostgreSQL would hash it. */
-	if (is_standby || (is_sublink(root, EXISTS_FRACTION) && root->parent_root->plan_params != NIL))
+	/*
+	 * An EXISTS that looked cheap would be run for each row, where PostgreSQL would hash it, and a
+	 * join above would take its conditions to other rows.
+	 */
+	if (is_standby || bwd_join_may_fail(root->parent_root) ||
+		(is_sublink(root, EXISTS_FRACTION) && root->parent_root->plan_params != NIL))
 		bwd_choice_undercut(&path->path, stock.path);
 	add_path(rel, &path->path);
 }

@@ -55,15 +55,21 @@ bwd_conditions_to_test_first(PlannerInfo *root, const RelOptInfo *table)
 
 /* A join that finds no row may spare even a constant that every row needs. */
 bool
+bwd_join_may_fail(PlannerInfo *level)
+{
+	for (; level != NULL && level->simple_rel_array != NULL; level = level->parent_root)
+		if (bms_membership(level->all_baserels) == BMS_MULTIPLE && bwd_conditions_may_fail(level))
+			return true;
+	return false;
+}
+
+bool
 bwd_plan_decides_errors(PlannerInfo *root, const RelOptInfo *table)
 {
 	ListCell *cell;
 
-	/* The cost of a subquery in FROM shapes the joins above it too. */
-	for (PlannerInfo *level = root; level != NULL && level->simple_rel_array != NULL;
-		 level = level->parent_root)
-		if (bms_membership(level->all_baserels) == BMS_MULTIPLE && bwd_conditions_may_fail(level))
-			return true;
+	if (bwd_join_may_fail(root))
+		return true;
 	if (bms_membership(root->all_baserels) == BMS_MULTIPLE ||
 		(root->tuple_fraction <= 0 && root->parent_root == NULL))
 		return false;
