@@ -29,12 +29,23 @@ setup
   EXCEPTION WHEN cardinality_violation OR feature_not_supported THEN
     RETURN SQLERRM;
   END $$;
+  CREATE PROCEDURE await_device(wanted boolean) LANGUAGE plpgsql AS $$
+  BEGIN
+    FOR attempt IN 1 .. 200 LOOP
+      BEGIN
+        EXIT WHEN wanted = EXISTS (SELECT FROM bwd.devices WHERE in_use);
+      EXCEPTION WHEN OTHERS THEN
+        NULL; -- the engine is restarting
+      END;
+      PERFORM pg_sleep(0.05);
+    END LOOP;
+  END $$;
   CREATE VIEW outcome AS SELECT name, answer(sql, 'force') = answer(sql, 'off') AS same,
     CASE answer(sql, 'require') WHEN answer(sql, 'off') THEN 'the same' ELSE answer(sql, 'require') END AS required
   FROM query;
 }
 setup { VACUUM ANALYZE sale, store; }
-teardown { DROP TABLE sale, store, query CASCADE; DROP FUNCTION answer; }
+teardown { DROP TABLE sale, store, query CASCADE; DROP ROUTINE answer, await_device; }
 
 session one
 step begin			{ BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM store; }
@@ -57,6 +68,16 @@ step snapshot		{ BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT count(*
 step check_3		{ SELECT * FROM outcome; }
 step rollback_3		{ ROLLBACK; }
 
+session engine
+step no_device		{ ALTER SYSTEM SET bwd.device = none; }
+step any_device		{ ALTER SYSTEM RESET bwd.device; }
+step reload			{ SELECT pg_reload_conf(); }
+step await_none		{ CALL await_device(false); }
+step await_any		{ CALL await_device(true); }
+
+# The queries have too many shapes to compile a kernel for each.
+permutation no_device reload await_none
+
 permutation add_key check
 
 # The transaction inserts a key that another has deleted.
@@ -67,3 +88,5 @@ permutation add_key begin delete_sale reuse_sale check rollback
 # The snapshot is older than the constraint.
 permutation add_twin snapshot clean_up add_key check_3 rollback_3
 permutation add_nulls snapshot clean_up add_key check_3 rollback_3
+
+permutation any_device reload await_any
