@@ -69,6 +69,7 @@ step check_3		{ SELECT * FROM outcome; }
 step rollback_3		{ ROLLBACK; }
 
 session engine
+setup				{ DO 'BEGIN PERFORM bwd.version(); END'; }
 step no_device		{ ALTER SYSTEM SET bwd.device = none; }
 step any_device		{ ALTER SYSTEM RESET bwd.device; }
 step reload			{ SELECT pg_reload_conf(); }
