@@ -91,7 +91,7 @@ def pid(session: Session) -> int | None:
 def memory(session: Session) -> Memory:
     device, host, scratch = session.rows("""
         SELECT sum(device_bytes), sum(host_bytes),
-               sum(device_bytes + host_bytes) FILTER (WHERE NOT persistent)
+               sum(greatest(device_bytes, host_bytes)) FILTER (WHERE NOT persistent)
         FROM bwd.memory_objects""")[0]
     status = Path(f"/proc/{pid(session)}/status").read_text()
     resident = int(status.split("VmRSS:")[1].split()[0]) * 1024

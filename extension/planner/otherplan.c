@@ -2,16 +2,15 @@
  * otherplan.c
  *	  Finds expressions that may fail in rows which PostgreSQL's own plan never comes to.
  *
- * That plan spares a row if it stops early, if an index rules the row out, or if a join never looks
- * the row up.  A BwdScan takes every row through the conditions, and the joins above it may come in
- * any order.
+ * That plan spares a row if it stops early, or if a join never looks the row up.  A BwdScan may take
+ * every row through the conditions, and the joins above it may come in any order.  scanerrors.c sees
+ * to the rows that an index rules out.
  */
 #include "postgres.h"
 
 #include "optimizer/pathnode.h"
 
 #include "planner/fallible.h"
-#include "planner/fragment.h"
 #include "planner/otherplan.h"
 #include "planner/pathtree.h"
 #include "planner/reading.h"
@@ -33,16 +32,6 @@ uses_index(const Path *path, const RelOptInfo *rel)
 	return false;
 }
 
-/* If only the last can fail, then it is tested only in rows that any index would have found too. */
-static bool
-only_last_condition_may_fail(PlannerInfo *root, const RelOptInfo *rel)
-{
-	List *conditions = bwd_order_conditions(root, rel->baserestrictinfo);
-
-	return conditions == NIL ||
-		   !bwd_expression_may_fail_by_row(root, (Node *) list_delete_last(list_copy(conditions)));
-}
-
 static bool
 table_is_safe(PlannerInfo *root, const RelOptInfo *rel, const Path *stock, bool is_drained)
 {
@@ -52,9 +41,7 @@ table_is_safe(PlannerInfo *root, const RelOptInfo *rel, const Path *stock, bool 
 		return true;
 
 	/* An unordered BwdScan comes to the rows in the order of a sequential scan. */
-	if (!uses_index(stock, rel))
-		return is_alone || bwd_path_reads_whole(stock, rel, is_drained);
-	return bwd_path_reads_whole(stock, rel, is_drained) && only_last_condition_may_fail(root, rel);
+	return (is_alone && !uses_index(stock, rel)) || bwd_path_reads_whole(stock, rel, is_drained);
 }
 
 static bool
