@@ -38,10 +38,12 @@ class Offload:
 
     @property
     def device(self) -> str:
-        places = [
-            f"fell back: {node['Fallback']}" if "Fallback" in node else node.get("Device", "unused")
-            for node in self.nodes
-        ]
+        places = [node["Device"] for node in self.nodes if "Device" in node]
+        places += [f"fell back: {node['Fallback']}" for node in self.nodes if "Fallback" in node]
+        if any("PostgreSQL Loops" in node and "Fallback" not in node for node in self.nodes):
+            places.append("PostgreSQL's plan, by choice")
+        if self.nodes and not places:
+            places.append("unused")
         return ", ".join(sorted(set(places))) or "not offloaded"
 
     @property

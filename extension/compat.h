@@ -189,6 +189,8 @@ smgrzeroextend(SMgrRelation file, ForkNumber fork, BlockNumber first, int pages,
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
 
+#define bwd_index_beginscan(heap, index, snapshot, nkeys)                                          \
+	index_beginscan(heap, index, snapshot, NULL, nkeys, 0)
 #define bwd_row_comparison(expr) ((expr)->cmptype)
 #define bwd_path_is_disabled(path) ((path)->disabled_nodes > 0)
 #define bwd_pathkey_descends(pathkey) ((pathkey)->pk_cmptype == COMPARE_GT)
@@ -272,6 +274,8 @@ typedef RowCompareType CompareType;
 #define F_REVERSE_TEXT F_REVERSE
 #define vacuum_delay_point(is_analyze) vacuum_delay_point()
 
+#define bwd_index_beginscan(heap, index, snapshot, nkeys)                                          \
+	index_beginscan(heap, index, snapshot, nkeys, 0)
 #define bwd_row_comparison(expr) ((expr)->rctype)
 #define bwd_path_is_disabled(path) ((path)->total_cost >= disable_cost)
 #define bwd_pathkey_descends(pathkey) ((pathkey)->pk_strategy == BTGreaterStrategyNumber)

@@ -31,6 +31,7 @@ static const struct config_enum_entry first_options[] = {
 	{"none", BWD_DEBUG_FIRST_NONE, false},
 	{"postgresql", BWD_DEBUG_FIRST_POSTGRESQL, false},
 	{"engine", BWD_DEBUG_FIRST_ENGINE, false},
+	{"each", BWD_DEBUG_FIRST_EACH, false},
 	{NULL, 0, false},
 };
 

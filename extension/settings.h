@@ -21,7 +21,8 @@ typedef enum BwdDebugFirst
 {
 	BWD_DEBUG_FIRST_NONE,
 	BWD_DEBUG_FIRST_POSTGRESQL,
-	BWD_DEBUG_FIRST_ENGINE
+	BWD_DEBUG_FIRST_ENGINE,
+	BWD_DEBUG_FIRST_EACH /* in turn, from one loop to the next */
 } BwdDebugFirst;
 
 extern int bwd_debug_first; /* a BwdDebugFirst; if set, every eligible query gets a choice */

@@ -44,6 +44,12 @@ SELECT each_way('SELECT (SELECT sum(id) FROM t WHERE v BETWEEN n AND n * n) FROM
 SELECT each_way('SELECT * FROM generate_series(1, 4) n, LATERAL (SELECT id FROM t
                  WHERE s = ''s1'' AND g IN (SELECT g FROM d WHERE g < n OFFSET 0) OR v = n ORDER BY -id LIMIT n) l');
 
+-- A plan that first runs in a later loop does not get an earlier loop's CTE or hashed subplan.
+SELECT chosen('SELECT (WITH c AS MATERIALIZED (SELECT g FROM d WHERE g < n) SELECT count(*) FROM t JOIN c USING (g)),
+                      (SELECT count(*) FROM (SELECT FROM t WHERE id > 10000
+                                             AND g NOT IN (SELECT g FROM d WHERE g < n GROUP BY g) OFFSET 0) q)
+               FROM unnest(ARRAY[1, 5, 7]) n', 'each', 0);
+
 -- Other plans go on reading a CTE that an abandoned one has begun.
 SELECT each_way('WITH c AS MATERIALIZED (SELECT g FROM d)
                  SELECT count(*), (SELECT sum(g) FROM c) FROM t JOIN c USING (g)');
@@ -55,7 +61,25 @@ SET LOCAL parallel_setup_cost = 0;
 SET LOCAL min_parallel_table_scan_size = 0;
 SELECT each_way('SELECT count(*) FROM t a JOIN t b ON b.v = a.id + a.g');
 SELECT each_way('SELECT id FROM t WHERE note = int4send(7) ORDER BY v + id DESC, id LIMIT 5');
+
+-- One Gather runs with workers after a fallback, and without them on trial, in turn.
+\set loops 'SELECT (SELECT count(v + numeric ''NaN'') FROM t LIMIT n) FROM generate_series(1, 4) n'
+SELECT chosen(:'loops', 'each', 0), EXISTS (SELECT FROM plan_of(:'loops', 'ANALYZE') line WHERE line ~ 'Gather');
 COMMIT;
+
+-- A Sort above partitions reads each to its end, though only so many rows of each are sorted.
+CREATE TABLE parts (LIKE t) PARTITION BY LIST ((g % 2));
+CREATE TABLE even PARTITION OF parts FOR VALUES IN (0);
+CREATE TABLE uneven PARTITION OF parts FOR VALUES IN (1);
+INSERT INTO parts TABLE t;
+CREATE INDEX ON parts USING bwd (id, v);
+VACUUM ANALYZE parts;
+SELECT each_way('SELECT id FROM parts WHERE v < 900 ORDER BY v, id DESC LIMIT 3');
+DROP TABLE parts;
+
+-- With the clock, wide and narrow ranges are told apart by a look at the btree.
+SELECT same('SELECT (SELECT sum(b.id) FROM t a JOIN t b USING (v) WHERE a.id BETWEEN n AND n + n % 2 * 19000)
+             FROM generate_series(1, 12) n', '{64}', 'on') IS NULL LIMIT 1;
 
 -- A volatile function is never called for rows that are then thrown away.
 CREATE SEQUENCE calls;

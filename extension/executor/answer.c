@@ -4,9 +4,10 @@
  *
  * An answer is whole or absent: every group has arrived and been checked before the node sees one.
  *
- * A subquery, a user's function or a plan that may fail is run only once a row is known to need it.
- * Most often a sample of the driver has that row.  If not, the query is run without the value,
- *which answers it if no row needs that.  Only then is the whole table searched for such a row.
+ * A subquery, a user's function or a plan that may fail is run only once a row is known to need
+ * it.  Most often a sample of the driver has that row.  If not, the query is run without the
+ * value, which answers it if no row needs that.  Only then is the whole table searched for such a
+ * row.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *	  Carries out what history.c decides for each loop, and tells it how that went.
  *
  * A trial lasts until the contender has produced its first row.  A plan that streams may find that
- *one at once and the others slowly, so where the statement is sure to read more rows, the trial
- *reads them ahead into a buffer.  Elsewhere that could raise an error in a row that nobody wants.
+ * one at once and the others slowly, so where the statement is sure to read more rows, the trial
+ * reads them ahead.  Elsewhere that could raise an error in a row that nobody wants.
  */
 #include "postgres.h"
 
@@ -12,22 +12,25 @@
 
 #include "common/hashfn.h"
 #include "executor/executor.h"
-#include "jit/jit.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
+#include "port/pg_bitutils.h"
 #include "tcop/pquery.h"
-#include "utils/memutils.h"
 
 #include "allowance.h"
-#include "compat.h"
 #include "executor/arguments.h"
+#include "executor/childplan.h"
 #include "executor/choice.h"
 #include "executor/query.h"
+#include "executor/rangeprobe.h"
+#include "executor/readahead.h"
 #include "executor/trial.h"
 #include "settings.h"
 
-#define MOST_READ_AHEAD 1000
+/* A plan that is sure to take this long gains from JIT. */
 #define JIT_PAYS_MS 500
+
+/* A probe counts as many entries as PostgreSQL would fetch rows in the engine's time. */
+#define FETCHED_ROW_MS 250e-6
 
 /* Beyond these rows a loop's time includes its consumer's, since reading the clock would show. */
 #define EXACTLY_TIMED_ROWS 256
@@ -36,22 +39,22 @@
 /* A plan that ran out of time is taken to need so many times more. */
 #define UNKNOWN_OVERRUN 8
 
-/* An abandoned plan leaves some memory behind until the query ends. */
-#define MOST_ABANDONED 256
+/* A discarded plan leaves some memory behind until the query ends. */
+#define MOST_DISCARDS 256
 
 struct BwdChoice
 {
 	CustomScanState *node;
-	int eflags;
 	BwdChoiceSetup setup;
 	List *parameters;
 	BwdEngineContender engine;
 	bool engine_is_barred;
 	Oid opener; /* of the cursor that the node is in, whose privileges its plans must have */
-	PlanState *plans[2]; /* by contender */
-	bool has_run[2];	 /* and so needs a rescan */
-	List *retired;		 /* abandoned plans that are yet to be ended */
-	double runs;
+	BwdChildPlan children[2]; /* by contender; a BwdAgg's engine has no plan */
+	bool wants_probe;		  /* of PostgreSQL's plan, which is yet to be looked at for one */
+	BwdRangeProbe *probe;
+	double runs; /* as bwd_choice_take_runs() gives them */
+	uint64 loops;
 	BwdChoiceTotals totals;
 
 	/* The current loop: */
@@ -65,15 +68,7 @@ struct BwdChoice
 	double ms;
 	double warm_up_ms;
 	double last_reading_ms;
-
-	/* What its trial has read: */
-	bool has_pending; /* a last result of the plan, which follows the buffer */
-	TupleTableSlot *pending;
-	MinimalTuple *buffer;
-	int buffered;
-	int next_buffered;
-	MemoryContext buffer_memory;
-	TupleTableSlot *buffer_slot;
+	BwdReadAhead ahead;
 };
 
 bool
@@ -83,93 +78,23 @@ bwd_is_opening_cursor(void)
 		   ActivePortal->visible && ActivePortal->name[0] != '\0';
 }
 
-/* A cursor, or a function that wants just one row, may stop reading at any point. */
-static bool
-is_clients_statement(const EState *estate)
-{
-	return ActivePortal != NULL && ActivePortal->sourceText == estate->es_sourceText &&
-		   !(ActivePortal->visible && ActivePortal->name[0] != '\0') &&
-		   ActivePortal->commandTag != CMDTAG_DECLARE_CURSOR;
-}
-
 /*
- * A walker.  Two plans of one subquery share its InitPlans, and preparing the second has them run
- * again from wherever the first left them.  The scans of a CTE share its rows instead.
+ * A cursor, or a function that wants just one row, may stop reading at any point.  So may a driver
+ * that gives the unnamed portal a limit of rows, which is harmless unless a row can fail.
  */
 static bool
-rewind_init_plans(PlanState *node, void *context)
+is_read_whole(const EState *estate, bool may_fail)
 {
-	ListCell *cell;
-
-	if (list_member_ptr(node->state->es_subplanstates, node))
+	if (ActivePortal == NULL || ActivePortal->sourceText != estate->es_sourceText ||
+		ActivePortal->commandTag == CMDTAG_DECLARE_CURSOR)
 		return false;
-	foreach(cell, node->initPlan)
-		if (lfirst_node(SubPlanState, cell)->subplan->subLinkType != CTE_SUBLINK)
-			ExecReScan(lfirst_node(SubPlanState, cell)->planstate);
-	return planstate_tree_walker(node, rewind_init_plans, context);
-}
-
-/* As the planner sets them for a statement that has just this plan. */
-static int
-jit_flags_for(const Plan *plan)
-{
-	if (!jit_enabled || jit_above_cost < 0 || plan->total_cost <= jit_above_cost)
-		return PGJIT_NONE;
-	return PGJIT_PERFORM | (jit_expressions ? PGJIT_EXPR : 0) |
-		   (jit_tuple_deforming ? PGJIT_DEFORM : 0) |
-		   (jit_optimize_above_cost >= 0 && plan->total_cost > jit_optimize_above_cost ? PGJIT_OPT3
-																					   : 0) |
-		   (jit_inline_above_cost >= 0 && plan->total_cost > jit_inline_above_cost ? PGJIT_INLINE
-																				   : 0);
-}
-
-/*
- * A trial could not be cut short while JIT compiles for it.  And the statement's cost is the
- * engine's, so PostgreSQL's plan gets the JIT that its own cost calls for only if it is sure to run
- * long.
- */
-static void
-prepare(BwdChoice *choice, BwdContender contender, bool for_trial)
-{
-	EState *estate = choice->node->ss.ps.state;
-	const CustomScan *plan = (const CustomScan *) choice->node->ss.ps.plan;
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-	int jit_flags = estate->es_jit_flags;
-
-	bwd_permit_pruned_scans(estate);
-	if (for_trial)
-		estate->es_jit_flags = PGJIT_NONE;
-	else if (contender == BWD_CONTENDER_STOCK &&
-			 choice->setup.forecast.least_stock_ms > JIT_PAYS_MS)
-		estate->es_jit_flags = jit_flags |= jit_flags_for(linitial(plan->custom_plans));
-	choice->plans[contender] = ExecInitNode(
-		contender == BWD_CONTENDER_STOCK ? linitial(plan->custom_plans) : choice->engine.plan,
-		estate, choice->eflags);
-	estate->es_jit_flags = jit_flags;
-	choice->has_run[contender] = false;
-
-	/* The subplans that an abandoned plan ran have not been told of every change since. */
-	if (choice->totals.abandoned > 0)
-		UpdateChangedParamSet(choice->plans[contender], plan->scan.plan.extParam);
-	MemoryContextSwitchTo(caller);
-}
-
-/* Makes the plan a child of the node, for EXPLAIN and for ExecShutdownNode(). */
-static void
-show(BwdChoice *choice, BwdContender contender)
-{
-	MemoryContext caller = MemoryContextSwitchTo(choice->node->ss.ps.state->es_query_cxt);
-
-	choice->node->custom_ps =
-		list_append_unique_ptr(choice->node->custom_ps, choice->plans[contender]);
-	MemoryContextSwitchTo(caller);
+	return !ActivePortal->visible || (ActivePortal->name[0] == '\0' && !may_fail);
 }
 
 void
 bwd_choice_prepare_stock(BwdChoice *choice)
 {
-	if (choice->plans[BWD_CONTENDER_STOCK] == NULL)
-		prepare(choice, BWD_CONTENDER_STOCK, false);
+	bwd_child_prepare_early(&choice->children[BWD_CONTENDER_STOCK]);
 }
 
 BwdChoice *
@@ -177,21 +102,25 @@ bwd_choice_begin(CustomScanState *node, int eflags, List *description,
 				 const BwdEngineContender *engine)
 {
 	BwdChoice *choice = palloc0(sizeof(BwdChoice));
-	const Const *setup = list_nth(description, BWD_CHOICE_SETUP);
+	const Const *bytes = list_nth(description, BWD_CHOICE_SETUP);
+	BwdChoiceSetup *setup = &choice->setup;
 
 	choice->node = node;
-	choice->eflags = eflags;
-	memcpy(&choice->setup, VARDATA(DatumGetPointer(setup->constvalue)), sizeof(BwdChoiceSetup));
-	choice->setup.reads_ahead &=
-		is_clients_statement(node->ss.ps.state) && !(eflags & EXEC_FLAG_BACKWARD);
+	memcpy(setup, VARDATA(DatumGetPointer(bytes->constvalue)), sizeof(BwdChoiceSetup));
+	setup->reads_ahead &=
+		is_read_whole(node->ss.ps.state, setup->may_fail) && !(eflags & EXEC_FLAG_BACKWARD);
 	choice->parameters = list_nth(description, BWD_CHOICE_PARAMETERS);
+	choice->wants_probe = choice->parameters != NIL;
 	choice->engine = *engine;
-	choice->loop.forecast = &choice->setup.forecast;
 	choice->contender = BWD_CONTENDER_ENGINE;
+	choice->children[BWD_CONTENDER_STOCK] = (BwdChildPlan){
+		node, linitial(((const CustomScan *) node->ss.ps.plan)->custom_plans), eflags,
+		setup->forecast.parallel, setup->forecast.least_stock_ms > JIT_PAYS_MS};
+	choice->children[BWD_CONTENDER_ENGINE] = (BwdChildPlan){node, engine->plan, eflags};
 	if (engine->plan != NULL)
 	{
-		prepare(choice, BWD_CONTENDER_ENGINE, false);
-		show(choice, BWD_CONTENDER_ENGINE);
+		bwd_child_prepare_early(&choice->children[BWD_CONTENDER_ENGINE]);
+		bwd_child_show(&choice->children[BWD_CONTENDER_ENGINE]);
 	}
 
 	/* Before a cursor's first FETCH, the user may change, or try to drop an index that it needs. */
@@ -209,108 +138,6 @@ bwd_choice_bar_engine(BwdChoice *choice)
 	choice->engine_is_barred = true;
 }
 
-/* Prepares a plan after others of the statement have begun to run. */
-static void
-renew(BwdChoice *choice, BwdContender contender, bool for_trial)
-{
-	prepare(choice, contender, for_trial);
-	rewind_init_plans(choice->plans[contender], NULL);
-}
-
-/* Leaves the contender's plan at the start of its rows. */
-static PlanState *
-make_ready(BwdChoice *choice, BwdContender contender, bool for_trial)
-{
-	if (choice->plans[contender] == NULL)
-		renew(choice, contender, for_trial);
-	if (choice->engine.bound != NULL)
-		ExecSetTupleBound(choice->bound, choice->plans[contender]);
-	if (choice->has_run[contender])
-		ExecReScan(choice->plans[contender]);
-	choice->has_run[contender] = true;
-	return choice->plans[contender];
-}
-
-static void
-clear_buffer(BwdChoice *choice)
-{
-	if (choice->buffered > 0)
-		MemoryContextReset(choice->buffer_memory);
-	choice->buffered = choice->next_buffered = 0;
-	choice->has_pending = false;
-}
-
-static void
-add_to_buffer(BwdChoice *choice, TupleTableSlot *row)
-{
-	EState *estate = choice->node->ss.ps.state;
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-
-	if (choice->buffer == NULL)
-	{
-		choice->buffer = palloc(MOST_READ_AHEAD * sizeof(MinimalTuple));
-		choice->buffer_memory =
-			AllocSetContextCreate(estate->es_query_cxt, "bwd trial rows", ALLOCSET_DEFAULT_SIZES);
-		choice->buffer_slot = ExecInitExtraTupleSlot(
-			estate, ExecGetResultType(&choice->node->ss.ps), &TTSOpsMinimalTuple);
-	}
-	MemoryContextSwitchTo(choice->buffer_memory);
-	choice->buffer[choice->buffered++] = ExecCopySlotMinimalTuple(row);
-	MemoryContextSwitchTo(caller);
-}
-
-static void
-read_ahead(void *context)
-{
-	BwdChoice *choice = context;
-	PlanState *plan = choice->plans[choice->contender];
-	int64 rows = !choice->setup.reads_ahead ? 1
-				 : choice->bound >= 0		? Min(choice->bound, MOST_READ_AHEAD)
-											: MOST_READ_AHEAD;
-
-	for (choice->pending = ExecProcNode(plan);
-		 !TupIsNull(choice->pending) && choice->buffered + 1 < rows;
-		 choice->pending = ExecProcNode(plan))
-		add_to_buffer(choice, choice->pending);
-	choice->has_pending = true;
-}
-
-static bool
-has_cte(const EState *estate)
-{
-	ListCell *cell;
-
-	foreach(cell, estate->es_range_table)
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_CTE)
-			return true;
-	return false;
-}
-
-static void
-abandon(BwdChoice *choice, BwdContender contender)
-{
-	EState *estate = choice->node->ss.ps.state;
-	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
-
-	clear_buffer(choice);
-	choice->node->custom_ps = list_delete_ptr(choice->node->custom_ps, choice->plans[contender]);
-
-	/* A CTE's rows, which other plans read too, end with the scan of it that was prepared first. */
-	if (has_cte(estate))
-		choice->retired = lappend(choice->retired, choice->plans[contender]);
-	else
-		ExecEndNode(choice->plans[contender]);
-	choice->plans[contender] = NULL;
-	MemoryContextSwitchTo(caller);
-	if (OidIsValid(choice->opener))
-		renew(choice, contender, false);
-
-	if (++choice->totals.abandoned < MOST_ABANDONED)
-		return;
-	choice->setup.forecast.can_try_stock = choice->setup.can_try_engine = false;
-	choice->engine_is_barred |= choice->totals.stock_loops > choice->totals.abandoned;
-}
-
 static void
 set_fallback(BwdChoice *choice, const char *reason)
 {
@@ -320,24 +147,42 @@ set_fallback(BwdChoice *choice, const char *reason)
 	bwd_query_count_fallback();
 }
 
+/* False if the plan is abandoned. */
+static bool
+hold_trial(BwdChoice *choice, BwdChildPlan *child, double limit_ms)
+{
+	BwdReadAhead *ahead = &choice->ahead;
+
+	ahead->plan = child->state;
+	ahead->wanted = choice->setup.reads_ahead ? BWD_MOST_READ_AHEAD : 1;
+	if (choice->bound >= 0)
+		ahead->wanted = (int) Min(ahead->wanted, choice->bound);
+	if (bwd_trial_run(child->state, limit_ms, bwd_read_ahead_fill, ahead))
+		return true;
+
+	bwd_read_ahead_clear(ahead);
+	bwd_child_discard(child);
+	if (OidIsValid(choice->opener))
+		bwd_child_prepare_late(child, false);
+	choice->totals.abandoned++;
+	return false;
+}
+
 /* Returns NULL if the contender has begun to answer, and else why it has not. */
 static const char *
 start_contender(BwdChoice *choice, const BwdDecision *decision)
 {
-	BwdContender contender = choice->contender = decision->contender;
+	BwdChildPlan *child = &choice->children[decision->contender];
 	bool on_trial = decision->limit_ms > 0 &&
-					(contender == BWD_CONTENDER_STOCK || choice->setup.can_try_engine);
-	PlanState *plan;
+					(decision->contender == BWD_CONTENDER_STOCK || choice->setup.can_try_engine);
 
-	if (contender == BWD_CONTENDER_ENGINE && choice->engine.plan == NULL)
+	choice->contender = decision->contender;
+	if (child->plan == NULL)
 		return choice->engine.ask(choice->node);
-	plan = make_ready(choice, contender, on_trial);
-	if (on_trial && !bwd_trial_run(plan, decision->limit_ms, read_ahead, choice))
-	{
-		abandon(choice, contender);
+	bwd_child_start(child, on_trial, choice->engine.bound != NULL ? &choice->bound : NULL);
+	if (on_trial && !hold_trial(choice, child, decision->limit_ms))
 		return BWD_TOO_SLOW;
-	}
-	show(choice, contender);
+	bwd_child_show(child);
 	return NULL;
 }
 
@@ -373,6 +218,7 @@ attempt(BwdChoice *choice, const BwdDecision *decision, double *projected_ms)
 static void
 fall_back(BwdChoice *choice, const char *reason)
 {
+	PlanState *stock;
 	double unused;
 
 	set_fallback(choice, reason);
@@ -381,35 +227,69 @@ fall_back(BwdChoice *choice, const char *reason)
 		return;
 
 	/* If the query has an error of its own, that is the one to report. */
-	for (TupleTableSlot *row = ExecProcNode(choice->plans[BWD_CONTENDER_STOCK]); !TupIsNull(row);
-		 row = ExecProcNode(choice->plans[BWD_CONTENDER_STOCK]))
+	stock = choice->children[BWD_CONTENDER_STOCK].state;
+	for (TupleTableSlot *row = ExecProcNode(stock); !TupIsNull(row); row = ExecProcNode(stock))
 		CHECK_FOR_INTERRUPTS();
 	bwd_query_report_required(choice->totals.fallback);
 }
 
 static BwdDecision
-decide_for_test(const BwdForecast *forecast, int lost)
+decide_for_test(const BwdChoice *choice)
 {
-	double limit_ms = lost == 0 ? INFINITY : 0;
+	const BwdCase *loop = &choice->loop;
+	bool engine_first = bwd_debug_first == BWD_DEBUG_FIRST_EACH
+							? choice->loops % 2 == 0
+							: bwd_debug_first == BWD_DEBUG_FIRST_ENGINE;
+	bool is_first = !loop->engine_was_abandoned && !loop->stock_was_just_abandoned;
+	double limit_ms = is_first ? INFINITY : 0;
 
-	if ((bwd_debug_first == BWD_DEBUG_FIRST_ENGINE) == (lost == 0))
+	if (engine_first == is_first)
 		return (BwdDecision){BWD_CONTENDER_ENGINE, limit_ms, limit_ms};
-	return (BwdDecision){BWD_CONTENDER_STOCK, forecast->can_try_stock ? limit_ms : 0};
+	return (BwdDecision){BWD_CONTENDER_STOCK, loop->forecast->can_try_stock ? limit_ms : 0};
+}
+
+/*
+ * Once PostgreSQL's plan has lost a trial, loops whose btree range is of another order of magnitude
+ * count as another shape.  Wide ranges then go to the engine at once, and narrow ones never do.
+ */
+static uint64
+shape_of_loop(BwdChoice *choice)
+{
+	const BwdForecast *forecast = &choice->setup.forecast;
+	double engine_ms;
+	uint64 most;
+	uint64 entries;
+
+	if ((!choice->wants_probe && choice->probe == NULL) ||
+		!bwd_history_stock_has_lost(forecast, &engine_ms))
+		return forecast->shape;
+	if (choice->wants_probe && (!OidIsValid(choice->opener) || choice->opener == GetUserId()))
+		choice->probe =
+			bwd_range_probe_begin(&choice->node->ss.ps, choice->children[BWD_CONTENDER_STOCK].plan);
+	choice->wants_probe = false;
+	if (choice->probe == NULL)
+		return forecast->shape;
+
+	most = (uint64) (engine_ms / FETCHED_ROW_MS) + 1;
+	entries = bwd_range_probe_count(choice->probe, most);
+	return hash_combine64(forecast->shape,
+						  entries == most ? 0 : 1 + pg_leftmost_one_pos64(entries + 1) / 3);
 }
 
 static void
 choose_by_history(BwdChoice *choice)
 {
 	const BwdForecast *forecast = &choice->setup.forecast;
-	int lost = 0;
+	uint64 arguments = bwd_hash_arguments(&choice->node->ss.ps, choice->parameters);
 
-	choice->loop.key = hash_combine64(hash_combine64(forecast->shape, forecast->constants),
-									  bwd_hash_arguments(&choice->node->ss.ps, choice->parameters));
+	choice->loop =
+		(BwdCase){forecast, shape_of_loop(choice),
+				  hash_combine64(hash_combine64(forecast->shape, forecast->constants), arguments)};
 	for (;;)
 	{
 		BwdDecision decision = bwd_debug_first == BWD_DEBUG_FIRST_NONE
-								   ? bwd_history_decide(&choice->loop, lost)
-								   : decide_for_test(forecast, lost);
+								   ? bwd_history_decide(&choice->loop)
+								   : decide_for_test(choice);
 		double projected_ms;
 		const char *reason;
 
@@ -422,7 +302,7 @@ choose_by_history(BwdChoice *choice)
 		{
 			bwd_history_note_abandoned(&choice->loop, BWD_CONTENDER_STOCK, choice->ms,
 									   fmin(choice->ms, decision.limit_ms));
-			lost |= 1 << BWD_CONTENDER_STOCK;
+			choice->loop.stock_was_just_abandoned = true;
 		}
 		else if (projected_ms > 0 || choice->engine.plan != NULL)
 		{
@@ -430,7 +310,8 @@ choose_by_history(BwdChoice *choice)
 									   projected_ms > 0 ? projected_ms
 														: choice->ms * UNKNOWN_OVERRUN);
 			set_fallback(choice, BWD_TOO_SLOW);
-			lost = 1 << BWD_CONTENDER_ENGINE;
+			choice->loop.engine_was_abandoned = true;
+			choice->loop.stock_was_just_abandoned = false;
 		}
 		else
 		{
@@ -441,18 +322,32 @@ choose_by_history(BwdChoice *choice)
 	}
 }
 
+/* Trials end for good where one more plan could not be prepared, or too many have been. */
+static void
+limit_trials(BwdChoice *choice)
+{
+	int discards = choice->children[BWD_CONTENDER_STOCK].discards +
+				   choice->children[BWD_CONTENDER_ENGINE].discards;
+
+	if (discards >= MOST_DISCARDS && choice->setup.forecast.can_try_stock)
+		choice->engine_is_barred |= choice->totals.stock_loops > choice->totals.abandoned;
+	if (discards >= MOST_DISCARDS || (OidIsValid(choice->opener) && choice->opener != GetUserId()))
+		choice->setup.forecast.can_try_stock = choice->setup.can_try_engine = false;
+}
+
 static void
 start_loop(BwdChoice *choice)
 {
-	/* EvalPlanQual tests just one row. */
-	bool barred = choice->engine_is_barred || choice->node->ss.ps.state->es_epq_active != NULL;
 	const char *reason;
 	double unused;
+	bool barred;
 
+	limit_trials(choice);
+
+	/* EvalPlanQual tests just one row. */
+	barred = choice->engine_is_barred || choice->node->ss.ps.state->es_epq_active != NULL;
 	choice->bound = choice->engine.bound != NULL ? choice->engine.bound(choice->node) : -1;
 	choice->rows = 0;
-	if (OidIsValid(choice->opener) && choice->opener != GetUserId())
-		choice->setup.forecast.can_try_stock = choice->setup.can_try_engine = false;
 	choice->is_timed = !barred && bwd_offload < BWD_OFFLOAD_FORCE;
 	if (choice->is_timed)
 		choose_by_history(choice);
@@ -462,6 +357,7 @@ start_loop(BwdChoice *choice)
 		fall_back(choice, reason);
 
 	choice->is_chosen = true;
+	choice->loops++;
 	if (choice->contender == BWD_CONTENDER_ENGINE)
 		choice->runs++;
 	else
@@ -485,7 +381,7 @@ report_loop(BwdChoice *choice)
 static inline TupleTableSlot *
 next_of_contender(BwdChoice *choice)
 {
-	PlanState *plan = choice->plans[choice->contender];
+	PlanState *plan = choice->children[choice->contender].state;
 
 	return plan != NULL ? ExecProcNode(plan) : choice->engine.next(choice->node);
 }
@@ -533,16 +429,8 @@ bwd_choice_next(BwdChoice *choice)
 	choice->position += choice->node->ss.ps.state->es_direction;
 	if (choice->bound >= 0 && choice->position > choice->bound)
 		return NULL;
-	if (likely(!choice->has_pending))
-		row = next_timed(choice);
-	else if (choice->next_buffered < choice->buffered)
-		return ExecStoreMinimalTuple(choice->buffer[choice->next_buffered++], choice->buffer_slot,
-									 false);
-	else
-	{
-		choice->has_pending = false;
-		row = choice->pending;
-	}
+	row =
+		likely(!choice->ahead.has_rows) ? next_timed(choice) : bwd_read_ahead_next(&choice->ahead);
 	if (TupIsNull(row))
 		report_loop(choice);
 	return row;
@@ -557,23 +445,22 @@ bwd_choice_contender(const BwdChoice *choice)
 PlanState *
 bwd_choice_plan(const BwdChoice *choice, BwdContender contender)
 {
-	return choice->plans[contender];
+	return choice->children[contender].state;
 }
 
 void
 bwd_choice_rescan(BwdChoice *choice, bool same_contender)
 {
-	Bitmapset *changed = choice->node->ss.ps.chgParam;
+	PlanState *plan = choice->children[choice->contender].state;
 
 	report_loop(choice);
-	clear_buffer(choice);
-	for (size_t contender = 0; contender < lengthof(choice->plans); contender++)
-		if (choice->plans[contender] != NULL && changed != NULL)
-			UpdateChangedParamSet(choice->plans[contender], changed);
+	bwd_read_ahead_clear(&choice->ahead);
+	bwd_child_note_changes(&choice->children[BWD_CONTENDER_STOCK]);
+	bwd_child_note_changes(&choice->children[BWD_CONTENDER_ENGINE]);
 	choice->position = 0;
 	choice->is_chosen &= same_contender;
-	if (choice->is_chosen && choice->plans[choice->contender] != NULL)
-		ExecReScan(choice->plans[choice->contender]);
+	if (choice->is_chosen && plan != NULL)
+		ExecReScan(plan);
 }
 
 double
@@ -594,11 +481,9 @@ bwd_choice_totals(const BwdChoice *choice)
 void
 bwd_choice_end(BwdChoice *choice)
 {
-	ListCell *cell;
-
 	report_loop(choice);
-	for (size_t contender = 0; contender < lengthof(choice->plans); contender++)
-		ExecEndNode(choice->plans[contender]);
-	foreach(cell, choice->retired)
-		ExecEndNode(lfirst(cell));
+	bwd_child_end(&choice->children[BWD_CONTENDER_STOCK]);
+	bwd_child_end(&choice->children[BWD_CONTENDER_ENGINE]);
+	if (choice->probe != NULL)
+		bwd_range_probe_end(choice->probe);
 }

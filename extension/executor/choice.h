@@ -3,9 +3,9 @@
  *	  Takes a node's rows from PostgreSQL's own plan or from the engine, whichever is faster.
  *
  * The choice is made anew in each loop, before its first row is returned.  One contender may be
- *tried and abandoned for the other, but once a row is out, all the rest come from the same
- *contender. PostgreSQL's plan is the node's first custom plan, and EXPLAIN shows it only if it has
- *answered.
+ * tried and abandoned for the other, but once a row is out, all the rest come from the same
+ * contender.  PostgreSQL's plan is the node's first custom plan, and EXPLAIN shows it only if it
+ * has answered.
  */
 #ifndef BWD_EXECUTOR_CHOICE_H
 #define BWD_EXECUTOR_CHOICE_H
@@ -27,6 +27,7 @@ typedef struct BwdChoiceSetup
 	BwdForecast forecast;
 	bool can_try_engine; /* its plan could be abandoned, as trial.h describes */
 	bool reads_ahead;	 /* the statement reads all the node's rows, or all up to its bound */
+	bool may_fail;		 /* some rows may raise an error */
 } BwdChoiceSetup;
 
 /* The engine's contender is a plan, or else these two functions of the node. */
@@ -55,7 +56,8 @@ typedef struct BwdChoice BwdChoice;
 extern BwdChoice *bwd_choice_begin(CustomScanState *node, int eflags, List *description,
 								   const BwdEngineContender *engine);
 
-/* Prepares PostgreSQL's plan now, with all the checks that come with that, not when it is needed.
+/*
+ * Prepares PostgreSQL's plan now, with all the checks that come with that, not when it is needed.
  */
 extern void bwd_choice_prepare_stock(BwdChoice *choice);
 
@@ -70,13 +72,15 @@ extern TupleTableSlot *bwd_choice_next(BwdChoice *choice);
 extern BwdContender bwd_choice_contender(const BwdChoice *choice);
 extern PlanState *bwd_choice_plan(const BwdChoice *choice, BwdContender contender);
 
-/* Ends a loop.  With "same_contender" the next is not chosen anew, and "ask" is not called for it.
+/*
+ * Ends a loop.  With "same_contender" the next is not chosen anew, and "ask" is not called for it.
  */
 extern void bwd_choice_rescan(BwdChoice *choice, bool same_contender);
 
 /*
- * What the loops since the last call have cost, in runs of the engine.  Those of PostgreSQL's plan
- * count for less, so that spending as much again on the engine is not too slow.
+ * What the loops since the last call have cost, in runs of the engine, for a node that could answer
+ * all its loops by one larger run.  The loops of PostgreSQL's plan count for less than their time,
+ * so that spending this much more on the engine never makes the query too slow.
  */
 extern double bwd_choice_take_runs(BwdChoice *choice);
 

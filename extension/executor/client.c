@@ -117,7 +117,9 @@ hang_up(void)
 	output_length = input_start = input_end = 0;
 }
 
-/* Acquires a descriptor for the socket, if the event set, which would raise an error, gets one too.
+/*
+ * Acquires a descriptor for the socket, if the event set, which would raise an error, gets one
+ * too.
  */
 static bool
 acquire_descriptors(void)

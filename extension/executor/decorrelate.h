@@ -60,7 +60,8 @@ extern bool bwd_decorrelation_find(BwdDecorrelation *d, BwdEvaluator *evaluator)
 /* Gives the aggregates their values in that group. */
 extern void bwd_decorrelation_finish(const BwdDecorrelation *d, Datum *values, bool *nulls);
 
-/* Ends a loop that has cost so many runs.  Forgets the groups if they depend on these parameters.
+/*
+ * Ends a loop that has cost so many runs.  Forgets the groups if they depend on these parameters.
  */
 extern void bwd_decorrelation_rescan(BwdDecorrelation *d, double runs, const Bitmapset *changed);
 

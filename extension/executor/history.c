@@ -8,9 +8,10 @@
  * engine's time runs out, then trial and engine together are within the aim.  This is the ski
  * rental problem, with the break-even point moved in PostgreSQL's favour.
  *
- * A lost trial is a waste, so its outcome is remembered.  The losing contender gets another chance
- *once the winner has run for some multiple of that waste, and the multiple grows with each loss.
- * Wasted time thus stays a small share of all time, and yet a change in the data is noticed.
+ * A lost trial is a waste, so its outcome is remembered.  The losing contender gets another
+ * chance once the winner has run for some multiple of that waste, and the multiple grows with
+ * each loss.  Wasted time thus stays a small share of all time, and yet a change in the data is
+ * noticed.
  *
  * Timings are kept for the exact query, and for its shape, which serves for constants and
  * parameters that have not been seen.  Only times are kept, never results.
@@ -39,10 +40,21 @@
 /* The engine is not tried again against a plan that is this many times faster than it could be. */
 #define HOPELESS 8
 
-/* By the number of losses in a row: how many times their waste passes before the next chance. */
-static const float patience[] = {0, 0, 4, 16, 64};
+/* Nor sooner than this, since one preemption of a process can take as long. */
+#define LEAST_ENGINE_LIMIT_MS 10
 
-#define MOST_LOSSES ((int) (sizeof(patience) / sizeof(*patience)) - 1)
+/* When a loser gets its next chance.  Each loss in a row puts it one step further. */
+typedef enum Patience
+{
+	NO_LOSER,
+	AT_ONCE, /* the loss may have been noise */
+	SOON,
+	LATER,
+	RARELY
+} Patience;
+
+/* How many times the loss's waste the winner must first run. */
+static const float waiting_factors[] = {[AT_ONCE] = 0, [SOON] = 4, [LATER] = 16, [RARELY] = 64};
 
 typedef struct Timings
 {
@@ -52,8 +64,10 @@ typedef struct Timings
 	float stock_ms;		  /* the latest, or 0 */
 	bool stock_finished;  /* else stock_ms is only a lower bound */
 
-	uint8_t losses;
-	uint8_t loser;				 /* a BwdContender, if there are losses */
+	bool stock_has_lost; /* a trial, ever */
+
+	uint8_t patience;			 /* a Patience */
+	uint8_t loser;				 /* a BwdContender */
 	float waste_ms;				 /* that the latest loss cost */
 	float credit_ms;			 /* that the winner has run since */
 	char fallback[REASON_BYTES]; /* why the engine lost, if it gave no answer */
@@ -80,7 +94,7 @@ claim(Timings *timings, uint64_t key)
 static Timings *
 of_shape(const BwdCase *loop)
 {
-	return claim(&shapes[loop->forecast->shape % SHAPES], loop->forecast->shape);
+	return claim(&shapes[loop->shape % SHAPES], loop->shape);
 }
 
 /* A predictable plan takes as long whatever its constants, so it is not timed anew for each. */
@@ -129,8 +143,8 @@ bwd_history_affordable_runs(const BwdCase *loop, double ms)
 static bool
 gets_another_chance(const Timings *timings, BwdContender contender)
 {
-	return timings->losses > 0 && timings->loser == contender &&
-		   timings->credit_ms >= patience[timings->losses] * timings->waste_ms;
+	return timings->patience != NO_LOSER && timings->loser == contender &&
+		   timings->credit_ms >= waiting_factors[timings->patience] * timings->waste_ms;
 }
 
 static bool
@@ -159,8 +173,10 @@ run_engine(const BwdForecast *forecast, const Timings *timings, double engine)
 
 	if (measured_engine_ms(timings) > 0 && !timings->engine_finished)
 		limit = gets_another_chance(timings, BWD_CONTENDER_ENGINE) ? stock : 0;
-	return (BwdDecision){BWD_CONTENDER_ENGINE, .limit_ms = fmax(limit, SHORTEST_TRIAL * stock),
-						 .allowance_ms = stock};
+	return (BwdDecision){BWD_CONTENDER_ENGINE,
+						 .limit_ms =
+							 fmax(fmax(limit, SHORTEST_TRIAL * stock), LEAST_ENGINE_LIMIT_MS),
+						 .allowance_ms = fmax(stock, LEAST_ENGINE_LIMIT_MS)};
 }
 
 /* Is it worth running PostgreSQL's plan to its end, however long that turns out to take? */
@@ -193,11 +209,11 @@ trial_length(const BwdCase *loop, const Timings *timings, double engine)
 }
 
 static void
-note_loss(Timings *timings, BwdContender contender, double waste_ms, int least_losses)
+note_loss(Timings *timings, BwdContender contender, double waste_ms, Patience least)
 {
-	int losses = timings->loser == contender ? timings->losses + 1 : 1;
+	int next = timings->loser == contender ? timings->patience + 1 : AT_ONCE;
 
-	timings->losses = (uint8_t) fmin(fmax(losses, least_losses), MOST_LOSSES);
+	timings->patience = (uint8_t) fmin(fmax(next, least), RARELY);
 	timings->loser = contender;
 	timings->waste_ms = (float) waste_ms;
 	timings->credit_ms = 0;
@@ -213,20 +229,20 @@ run_stock_whole(const BwdCase *loop, const Timings *timings, double engine)
 	{
 		both[i]->stock_ms = (float) engine;
 		both[i]->stock_finished = false;
-		note_loss(both[i], BWD_CONTENDER_STOCK, engine, MOST_LOSSES);
+		note_loss(both[i], BWD_CONTENDER_STOCK, engine, RARELY);
 	}
 	return (BwdDecision){.contender = BWD_CONTENDER_STOCK};
 }
 
 BwdDecision
-bwd_history_decide(const BwdCase *loop, int lost)
+bwd_history_decide(const BwdCase *loop)
 {
 	const BwdForecast *forecast = loop->forecast;
 	const Timings *timings = was_seen(loop) ? of_exact_query(loop) : of_shape(loop);
 	double engine = engine_ms_of(loop, timings);
-	bool engine_lost = (lost & 1 << BWD_CONTENDER_ENGINE) != 0;
+	bool engine_lost = loop->engine_was_abandoned;
 
-	if (lost & 1 << BWD_CONTENDER_STOCK)
+	if (loop->stock_was_just_abandoned)
 		return engine_lost ? (BwdDecision){.contender = BWD_CONTENDER_ENGINE}
 						   : run_engine(forecast, timings, engine);
 	if (timings->fallback[0] != '\0' && !gets_another_chance(timings, BWD_CONTENDER_ENGINE))
@@ -248,7 +264,7 @@ static void
 note_win(Timings *timings, BwdContender contender, double ms)
 {
 	if (timings->loser == contender)
-		timings->losses = 0;
+		timings->patience = NO_LOSER;
 	timings->credit_ms += (float) ms;
 }
 
@@ -263,7 +279,7 @@ note_engine_answer(Timings *timings, double ms, double warm_up_ms)
 	timings->engine_finished = true;
 	timings->fallback[0] = '\0';
 	if (timings->stock_finished && timings->stock_ms < timings->engine_ms[0])
-		note_loss(timings, BWD_CONTENDER_ENGINE, timings->engine_ms[0] - timings->stock_ms, 2);
+		note_loss(timings, BWD_CONTENDER_ENGINE, timings->engine_ms[0] - timings->stock_ms, SOON);
 	else
 		note_win(timings, BWD_CONTENDER_ENGINE, ms);
 }
@@ -272,19 +288,19 @@ static void
 note_stock_answer(const BwdCase *loop, Timings *timings, double ms)
 {
 	double engine = engine_ms_of(loop, timings);
-	bool engine_has_lost = timings->losses > 0 && timings->loser == BWD_CONTENDER_ENGINE;
+	bool engine_has_lost = timings->patience != NO_LOSER && timings->loser == BWD_CONTENDER_ENGINE;
 
 	timings->stock_ms = (float) ms;
 	timings->stock_finished = true;
 	if (ms > engine && timings->fallback[0] == '\0')
 		note_loss(timings, BWD_CONTENDER_STOCK, ms - engine,
-				  loop->forecast->parallel || !loop->forecast->can_try_stock ? MOST_LOSSES : 1);
+				  loop->forecast->parallel || !loop->forecast->can_try_stock ? RARELY : AT_ONCE);
 	else if (engine_has_lost)
 		note_win(timings, BWD_CONTENDER_STOCK, ms);
 	else if (measured_engine_ms(timings) > 0)
-		note_loss(timings, BWD_CONTENDER_ENGINE, engine - ms, 2);
+		note_loss(timings, BWD_CONTENDER_ENGINE, engine - ms, SOON);
 	else
-		note_loss(timings, BWD_CONTENDER_ENGINE, engine, 3); /* it would have to warm up, too */
+		note_loss(timings, BWD_CONTENDER_ENGINE, engine, LATER); /* it would have to warm up, too */
 }
 
 void
@@ -299,6 +315,28 @@ bwd_history_note_answer(const BwdCase *loop, BwdContender contender, double ms, 
 			note_stock_answer(loop, both[i], ms);
 }
 
+/* If the engine has answered before, one overrun is a measurement like another, and may be noise.
+ */
+static void
+note_engine_abandoned(Timings *timings, double wasted_ms, double least_ms)
+{
+	bool is_first = timings->engine_finished && timings->engine_ms[0] < wasted_ms;
+
+	timings->engine_ms[1] = is_first ? timings->engine_ms[0] : (float) least_ms;
+	timings->engine_ms[0] = (float) least_ms;
+	timings->engine_finished = is_first;
+	note_loss(timings, BWD_CONTENDER_ENGINE, wasted_ms, is_first ? AT_ONCE : LATER);
+}
+
+static void
+note_stock_abandoned(Timings *timings, double wasted_ms, double least_ms)
+{
+	timings->stock_ms = (float) least_ms;
+	timings->stock_finished = false;
+	timings->stock_has_lost = true;
+	note_loss(timings, BWD_CONTENDER_STOCK, wasted_ms, AT_ONCE);
+}
+
 void
 bwd_history_note_abandoned(const BwdCase *loop, BwdContender contender, double wasted_ms,
 						   double least_ms)
@@ -306,19 +344,19 @@ bwd_history_note_abandoned(const BwdCase *loop, BwdContender contender, double w
 	Timings *both[RECORDS] = {of_exact_query(loop), of_shape(loop)};
 
 	for (size_t i = 0; i < RECORDS; i++)
-	{
 		if (contender == BWD_CONTENDER_ENGINE)
-		{
-			both[i]->engine_ms[0] = both[i]->engine_ms[1] = (float) least_ms;
-			both[i]->engine_finished = false;
-		}
+			note_engine_abandoned(both[i], wasted_ms, least_ms);
 		else
-		{
-			both[i]->stock_ms = (float) least_ms;
-			both[i]->stock_finished = false;
-		}
-		note_loss(both[i], contender, wasted_ms, contender == BWD_CONTENDER_ENGINE ? 3 : 1);
-	}
+			note_stock_abandoned(both[i], wasted_ms, least_ms);
+}
+
+bool
+bwd_history_stock_has_lost(const BwdForecast *forecast, double *engine_ms)
+{
+	BwdCase whole = {forecast, .shape = forecast->shape};
+
+	*engine_ms = engine_ms_of(&whole, of_shape(&whole));
+	return of_shape(&whole)->stock_has_lost;
 }
 
 /* Other constants may well not fall back, so the shape gives the engine its next chance sooner. */
@@ -326,7 +364,7 @@ void
 bwd_history_note_fallback(const BwdCase *loop, const char *reason, double wasted_ms)
 {
 	set_fallback(of_exact_query(loop), reason);
-	note_loss(of_exact_query(loop), BWD_CONTENDER_ENGINE, wasted_ms, MOST_LOSSES);
+	note_loss(of_exact_query(loop), BWD_CONTENDER_ENGINE, wasted_ms, RARELY);
 	set_fallback(of_shape(loop), reason);
-	note_loss(of_shape(loop), BWD_CONTENDER_ENGINE, wasted_ms, 2);
+	note_loss(of_shape(loop), BWD_CONTENDER_ENGINE, wasted_ms, SOON);
 }

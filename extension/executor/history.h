@@ -1,7 +1,7 @@
 /*
  * history.h
  *	  Decides whether PostgreSQL's own plan or the engine goes first, from estimates and from how
- *long each took before in this connection.
+ *	  long each took before in this connection.
  */
 #ifndef BWD_EXECUTOR_HISTORY_H
 #define BWD_EXECUTOR_HISTORY_H
@@ -32,22 +32,27 @@ typedef struct BwdForecast
 typedef struct BwdCase
 {
 	const BwdForecast *forecast;
-	uint64_t key; /* a hash of the shape, the constants and the parameters' values */
+	uint64_t shape; /* the forecast's, or a subdivision of that */
+	uint64_t key;	/* a hash of the shape, the constants and the parameters' values */
+
+	/* So far in this loop.  With both, the engine gets no limit, so every loop ends. */
+	bool engine_was_abandoned;
+	bool stock_was_just_abandoned;
 } BwdCase;
 
 typedef struct BwdDecision
 {
 	BwdContender contender;
-	double limit_ms;	  /* after which that contender is abandoned, or 0 */
+	double limit_ms; /* after which its plan is abandoned, or 0; a BwdAgg's engine has no plan */
 	double allowance_ms;  /* of the engine, as in allowance.h */
 	const char *fallback; /* if that is why PostgreSQL answers; valid until the next call here */
 } BwdDecision;
 
-/*
- * "lost" has a bit for the engine if that has been abandoned in this loop, and one for PostgreSQL's
- * plan if that was the last to be.  With both, the engine gets no limit, so every loop ends.
+extern BwdDecision bwd_history_decide(const BwdCase *loop);
+
+/* Has PostgreSQL's plan ever lost a trial for this shape?  If so, gives the engine's likely time.
  */
-extern BwdDecision bwd_history_decide(const BwdCase *loop, int lost);
+extern bool bwd_history_stock_has_lost(const BwdForecast *forecast, double *engine_ms);
 
 /* The contender answered in "ms", and "warm_up_ms" more. */
 extern void bwd_history_note_answer(const BwdCase *loop, BwdContender contender, double ms,

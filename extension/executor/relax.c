@@ -4,7 +4,7 @@
  *
  * A condition that holds an open constant can't be tested, so it is dropped, and the constant's
  * guards are added.  A row that is left passes every other condition and has a match wherever a
- *join needs one, so any plan must evaluate the constant for it.  In
+ * join needs one, so any plan must evaluate the constant for it.  In
  *
  *		sale JOIN store ON ... WHERE store.open AND (sale.currency = 'usd' OR sale.amount > f())
  *

@@ -73,16 +73,23 @@ metered_node(PlanState *node)
 	return row;
 }
 
-/* Workers could not be abandoned, so this leaves a Gather as if it had been refused any. */
-static TupleTableSlot *
-metered_gather(PlanState *node)
+/* Workers could not be abandoned, so a Gather gets a copy of its plan that asks for none. */
+static void
+forgo_workers(PlanState *node)
 {
-	if (IsA(node, GatherState) && !((GatherState *) node)->initialized)
-		((GatherState *) node)->initialized = ((GatherState *) node)->need_to_scan_locally = true;
-	else if (IsA(node, GatherMergeState) && !((GatherMergeState *) node)->initialized)
-		((GatherMergeState *) node)->initialized =
-			((GatherMergeState *) node)->need_to_scan_locally = true;
-	return metered_node(node);
+	MemoryContext memory = node->state->es_query_cxt;
+
+	if (IsA(node, GatherState) && ((Gather *) node->plan)->num_workers > 0)
+	{
+		node->plan = memcpy(MemoryContextAlloc(memory, sizeof(Gather)), node->plan, sizeof(Gather));
+		((Gather *) node->plan)->num_workers = 0;
+	}
+	else if (IsA(node, GatherMergeState) && ((GatherMerge *) node->plan)->num_workers > 0)
+	{
+		node->plan = memcpy(MemoryContextAlloc(memory, sizeof(GatherMerge)), node->plan,
+							sizeof(GatherMerge));
+		((GatherMerge *) node->plan)->num_workers = 0;
+	}
 }
 
 static Datum
@@ -102,11 +109,10 @@ is_shared(const PlanState *node)
 static bool
 attach_meters(PlanState *node, void *unused)
 {
-	bool gathers = IsA(node, GatherState) || IsA(node, GatherMergeState);
-
 	if (is_shared(node))
 		return false;
-	node->ExecProcNode = gathers ? metered_gather : metered_node;
+	forgo_workers(node);
+	node->ExecProcNode = metered_node;
 	if (IsA(node, CustomScanState))
 		return false;
 	if (node->qual != NULL && outerPlanState(node) == NULL)

@@ -10,7 +10,8 @@
 /*
  * Calls "work", which reads rows of the plan.  Returns false if that took more than "limit_ms",
  * besides warm-up.  The plan is then good for nothing but ExecEndNode().  The plan must have no
- * side effect and no node of another extension.  Its Gathers start no workers.
+ * side effect and no node of another extension.  Its Gathers must never have had workers, and never
+ * will have.
  */
 extern bool bwd_trial_run(PlanState *plan, double limit_ms, void (*work)(void *), void *context);
 

@@ -4,9 +4,9 @@
  *
  * A unique index promises nothing about a snapshot.  One that is older than the index sees the
  * duplicates that were deleted to build it.  Under REPEATABLE READ, a transaction that inserts a
- *key which another has deleted sees both rows.  An index may also be damaged, or compare its key
- *under another collation than the query does.  Wherever a key turns out to repeat, PostgreSQL's own
- *plan answers.
+ * key which another has deleted sees both rows.  An index may also be damaged, or compare its key
+ * under another collation than the query does.  Wherever a key turns out to repeat, PostgreSQL's
+ * own plan answers.
  */
 #include "postgres.h"
 

@@ -3,12 +3,12 @@
  *	  Looks for a row of a BwdAgg that needs one of its deferred constants or relations.
  *
  * Such a row is a witness that PostgreSQL's own plan would evaluate the constant, or read the
- * relation, so doing that raises no new error and wastes no time.  The constants are taken one at a
- * time, in the order that PostgreSQL's plan comes to them, since each may decide which rows come to
- *the next.
+ * relation, so doing that raises no new error and wastes no time.  The constants are taken one at
+ * a time, in the order that PostgreSQL's plan comes to them, since each may decide which rows
+ * come to the next.
  *
  * To find no witness proves nothing.  The constant then stays an error for any row that comes to
- *it, and if one does, PostgreSQL's plan answers.
+ * it, and if one does, PostgreSQL's plan answers.
  */
 #include "postgres.h"
 

@@ -5,8 +5,8 @@
  * Bulk delete only sets dead bits.  It shows its callback every row that is not dead and never
  * repacks, because a concurrent build calls it to learn which TIDs the index has.  The bits have
  * their pages from the start, so bulk delete works on a full disk.  Repacking is only for speed,
- *and stops at the first range for which there is no room: the next VACUUM finds that range drifted
- *too.
+ * and stops at the first range for which there is no room: the next VACUUM finds that range
+ * drifted too.
  */
 #include "postgres.h"
 

@@ -6,7 +6,7 @@
  * would have made without bwd.  That plan may differ from the engine's in more than the scan: it
  * may read a btree in the query's order and stop early, where the engine's rows need a sort.  So
  * each contender gets its own Sort and Gather, as the planner would add them later, and the
- *BwdChoice sits above those.
+ * BwdChoice sits above those.
  */
 #include "postgres.h"
 
@@ -318,6 +318,15 @@ bwd_pipelined_path(PlannerInfo *root, RelOptInfo *rel, bool *is_bounded)
 
 	*is_bounded = demand.is_bounded;
 	return stock.is_presorted ? stock.path : NULL;
+}
+
+Cost
+bwd_stock_cost(PlannerInfo *root, RelOptInfo *rel)
+{
+	Demand demand = find_demand(root, rel);
+	Candidate stock = best_of(&demand, rel->pathlist, NIL);
+
+	return stock.path != NULL ? bwd_fractional_cost(stock.path, demand.fraction) : 0;
 }
 
 bool

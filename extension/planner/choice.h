@@ -17,6 +17,10 @@
  */
 extern void bwd_choice_offer(PlannerInfo *root, RelOptInfo *rel, List *engine);
 
+/* What the best of the relation's serial paths costs for the rows that the query wants, in order.
+ */
+extern Cost bwd_stock_cost(PlannerInfo *root, RelOptInfo *rel);
+
 /* Would PostgreSQL take a path of the relation that streams, for the sake of its first rows? */
 extern bool bwd_may_stop_early(PlannerInfo *root, RelOptInfo *rel);
 

@@ -4,7 +4,8 @@
  *
  * For "GROUP BY day ORDER BY day LIMIT 10" that plan may aggregate sorted rows and stop after ten
  * groups, while the Sort above a BwdAgg asks for them all.  A row in error makes the node fall
- *back, so its child gets the LIMIT.  An error in what is computed from a group has no such way out.
+ * back, so its child gets the LIMIT.  An error in what is computed from a group has no such way
+ * out.
  */
 #include "postgres.h"
 

@@ -22,6 +22,7 @@
 
 #include "compat.h"
 #include "executor/choice.h"
+#include "planner/fallible.h"
 #include "planner/fingerprint.h"
 #include "planner/forecast.h"
 #include "planner/pathtree.h"
@@ -185,6 +186,13 @@ least_ms(const Path *path, bool whole)
 	return ms;
 }
 
+/* In powers of four. */
+static uint64
+magnitude_of(Cost cost)
+{
+	return (uint64) log2(cost + 1) / 2;
+}
+
 static Const *
 make_setup_constant(const BwdChoiceSetup *setup)
 {
@@ -204,7 +212,9 @@ bwd_forecast_describe(PlannerInfo *root, const BwdAlternatives *alternatives)
 	bool whole = alternatives->fraction == 0;
 	Cost cost = bwd_fractional_cost(stock, alternatives->fraction);
 	bool streams = stock->startup_cost < stock->total_cost / 2;
-	BwdChoiceSetup setup = {.reads_ahead = alternatives->reads_ahead};
+	BwdChoiceSetup setup = {.reads_ahead = alternatives->reads_ahead,
+							.may_fail =
+								alternatives->reads_ahead && bwd_level_may_fail_by_row(root)};
 	BwdForecast *forecast = &setup.forecast;
 
 	forecast->engine_ms = cost_in_ms(alternatives->engine_cost);
@@ -226,10 +236,9 @@ bwd_forecast_describe(PlannerInfo *root, const BwdAlternatives *alternatives)
 	}
 
 	/* Where other constants or a grown table change a cost much, earlier timings say little. */
-	forecast->shape = hash_combine64(
-		fingerprint.shape,
-		((int) log2(cost + 1) / 2 << 8 | (int) log2(alternatives->engine_cost + 1) / 2) << 1 |
-			traits.has_gather);
+	forecast->shape = hash_combine64(fingerprint.shape, magnitude_of(cost));
+	forecast->shape = hash_combine64(forecast->shape, magnitude_of(alternatives->engine_cost));
+	forecast->shape = hash_combine64(forecast->shape, traits.has_gather);
 	forecast->constants = fingerprint.constants;
 	return list_make2(make_setup_constant(&setup), fingerprint.parameters);
 }

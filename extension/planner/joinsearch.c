@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
 
@@ -16,6 +17,9 @@
 #include "planner/joinsearch.h"
 #include "planner/replan.h"
 #include "settings.h"
+
+#define JOIN_TUPLES 4000 /* that PostgreSQL scans in the time that it plans one join relation */
+#define MOST_SEARCH_SHARE 0.05 /* low, since the cost of a plan by btrees overstates its time */
 
 static bool add_scans(PlannerInfo *root, RelOptInfo *rel, BwdScanPaths scan_paths);
 
@@ -89,6 +93,14 @@ can_run_twice(PlannerInfo *root, const RelOptInfo *join)
 	return bms_is_empty(join->lateral_relids) && bwd_can_read_twice(root, join->relids);
 }
 
+/* Planning is part of a query's time too, so the search must cost little beside the plan. */
+static bool
+is_worth_searching(PlannerInfo *root, RelOptInfo *join, int joins)
+{
+	return bwd_costs_are_ignored() ||
+		   bwd_stock_cost(root, join) * MOST_SEARCH_SHARE > joins * JOIN_TUPLES * cpu_tuple_cost;
+}
+
 /* As the genetic optimizer does, this hides the join relations that the first search has made. */
 void
 bwd_join_search_again(PlannerInfo *root, RelOptInfo *join, List *rels, int earlier_joins,
@@ -98,7 +110,8 @@ bwd_join_search_again(PlannerInfo *root, RelOptInfo *join, List *rels, int earli
 	struct HTAB *join_rel_hash = root->join_rel_hash;
 	const RelOptInfo *again;
 
-	if (!can_run_twice(root, join))
+	if (!is_worth_searching(root, join, list_length(join_rel_list) - earlier_joins) ||
+		!can_run_twice(root, join))
 		return;
 	root->join_rel_list = list_truncate(list_copy(join_rel_list), earlier_joins);
 	root->join_rel_hash = NULL;

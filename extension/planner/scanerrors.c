@@ -3,10 +3,10 @@
  *	  Keeps a BwdScan from bringing a row to a condition that PostgreSQL's own plan spares it.
  *
  * By itself a BwdScan raises the errors of a sequential scan.  An index scan tests fewer rows,
- *which the order of the conditions can make up for.  But a scan in a btree's order may stop early,
- *and a join tests its conditions on other rows once a cheaper scan has changed its order or its
- *method. Where a condition may fail, even forcing leaves such a plan as it is.  otherplan.c judges
- *the scans that are not forced.
+ * which the order of the conditions can make up for.  But a scan in a btree's order may stop
+ * early, and a join tests its conditions on other rows once a cheaper scan has changed its order
+ * or its method.  Where a condition may fail, even forcing leaves such a plan as it is.
+ * otherplan.c judges the scans that are not forced.
  */
 #include "postgres.h"
 

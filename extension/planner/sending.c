@@ -2,9 +2,9 @@
  * sending.c
  *	  Keeps a sent relation from raising an error that PostgreSQL's own plan would not.
  *
- * A sent relation is read to its end, while PostgreSQL's plan might look up a few of its rows.  So
- * one of three things must hold: reading it cannot fail; that plan reads it whole too; or the
- *engine tests the conditions that may fail, and leaves the query to that plan if one does.
+ * A sent relation is read to its end, while PostgreSQL's plan might look up a few of its rows.
+ * So one of three things must hold: reading it cannot fail; that plan reads it whole too; or the
+ * engine tests the conditions that may fail, and leaves the query to that plan if one does.
  */
 #include "postgres.h"
 

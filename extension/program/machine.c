@@ -2,9 +2,9 @@
  * machine.c
  *	  Finds a process's cgroups, of version 1 or 2, and takes the tightest of their limits.
  *
- * The file "cgroup" names the process's group in each hierarchy, and "mountinfo" says which part of
- * a hierarchy is mounted where.  A group's limits bind all its descendants, so every folder from
- *the process's up to the mount point counts.  See cgroups(7) and proc_pid_mountinfo(5).
+ * The file "cgroup" names the process's group in each hierarchy, and "mountinfo" says which part
+ * of a hierarchy is mounted where.  A group's limits bind all its descendants, so every folder
+ * from the process's up to the mount point counts.  See cgroups(7) and proc_pid_mountinfo(5).
  */
 #include "program/machine.h"
 

@@ -82,7 +82,7 @@ class Trial:
         """One plan goes first, and is abandoned for the other at a random step, or never."""
         rng = Random(query.sql)
         settings = [
-            f"SET LOCAL bwd.debug_first = {rng.choice(['postgresql', 'engine'])}",
+            f"SET LOCAL bwd.debug_first = {rng.choice(['postgresql', 'engine', 'each'])}",
             f"SET LOCAL bwd.debug_trial_steps = {rng.randrange(rng.choice([1, 10, 1000, 30000]))}",
         ]
         query = replace(query, before=[*query.before, *settings])

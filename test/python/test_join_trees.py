@@ -160,6 +160,6 @@ def test_same_answers_after_abandoning_a_plan(connection, configure):
     for number in range(QUERIES // 2):
         rng = Random(f"{SEED}-{number}")
         query = Drawer(rng).query()
-        connection.execute(f"SET bwd.debug_first = {rng.choice(['postgresql', 'engine'])}")
+        connection.execute(f"SET bwd.debug_first = {rng.choice(['postgresql', 'engine', 'each'])}")
         connection.execute(f"SET bwd.debug_trial_steps = {rng.randrange(40)}")
         assert answer(connection, query, "on") == answer(connection, query, "off"), query

@@ -30,12 +30,19 @@ make_query(double stock_ms, double engine_ms)
 				   .engine_ms = engine_ms};
 }
 
+static BwdCase
+make_case(const Query *query, uint64_t arguments)
+{
+	return (BwdCase){&query->forecast, query->forecast.shape,
+					 .key = query->forecast.shape ^ (arguments + 1)};
+}
+
 /* Plays one loop of a BwdAgg, and returns its time. */
 static double
 run(const Query *query, uint64_t arguments)
 {
-	BwdCase loop = {&query->forecast, query->forecast.shape ^ (arguments + 1)};
-	BwdDecision decision = bwd_history_decide(&loop, 0);
+	BwdCase loop = make_case(query, arguments);
+	BwdDecision decision = bwd_history_decide(&loop);
 	double ms = 0;
 
 	if (decision.contender == BWD_CONTENDER_STOCK && decision.limit_ms > 0 &&
@@ -43,7 +50,8 @@ run(const Query *query, uint64_t arguments)
 	{
 		ms = decision.limit_ms;
 		bwd_history_note_abandoned(&loop, BWD_CONTENDER_STOCK, ms, ms);
-		decision = bwd_history_decide(&loop, 1 << BWD_CONTENDER_STOCK);
+		loop.stock_was_just_abandoned = true;
+		decision = bwd_history_decide(&loop);
 	}
 	if (decision.contender == BWD_CONTENDER_ENGINE && query->engine_ms != FALLS_BACK)
 	{
@@ -140,13 +148,13 @@ static void
 test_fallbacks(void)
 {
 	Query query = make_query(100, 10);
-	BwdCase loop = {&query.forecast, query.forecast.shape ^ 1};
+	BwdCase loop = make_case(&query, 0);
 
 	query.forecast.least_stock_ms = 50;
 	query.engine_ms = FALLS_BACK;
 	query.fallback_ms = 80;
 	ok(run(&query, 0) == 180 && run(&query, 0) == 100, "a fallback is paid for once");
-	ok(strcmp(bwd_history_decide(&loop, 0).fallback, "a reason") == 0, "and keeps its reason");
+	ok(strcmp(bwd_history_decide(&loop).fallback, "a reason") == 0, "and keeps its reason");
 	ok(mean_of_runs(&query, 1000, false) < 105, "trying again costs little");
 
 	query.engine_ms = 10;
@@ -158,13 +166,26 @@ static void
 test_parallel_plans(void)
 {
 	Query query = make_query(5000, 20);
-	BwdCase loop = {&query.forecast, query.forecast.shape ^ 1};
+	BwdCase loop = make_case(&query, 0);
 
 	query.forecast = (BwdForecast){query.forecast.shape, .engine_ms = 500, .stock_ms = 400,
 								   .parallel = true, .can_try_stock = true};
-	ok(bwd_history_decide(&loop, 0).limit_ms == 0,
-	   "a parallel plan that looks cheaper has no limit");
+	ok(bwd_history_decide(&loop).limit_ms == 0, "a parallel plan that looks cheaper has no limit");
 	ok(run(&query, 0) == 20, "if the user cancels it, the engine answers next");
+}
+
+static void
+test_noise(void)
+{
+	Query query = make_query(100, 1);
+	BwdCase loop = make_case(&query, 0);
+
+	query.forecast.least_stock_ms = 50;
+	(void) mean_of_runs(&query, 3, false);
+	bwd_history_note_abandoned(&loop, BWD_CONTENDER_ENGINE, 25, 200);
+	bwd_history_note_answer(&loop, BWD_CONTENDER_STOCK, 100, 0);
+	ok(mean_of_runs(&query, 10, false) == 1,
+	   "one stall does not turn a query away from the engine");
 }
 
 int
@@ -177,5 +198,6 @@ main(void)
 	test_mixed_loops();
 	test_fallbacks();
 	test_parallel_plans();
+	test_noise();
 	return done_testing();
 }

@@ -74,7 +74,8 @@ bwd_resident_device_bytes(const BwdResident *resident)
 	return resident->home != NULL ? resident->approximation_bytes : 0;
 }
 
-/* The host memory that having this home adds: an integrated GPU's copy, or a CPU's expanded runs.
+/*
+ * The host memory that having this home adds: an integrated GPU's copy, or a CPU's expanded runs.
  */
 static size_t
 home_host_bytes(const BwdResident *resident, const BwdDevice *home)

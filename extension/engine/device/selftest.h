@@ -13,7 +13,8 @@
  */
 extern bool bwd_self_test(BwdDevice *device);
 
-/* Has it passed before, with this version of its driver and of the kernels?  That is kept on disk.
+/*
+ * Has it passed before, with this version of its driver and of the kernels?  That is kept on disk.
  */
 extern bool bwd_self_test_has_passed(const BwdDevice *device);
 
