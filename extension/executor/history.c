@@ -64,7 +64,8 @@ typedef struct Timings
 	float stock_ms;		  /* the latest, or 0 */
 	bool stock_finished;  /* else stock_ms is only a lower bound */
 
-	bool stock_has_lost; /* a trial, ever */
+	bool engine_ran_twice; /* the first run may have met cold caches, or have had no kernel yet */
+	bool stock_has_lost;   /* a trial, ever */
 
 	uint8_t patience;			 /* a Patience */
 	uint8_t loser;				 /* a BwdContender */
@@ -190,6 +191,8 @@ trusts_stock(const BwdCase *loop, const Timings *timings, double engine)
 		return !forecast->can_try_stock || timings->stock_ms > forecast->least_stock_ms;
 	if (measured_engine_ms(of_shape(loop)) == 0)
 		return timings->stock_ms == 0 && forecast->stock_ms < engine;
+	if (of_shape(loop)->engine_finished && !of_shape(loop)->engine_ran_twice)
+		return false;
 	return forecast->predictable && forecast->stock_ms < (1 + SLACK) * engine;
 }
 
@@ -277,9 +280,11 @@ note_engine_answer(Timings *timings, double ms, double warm_up_ms)
 	timings->engine_ms[1] = is_first ? (float) ms : timings->engine_ms[0];
 	timings->engine_ms[0] = (float) (is_first ? ms : ms + warm_up_ms);
 	timings->engine_finished = true;
+	timings->engine_ran_twice |= !is_first;
 	timings->fallback[0] = '\0';
 	if (timings->stock_finished && timings->stock_ms < timings->engine_ms[0])
-		note_loss(timings, BWD_CONTENDER_ENGINE, timings->engine_ms[0] - timings->stock_ms, SOON);
+		note_loss(timings, BWD_CONTENDER_ENGINE, timings->engine_ms[0] - timings->stock_ms,
+				  is_first ? AT_ONCE : SOON);
 	else
 		note_win(timings, BWD_CONTENDER_ENGINE, ms);
 }
@@ -298,7 +303,8 @@ note_stock_answer(const BwdCase *loop, Timings *timings, double ms)
 	else if (engine_has_lost)
 		note_win(timings, BWD_CONTENDER_STOCK, ms);
 	else if (measured_engine_ms(timings) > 0)
-		note_loss(timings, BWD_CONTENDER_ENGINE, engine - ms, SOON);
+		note_loss(timings, BWD_CONTENDER_ENGINE, engine - ms,
+				  timings->engine_ran_twice ? SOON : AT_ONCE);
 	else
 		note_loss(timings, BWD_CONTENDER_ENGINE, engine, LATER); /* it would have to warm up, too */
 }

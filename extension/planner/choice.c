@@ -17,6 +17,8 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
+#include "optimizer/tlist.h"
+#include "utils/selfuncs.h"
 
 #include "compat.h"
 #include "executor/choicenode.h"
@@ -80,12 +82,25 @@ has_later_step(const PlannerInfo *root, const RelOptInfo *rel)
 	return is_grouped(root) || query->distinctClause != NIL;
 }
 
+/* LIMIT counts the rows of the last step, which may have to see all of the relation's first. */
 static double
-fraction_wanted(const PlannerInfo *root, const RelOptInfo *rel)
+fraction_wanted(PlannerInfo *root, const RelOptInfo *rel)
 {
-	if (!IS_UPPER_REL(rel) && is_grouped(root) && root->parse->groupClause == NIL)
+	const Query *query = root->parse;
+	List *keys = query->groupClause != NIL ? query->groupClause : query->distinctClause;
+	double groups;
+
+	if (IS_UPPER_REL(rel) || root->tuple_fraction <= 0)
+		return root->tuple_fraction;
+	if ((is_grouped(root) && query->groupClause == NIL) ||
+		!pathkeys_contained_in(root->sort_pathkeys, root->query_pathkeys) ||
+		(keys != NIL && !grouping_is_sortable(keys)))
 		return 0;
-	return root->tuple_fraction;
+	if (keys == NIL || root->tuple_fraction < 1)
+		return root->tuple_fraction;
+	groups = estimate_num_groups(root, get_sortgrouplist_exprs(keys, root->processed_tlist),
+								 rel->rows, NULL, NULL);
+	return root->tuple_fraction < groups ? root->tuple_fraction / groups : 0;
 }
 
 static bool

@@ -85,8 +85,13 @@ find_traits(const Path *path, PathTraits *traits)
 		return;
 	}
 	traits->has_gather |= IsA(path, GatherPath) || IsA(path, GatherMergePath);
-	traits->has_join |= IsA(path, NestPath) || IsA(path, HashPath) || IsA(path, MergePath);
-	traits->has_loop |= IsA(path, NestPath);
+	if (IsA(path, NestPath) || IsA(path, HashPath) || IsA(path, MergePath))
+	{
+		traits->has_join = true;
+		traits->has_loop |=
+			IsA(path, NestPath) || contain_subplans((Node *) extract_actual_clauses(
+									   ((const JoinPath *) path)->joinrestrictinfo, false));
+	}
 	traits->has_index_search |= searches_index(path);
 	if (path->pathtype == T_SeqScan)
 		traits->shared_pages += rel->pages * seq_page_cost * (1 - 1 / count_processes(path));

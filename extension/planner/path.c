@@ -29,7 +29,7 @@
 #define MIN_ORDERED_GROUPS 10000
 
 /* Beside a cheaper plan than so many of those, preparing the engine's would show. */
-#define STANDBY_ROUND_TRIPS 10
+#define STANDBY_ROUND_TRIPS 3
 
 /*
  * A copy, since add_path() frees the paths that it beats.  NULL if there is none.  They are listed

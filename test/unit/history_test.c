@@ -175,6 +175,18 @@ test_parallel_plans(void)
 }
 
 static void
+test_cold_start(void)
+{
+	Query query = make_query(700, 10);
+	BwdCase loop = make_case(&query, 0);
+
+	query.forecast.parallel = query.forecast.predictable = true;
+	bwd_history_note_answer(&loop, BWD_CONTENDER_ENGINE, 1000, 0);
+	(void) run(&query, 0);
+	ok(mean_of_runs(&query, 3, false) == 10, "a slow first run is not held against the engine");
+}
+
+static void
 test_noise(void)
 {
 	Query query = make_query(100, 1);
@@ -198,6 +210,7 @@ main(void)
 	test_mixed_loops();
 	test_fallbacks();
 	test_parallel_plans();
+	test_cold_start();
 	test_noise();
 	return done_testing();
 }
