@@ -9,9 +9,8 @@
 #include "translate/joins.h"
 
 /*
- * Counts the groups that the keys make of the tree's rows.  Of
- * "rows" it takes the tables, columns and settings.  False if the engine gives no answer, or if a
- * row is in error.
+ * Counts the groups that the keys make of the tree's rows.  Of "rows" it takes the tables, columns
+ * and settings.  False if the engine gives no answer, or if a row is in error.
  */
 extern bool bwd_count_groups(const BwdQuery *rows, const BwdJoinTree *tree, List *keys,
 							 uint64 *count);

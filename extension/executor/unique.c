@@ -15,10 +15,12 @@
 #include "access/xact.h"
 #include "catalog/pg_index.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "executor/count.h"
+#include "executor/tables.h"
 #include "executor/unique.h"
 
 #define REPEATED_KEY "a unique key has more than one row"
@@ -172,6 +174,49 @@ counts_show_dependence(const BwdQuery *query, const BwdJoinTree *tree, List *key
 		   bwd_count_groups(query, tree, declared, &without) && with == without;
 }
 
+static bool
+reads_only(Node *key, List *columns)
+{
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause(key, 0))
+		if (!list_member_int(columns, lfirst_node(Var, cell)->varattno))
+			return false;
+	return true;
+}
+
+/* The same counts over an inner relation by itself, which has far fewer rows than the join. */
+static bool
+relation_shows_dependence(const BwdQuery *query, const BwdJoinTree *tree, int relation, List *keys,
+						  List *declared)
+{
+	const BwdRelation *inner = &tree->relations[relation];
+	BwdJoinTree alone = {1, {{BWD_ROLE_DRIVER, .filter = inner->filter, .mark = inner->mark}}};
+	BwdQuery rows = *query;
+	List *own_declared = NIL;
+	List *own_keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, tree->columns)
+		if (tree->relation_of[foreach_current_index(cell)] == relation)
+			alone.columns = lappend_int(alone.columns, lfirst_int(cell));
+	foreach(cell, declared)
+		if (IsA(lfirst(cell), Var) && reads_only(lfirst(cell), alone.columns))
+			own_declared = lappend(own_declared, lfirst(cell));
+	foreach(cell, inner->dependents)
+		own_keys = lappend(own_keys, list_nth(keys, lfirst_int(cell)));
+	if (own_declared == NIL || !reads_only((Node *) own_keys, alone.columns))
+		return false;
+
+	rows.ncolumns = list_length(alone.columns);
+	rows.inner_relations = rows.ntables = 0;
+	memset(rows.relation_of, 0, sizeof(rows.relation_of));
+	for (int i = 0; i < query->ntables; i++)
+		if (query->tables[i].relation == relation)
+			bwd_tables_add(&rows, &query->tables[i], 0);
+	return counts_show_dependence(&rows, &alone, list_concat(own_keys, own_declared), own_declared);
+}
+
 const char *
 bwd_unique_check(const BwdQuery *query, const BwdJoinTree *tree, List *keys,
 				 const BwdSummary *summary, const BwdOutcome *outcome)
@@ -185,8 +230,9 @@ bwd_unique_check(const BwdQuery *query, const BwdJoinTree *tree, List *keys,
 	for (int i = 0; i < tree->nrelations; i++)
 		if (is_trusted_wrongly(query, tree, outcome, i))
 			return "the snapshot may see a unique key twice";
-	for (int i = 0; i < tree->nrelations; i++)
+	for (int i = 0; i < tree->nrelations && shown; i++)
 		if (tree->relations[i].dependents != NIL)
-			shown &= join_shows_dependence(tree, i, declared, summary, outcome);
+			shown = join_shows_dependence(tree, i, declared, summary, outcome) ||
+					(i > 0 && relation_shows_dependence(query, tree, i, keys, declared));
 	return shown || counts_show_dependence(query, tree, keys, declared) ? NULL : REPEATED_KEY;
 }
