@@ -321,7 +321,8 @@ bwd_history_note_answer(const BwdCase *loop, BwdContender contender, double ms, 
 			note_stock_answer(loop, both[i], ms);
 }
 
-/* If the engine has answered before, one overrun is a measurement like another, and may be noise.
+/*
+ * If the engine has answered before, one overrun is a measurement like another, and may be noise.
  */
 static void
 note_engine_abandoned(Timings *timings, double wasted_ms, double least_ms)

@@ -50,7 +50,8 @@ typedef struct BwdDecision
 
 extern BwdDecision bwd_history_decide(const BwdCase *loop);
 
-/* Has PostgreSQL's plan ever lost a trial for this shape?  If so, gives the engine's likely time.
+/*
+ * Has PostgreSQL's plan ever lost a trial for this shape?  If so, gives the engine's likely time.
  */
 extern bool bwd_history_stock_has_lost(const BwdForecast *forecast, double *engine_ms);
 

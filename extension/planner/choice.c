@@ -356,7 +356,8 @@ bwd_may_stop_early(PlannerInfo *root, RelOptInfo *rel)
 void
 bwd_choice_offer(PlannerInfo *root, RelOptInfo *rel, List *engine_paths)
 {
-	List *partial_paths = IS_OTHER_REL(rel) || IS_UPPER_REL(rel) ? NIL : rel->partial_pathlist;
+	bool gathers = rel->reloptkind == RELOPT_BASEREL || rel->reloptkind == RELOPT_JOINREL;
+	List *partial_paths = gathers ? rel->partial_pathlist : NIL;
 	Demand demand = find_demand(root, rel);
 	Candidate stock = best_of(&demand, rel->pathlist, partial_paths);
 	Candidate engine = best_of(&demand, engine_paths, NIL);

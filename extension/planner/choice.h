@@ -17,7 +17,8 @@
  */
 extern void bwd_choice_offer(PlannerInfo *root, RelOptInfo *rel, List *engine);
 
-/* What the best of the relation's serial paths costs for the rows that the query wants, in order.
+/*
+ * What the best of the relation's serial paths costs for the rows that the query wants, in order.
  */
 extern Cost bwd_stock_cost(PlannerInfo *root, RelOptInfo *rel);
 

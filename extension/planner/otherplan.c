@@ -2,9 +2,9 @@
  * otherplan.c
  *	  Finds expressions that may fail in rows which PostgreSQL's own plan never comes to.
  *
- * That plan spares a row if it stops early, or if a join never looks the row up.  A BwdScan may take
- * every row through the conditions, and the joins above it may come in any order.  scanerrors.c sees
- * to the rows that an index rules out.
+ * That plan spares a row if it stops early, or if a join never looks the row up.  A BwdScan may
+ * take every row through the conditions, and the joins above it may come in any order.
+ * scanerrors.c sees to the rows that an index rules out.
  */
 #include "postgres.h"
 
