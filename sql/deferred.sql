@@ -142,6 +142,13 @@ FROM unnest(ARRAY['sum(CASE id WHEN 2345 THEN broken() END)', 'sum(1 / (id - 234
 SELECT try_each('SELECT id, %s FROM sale GROUP BY 1 ORDER BY 1 LIMIT 2', $$
     1 / (max(id) - 2345); sum(amount * store); bool_or(amount > seven()) $$);
 RESET enable_sort;
+SELECT try_each('SELECT %s LIMIT 2 OFFSET 1', $$
+    currency || store, 1 / (max(store) - 9) FROM sale GROUP BY 1 ORDER BY 1;
+    100 / store, count(*) FROM sale GROUP BY store ORDER BY store DESC;
+    (SELECT 1 / (size - 9) FROM kiosk WHERE id = store), sum(amount) FROM sale GROUP BY store ORDER BY store;
+    store, 1 / (store - 9), sum(1 / (store - 8)) FROM sale GROUP BY 1 ORDER BY 1;
+    store, 1 / (max(store) - 2) FROM sale GROUP BY 1 ORDER BY 1;
+    store FROM sale GROUP BY 1 HAVING 1 / (max(store) - 9) < 1 ORDER BY 1 $$);
 SELECT same('SELECT amount, sum(1 / (amount - 50)) FROM sale GROUP BY 1 ORDER BY 1 LIMIT 1', '{64}', 'force');
 RESET enable_hashagg;
 
@@ -151,6 +158,10 @@ SELECT same(query, offload => 'force') FROM unnest(ARRAY[
     'SELECT id FROM sale WHERE 1 / (id - 2345) = 0 AND id IN (1, 2, 3, 4, 5, 6, 7, 8, 9) AND id < 3',
     'SELECT id FROM sale WHERE 1 / (id - 2345) = 0 ORDER BY id LIMIT 2',
     'SELECT s.id FROM kiosk k JOIN sale s ON s.id = k.id WHERE k.id < 3 AND 1 / (s.id - 2345) = 0']) query;
+
+-- An extreme that a btree gives needs only the rows up to the first that passes.
+SELECT try_each('SELECT max(id) FROM sale WHERE %s', $$
+    1 / (id - 2345) = 0; id > 2 OR amount - broken() > 0; amount > seven() $$);
 DROP INDEX by_id;
 
 -- Parallel mode allows no subtransaction.

@@ -7,7 +7,14 @@
 
 #include "planner/fragment.h"
 
-/* The path for the node to fall back on: "stock", or one that stops as early.  NULL if refused. */
+/*
+ * The path for the node to fall back on: "stock", or one that stops as early.  NULL if refused.  If
+ * its target is another than that of "stock", the node yields that, under bwd_project_in_order().
+ */
 extern Path *bwd_stock_that_stops(BwdFragment *fragment, RelOptInfo *output, Path *stock);
+
+/* Sorts the groups as the level does, and computes the target only for those that are fetched. */
+extern Path *bwd_project_in_order(PlannerInfo *root, RelOptInfo *output, Path *groups,
+								  PathTarget *target);
 
 #endif

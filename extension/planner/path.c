@@ -167,22 +167,12 @@ should_stand_by(const Path *path, const Path *stock)
 		   bwd_path_may_overrun(stock);
 }
 
-Path *
-bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
+static Path *
+agg_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target, Path *stock)
 {
 	static const CustomPathMethods methods = {"BwdAgg", plan_agg};
-	Path *stock = fragment->refusal == NULL ? stock_path(fragment, output, target) : NULL;
-	CustomPath *path;
+	CustomPath *path = makeNode(CustomPath);
 
-	if (stock != NULL)
-		stock = bwd_stock_that_stops(fragment, output, stock);
-	if (stock == NULL)
-	{
-		bwd_fragment_refuse(fragment, "PostgreSQL's own plan cannot stand in for the engine");
-		return NULL;
-	}
-
-	path = makeNode(CustomPath);
 	path->path.pathtype = T_CustomScan;
 	path->path.parent = path_parent(fragment, output);
 	path->path.pathtarget = target;
@@ -201,4 +191,22 @@ bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	if (bwd_offload >= BWD_OFFLOAD_FORCE || path->path.total_cost < stock->total_cost)
 		avoid_jit(fragment->root, &path->path, stock);
 	return &path->path;
+}
+
+Path *
+bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
+{
+	Path *stock = fragment->refusal == NULL ? stock_path(fragment, output, target) : NULL;
+
+	if (stock != NULL)
+		stock = bwd_stock_that_stops(fragment, output, stock);
+	if (stock == NULL)
+	{
+		bwd_fragment_refuse(fragment, "PostgreSQL's own plan cannot stand in for the engine");
+		return NULL;
+	}
+	if (equal(stock->pathtarget->exprs, target->exprs))
+		return agg_path(fragment, output, target, stock);
+	return bwd_project_in_order(fragment->root, output,
+								agg_path(fragment, output, stock->pathtarget, stock), target);
 }
