@@ -149,8 +149,13 @@ SELECT try_each('SELECT %s LIMIT 2 OFFSET 1', $$
     store, 1 / (store - 9), sum(1 / (store - 8)) FROM sale GROUP BY 1 ORDER BY 1;
     store, 1 / (max(store) - 2) FROM sale GROUP BY 1 ORDER BY 1;
     store FROM sale GROUP BY 1 HAVING 1 / (max(store) - 9) < 1 ORDER BY 1 $$);
+SELECT try_each('SELECT * FROM (SELECT store, %s FROM sale GROUP BY 1) v ORDER BY 1 LIMIT 2 OFFSET 1',
+                '1 / (max(store) - 9); sum(1 / (store - 9)); 1 / (max(store) - 2)');
+SELECT try_each('SELECT * FROM (SELECT store, amount, 900 / sum(id) FROM sale GROUP BY 1, 2) v ORDER BY %s LIMIT 12',
+                '1, 2; 1, 2 DESC; 2, 1; 1 DESC, 2; 1, 3, 2');
 SELECT same('SELECT amount, sum(1 / (amount - 50)) FROM sale GROUP BY 1 ORDER BY 1 LIMIT 1', '{64}', 'force');
 RESET enable_hashagg;
+SELECT same('SELECT * FROM (SELECT id, sum(1 / (id - 2345)) FROM sale GROUP BY 1) v ORDER BY 1 LIMIT 1', '{64}', 'force');
 
 -- A btree may find no row for the other conditions to test.
 SELECT outcome('SELECT count(*) FROM sale WHERE amount > (SELECT id FROM kiosk) AND id = -1');

@@ -12,6 +12,7 @@
 #include "catalog/pg_type.h"
 #include "common/int.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -20,6 +21,8 @@
 #include "planner/choice.h"
 #include "planner/earlystop.h"
 #include "planner/fallible.h"
+#include "planner/pathtree.h"
+#include "planner/top.h"
 
 static bool
 is_number(const Node *expr)
@@ -29,15 +32,15 @@ is_number(const Node *expr)
 
 /* LIMIT plus OFFSET, or NULL if that is no simple expression. */
 static Node *
-rows_wanted(const Query *query)
+rows_wanted(Node *count, Node *offset)
 {
 	int64 sum;
 
-	if (query->limitOffset == NULL)
-		return copyObject(query->limitCount);
-	if (!is_number(query->limitCount) || !is_number(query->limitOffset) ||
-		pg_add_s64_overflow(DatumGetInt64(((const Const *) query->limitCount)->constvalue),
-							DatumGetInt64(((const Const *) query->limitOffset)->constvalue), &sum))
+	if (offset == NULL || (IsA(offset, Const) && !is_number(offset)))
+		return copyObject(count);
+	if (!is_number(count) || !is_number(offset) ||
+		pg_add_s64_overflow(DatumGetInt64(((const Const *) count)->constvalue),
+							DatumGetInt64(((const Const *) offset)->constvalue), &sum))
 		return NULL;
 	return (Node *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(sum), false,
 							  FLOAT8PASSBYVAL);
@@ -66,48 +69,124 @@ target_before_sort(PlannerInfo *root, const PathTarget *target, List *given)
 	return set_pathtarget_cost_width(root, before);
 }
 
+/* Gives the path the LIMIT, and takes the outputs that may fail away.  NULL if it can't. */
+static Path *
+stop_at(BwdFragment *fragment, RelOptInfo *output, Path *pipelined, Node *count)
+{
+	PlannerInfo *root = fragment->root;
+	List *given = list_concat_copy(fragment->keys, fragment->aggregates);
+	bool postpones = bwd_outputs_may_fail(root, (Node *) pipelined->pathtarget->exprs, given);
+
+	if (count == NULL || (postpones && !IsA(pipelined, AggPath)) ||
+		bwd_outputs_may_fail(root, (Node *) fragment->having, given))
+		return NULL;
+	fragment->may_stop_early = true;
+	if (postpones)
+		pipelined = (Path *) create_projection_path(
+			root, output, pipelined, target_before_sort(root, pipelined->pathtarget, given));
+	return (Path *) create_limit_path(root, output, pipelined, NULL, count, LIMIT_OPTION_COUNT, 0,
+									  0);
+}
+
+/* A level without ORDER BY sorts its keys in ascending order. */
+static bool
+follows_order(const BwdFragment *fragment, const Path *path, const BwdTopClause *top)
+{
+	if (list_length(path->pathkeys) < list_length(top->exprs))
+		return false;
+	for (int i = 0; i < list_length(top->exprs); i++)
+	{
+		EquivalenceClass *class = list_nth_node(PathKey, path->pathkeys, i)->pk_eclass;
+		Expr *key = list_nth(top->exprs, i);
+
+		if (list_nth_int(top->flags, i) != 0 || !list_member(fragment->keys, key) ||
+			class->ec_collation != exprCollation((Node *) key) ||
+			find_ec_member_matching_expr(class, key, NULL) == NULL)
+			return false;
+	}
+	return true;
+}
+
+/* The sorted grouping that gives this tuple_fraction soonest, unless a Sort of "stock" wins. */
+static Path *
+best_in_order(const BwdFragment *fragment, const RelOptInfo *output, Path *stock,
+			  const BwdTopClause *top, double fraction)
+{
+	Cost least = create_sort_path(fragment->root, stock->parent, stock, NIL, -1)->path.total_cost;
+	Path *best = NULL;
+	ListCell *cell;
+
+	foreach(cell, output->pathlist)
+	{
+		Path *path = lfirst(cell);
+
+		if (IsA(path, AggPath) && equal(path->pathtarget->exprs, stock->pathtarget->exprs) &&
+			follows_order(fragment, path, top) && bwd_fractional_cost(path, fraction) <= least)
+		{
+			best = path;
+			least = bwd_fractional_cost(path, fraction);
+		}
+	}
+	return best;
+}
+
+/* For a view that groups, under the ORDER BY and LIMIT of the level above. */
+static Path *
+stop_at_outer_limit(BwdFragment *fragment, RelOptInfo *output, Path *stock)
+{
+	PlannerInfo *root = fragment->root;
+	BwdTopClause top;
+	Path *path;
+
+	if (root->parse->limitCount != NULL || root->parse->sortClause != NIL ||
+		!bwd_top_recognize(root, &top) || top.exprs == NIL || !top.any_tie ||
+		!bwd_level_may_fail_by_row(root))
+		return stock;
+	path = best_in_order(fragment, output, stock, &top, root->parent_root->tuple_fraction);
+	if (path == NULL)
+		return stock;
+	path = bwd_path_copy(path);
+	path->pathkeys = list_truncate(list_copy(path->pathkeys), list_length(top.exprs));
+	path = stop_at(fragment, output, path, rows_wanted((Node *) top.count, (Node *) top.offset));
+	return path != NULL ? path : stock;
+}
+
 Path *
 bwd_stock_that_stops(BwdFragment *fragment, RelOptInfo *output, Path *stock)
 {
 	PlannerInfo *root = fragment->root;
+	const Query *query = root->parse;
 	bool is_bounded = false;
 	Path *pipelined = fragment->keys != NIL ? bwd_pipelined_path(root, output, &is_bounded) : NULL;
-	List *given = list_concat_copy(fragment->keys, fragment->aggregates);
-	bool postpones;
-	Node *count;
 
 	if (is_minmax_by_index(output) && bwd_relation_may_fail_by_row(root, fragment->input))
 	{
 		bwd_fragment_refuse(fragment, "a row that is not needed may raise an error");
 		return NULL;
 	}
-	if (pipelined == NULL || !equal(pipelined->pathtarget->exprs, stock->pathtarget->exprs) ||
+	if (pipelined == NULL)
+		return stop_at_outer_limit(fragment, output, stock);
+	if (!equal(pipelined->pathtarget->exprs, stock->pathtarget->exprs) ||
 		!bwd_level_may_fail_by_row(root))
 		return stock;
 	fragment->may_stop_early |= pipelined->pathkeys != NIL;
 	if (root->sort_pathkeys == NIL)
 		return pipelined;
 
-	count = is_bounded ? rows_wanted(root->parse) : NULL;
-	postpones = bwd_outputs_may_fail(root, (Node *) stock->pathtarget->exprs, given);
-	if (count == NULL || (postpones && !IsA(pipelined, AggPath)) ||
-		bwd_outputs_may_fail(root, (Node *) fragment->having, given))
-	{
+	stock = stop_at(fragment, output, pipelined,
+					is_bounded ? rows_wanted(query->limitCount, query->limitOffset) : NULL);
+	if (stock == NULL)
 		bwd_fragment_refuse(fragment, "a group that is not needed may raise an error");
-		return NULL;
-	}
-	if (postpones)
-		pipelined = (Path *) create_projection_path(
-			root, output, pipelined, target_before_sort(root, stock->pathtarget, given));
-	return (Path *) create_limit_path(root, output, pipelined, NULL, count, LIMIT_OPTION_COUNT, 0,
-									  0);
+	return stock;
 }
 
 Path *
-bwd_project_in_order(PlannerInfo *root, RelOptInfo *output, Path *groups, PathTarget *target)
+bwd_project_in_order(PlannerInfo *root, Path *groups, const Path *stock, PathTarget *target)
 {
-	if (!pathkeys_contained_in(root->sort_pathkeys, groups->pathkeys))
-		groups = (Path *) create_sort_path(root, output, groups, root->sort_pathkeys,
-										   root->limit_tuples);
-	return (Path *) create_projection_path(root, output, groups, target);
+	List *pathkeys = root->sort_pathkeys != NIL ? root->sort_pathkeys : stock->pathkeys;
+
+	if (!pathkeys_contained_in(pathkeys, groups->pathkeys))
+		groups =
+			(Path *) create_sort_path(root, stock->parent, groups, pathkeys, root->limit_tuples);
+	return (Path *) create_projection_path(root, stock->parent, groups, target);
 }

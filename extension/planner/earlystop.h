@@ -13,8 +13,8 @@
  */
 extern Path *bwd_stock_that_stops(BwdFragment *fragment, RelOptInfo *output, Path *stock);
 
-/* Sorts the groups as the level does, and computes the target only for those that are fetched. */
-extern Path *bwd_project_in_order(PlannerInfo *root, RelOptInfo *output, Path *groups,
+/* Sorts the groups as the LIMIT needs, and computes the target only for those that are fetched. */
+extern Path *bwd_project_in_order(PlannerInfo *root, Path *groups, const Path *stock,
 								  PathTarget *target);
 
 #endif

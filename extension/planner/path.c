@@ -207,6 +207,6 @@ bwd_fragment_path(BwdFragment *fragment, RelOptInfo *output, PathTarget *target)
 	}
 	if (equal(stock->pathtarget->exprs, target->exprs))
 		return agg_path(fragment, output, target, stock);
-	return bwd_project_in_order(fragment->root, output,
-								agg_path(fragment, output, stock->pathtarget, stock), target);
+	return bwd_project_in_order(
+		fragment->root, agg_path(fragment, output, stock->pathtarget, stock), stock, target);
 }
