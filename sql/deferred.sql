@@ -133,6 +133,11 @@ SELECT try_each('SELECT count(*) FROM sale s %s', $$
     WHERE store <> ALL (SELECT 10 / (12 - id) * 0 + id FROM store) $$);
 RESET enable_hashjoin;
 
+-- A time near the present cannot overflow.
+CREATE TABLE opening AS SELECT id, timestamptz '2020-01-01' AS at FROM kiosk;
+SELECT try_each('SELECT count(*) FROM sale WHERE amount = 0 OR EXISTS (SELECT FROM opening WHERE id = store AND at < %s)', $$
+    now() - interval '30 days'; current_date - 7; now() + interval '5000 years' $$);
+
 -- Nor do the first groups of an ordered plan need the later rows.
 CREATE INDEX by_id ON sale (id);
 SET enable_hashagg = off;

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
@@ -17,6 +19,7 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/timestamp.h"
 
 #include "compat.h"
 #include "planner/fallible.h"
@@ -48,7 +51,15 @@ static const Oid divisions[] = {
 	F_INT2DIV, F_INT4DIV, F_INT8DIV, F_INT24DIV, F_INT28DIV, F_INT48DIV, F_INT84DIV,
 	F_INT2MOD, F_INT4MOD, F_INT8MOD,
 };
+
+/* Nor these, if they move the present by less than MOST_YEARS in each unit. */
+static const Oid shifts[] = {
+	F_DATE_PLI, F_DATE_MII, F_DATE_PL_INTERVAL, F_DATE_MI_INTERVAL, F_TIMESTAMP_PL_INTERVAL,
+	F_TIMESTAMP_MI_INTERVAL, F_TIMESTAMPTZ_PL_INTERVAL, F_TIMESTAMPTZ_MI_INTERVAL,
+};
 /* clang-format on */
+
+#define MOST_YEARS 1000
 
 typedef struct Check
 {
@@ -110,6 +121,30 @@ is_positive(const Const *number)
 										: DatumGetInt32(number->constvalue) > 0;
 }
 
+static bool
+is_present(Node *time)
+{
+	List *args;
+
+	return IsA(time, SQLValueFunction) || bwd_function_called(time, &args) == F_NOW;
+}
+
+/* Of an interval, or a number of days. */
+static bool
+is_short(const Const *span)
+{
+	const Interval *interval;
+
+	if (!IsA(span, Const) || span->constisnull)
+		return false;
+	if (span->consttype != INTERVALOID)
+		return fabs(DatumGetInt32(span->constvalue) / DAYS_PER_YEAR) < MOST_YEARS;
+	interval = DatumGetIntervalP(span->constvalue);
+	return fabs((double) interval->month / MONTHS_PER_YEAR) < MOST_YEARS &&
+		   fabs(interval->day / DAYS_PER_YEAR) < MOST_YEARS &&
+		   fabs(interval->time / (DAYS_PER_YEAR * USECS_PER_DAY)) < MOST_YEARS;
+}
+
 /* The output functions of the types that can be packed never fail. */
 static bool
 is_harmless_call(Node *expr)
@@ -120,6 +155,8 @@ is_harmless_call(Node *expr)
 
 	if (is_listed(function, divisions, lengthof(divisions)))
 		return is_positive(lsecond(args));
+	if (is_listed(function, shifts, lengthof(shifts)))
+		return is_present(linitial(args)) && is_short(lsecond(args));
 	if (function != F_CONCAT && function != F_CONCAT_WS)
 		return is_harmless_function(function, exprInputCollation(expr), args);
 	foreach(cell, args)
