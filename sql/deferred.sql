@@ -158,6 +158,11 @@ SELECT try_each('SELECT * FROM (SELECT store, %s FROM sale GROUP BY 1) v ORDER B
                 '1 / (max(store) - 9); sum(1 / (store - 9)); 1 / (max(store) - 2)');
 SELECT try_each('SELECT * FROM (SELECT store, amount, 900 / sum(id) FROM sale GROUP BY 1, 2) v ORDER BY %s LIMIT 12',
                 '1, 2; 1, 2 DESC; 2, 1; 1 DESC, 2; 1, 3, 2');
+SELECT try_each('SELECT store, sum(%s', $$
+    amount) / (store - 9) FROM sale GROUP BY 1 ORDER BY 1 LIMIT seven() - 5 OFFSET seven() - 6;
+    amount) / (store + 1) FROM sale GROUP BY 1 ORDER BY 1 LIMIT 9223372036854775807 OFFSET seven() $$);
+SELECT same('SELECT store, sum(1 / (store - 9)) FROM sale GROUP BY 1 ORDER BY 1 LIMIT seven() - 5 OFFSET ' || skipped, '{64}', 'force')
+FROM unnest(ARRAY['seven()', 'nullif(seven(), 7)']) skipped;
 SELECT same('SELECT amount, sum(1 / (amount - 50)) FROM sale GROUP BY 1 ORDER BY 1 LIMIT 1', '{64}', 'force');
 RESET enable_hashagg;
 SELECT same('SELECT * FROM (SELECT id, sum(1 / (id - 2345)) FROM sale GROUP BY 1) v ORDER BY 1 LIMIT 1', '{64}', 'force');

@@ -10,13 +10,13 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "common/int.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/tlist.h"
+#include "utils/fmgroids.h"
 
 #include "planner/choice.h"
 #include "planner/earlystop.h"
@@ -24,26 +24,39 @@
 #include "planner/pathtree.h"
 #include "planner/top.h"
 
-static bool
-is_number(const Node *expr)
+static Node *
+make_count(int64 rows)
 {
-	return IsA(expr, Const) && !((const Const *) expr)->constisnull;
+	return (Node *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(rows), false,
+							  FLOAT8PASSBYVAL);
 }
 
-/* LIMIT plus OFFSET, or NULL if that is no simple expression. */
+/* Two of these add up without overflow.  A NULL gives the most, since LEAST passes over it. */
+static Node *
+make_capped(Node *count)
+{
+	MinMaxExpr *least = makeNode(MinMaxExpr);
+
+	least->minmaxtype = INT8OID;
+	least->op = IS_LEAST;
+	least->args = list_make2(count, make_count(PG_INT64_MAX / 2));
+	return (Node *) least;
+}
+
+/* LIMIT plus OFFSET.  If either is negative, the query's own Limit fails first. */
 static Node *
 rows_wanted(Node *count, Node *offset)
 {
-	int64 sum;
+	CoalesceExpr *skipped = makeNode(CoalesceExpr);
 
-	if (offset == NULL || (IsA(offset, Const) && !is_number(offset)))
+	if (offset == NULL)
 		return copyObject(count);
-	if (!is_number(count) || !is_number(offset) ||
-		pg_add_s64_overflow(DatumGetInt64(((const Const *) count)->constvalue),
-							DatumGetInt64(((const Const *) offset)->constvalue), &sum))
-		return NULL;
-	return (Node *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64), Int64GetDatum(sum), false,
-							  FLOAT8PASSBYVAL);
+	skipped->coalescetype = INT8OID;
+	skipped->args = list_make2(copyObject(offset), make_count(0));
+	return (Node *) makeFuncExpr(
+		F_INT8PL, INT8OID,
+		list_make2(make_capped(copyObject(count)), make_capped((Node *) skipped)), InvalidOid,
+		InvalidOid, COERCE_EXPLICIT_CALL);
 }
 
 /* That plan stops at the first row of a btree that passes, and can't be a BwdAgg's child. */
