@@ -115,7 +115,7 @@ bwd_choice_begin(CustomScanState *node, int eflags, List *description,
 	choice->contender = BWD_CONTENDER_ENGINE;
 	choice->children[BWD_CONTENDER_STOCK] = (BwdChildPlan){
 		node, linitial(((const CustomScan *) node->ss.ps.plan)->custom_plans), eflags,
-		setup->forecast.parallel, setup->forecast.least_stock_ms > JIT_PAYS_MS};
+		setup->forecast.workers > 0, setup->forecast.least_stock_ms > JIT_PAYS_MS};
 	choice->children[BWD_CONTENDER_ENGINE] = (BwdChildPlan){node, engine->plan, eflags};
 	if (engine->plan != NULL)
 	{
@@ -373,6 +373,9 @@ report_loop(BwdChoice *choice)
 	if (!choice->is_timed || !choice->is_chosen)
 		return;
 	choice->is_timed = false;
+	if (choice->contender == BWD_CONTENDER_STOCK &&
+		choice->children[BWD_CONTENDER_STOCK].ran_on_trial)
+		choice->ms = bwd_history_with_workers(&choice->setup.forecast, choice->ms);
 	bwd_history_note_answer(&choice->loop, choice->contender, choice->ms, choice->warm_up_ms);
 	if (choice->contender == BWD_CONTENDER_STOCK)
 		choice->runs += bwd_history_affordable_runs(&choice->loop, choice->ms);

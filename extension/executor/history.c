@@ -34,6 +34,17 @@
 #define LIKELY_LOSS 10
 #define SHORTEST_TRIAL 0.25 /* of the engine's time */
 
+/*
+ * A parallel plan is run to its end if it is expected to be this many times faster than the engine
+ * has been.  If it is expected to be about level, it gets a longer trial instead.
+ */
+#define CLEARLY_FASTER 2
+#define LONGEST_PARALLEL_TRIAL 4 /* times the engine's time */
+
+/* Beside a plan that is faster than this, loading the columns for a try of the engine would show.
+ */
+#define WARM_UP_SHOWS_MS 5
+
 /* The engine is abandoned no sooner than at this many times what it should take. */
 #define ENGINE_OVERRUN 4
 
@@ -190,22 +201,25 @@ trusts_stock(const BwdCase *loop, const Timings *timings, double engine)
 	if (timings->stock_finished)
 		return !forecast->can_try_stock || timings->stock_ms > forecast->least_stock_ms;
 	if (measured_engine_ms(of_shape(loop)) == 0)
-		return timings->stock_ms == 0 && forecast->stock_ms < engine;
+		return timings->stock_ms == 0 && forecast->stands_by;
 	if (of_shape(loop)->engine_finished && !of_shape(loop)->engine_ran_twice)
 		return false;
-	return forecast->predictable && forecast->stock_ms < (1 + SLACK) * engine;
+	return forecast->predictable && forecast->stock_ms * CLEARLY_FASTER <= engine;
 }
 
 /* In multiples of the engine's time. */
 static double
 trial_length(const BwdCase *loop, const Timings *timings, double engine)
 {
+	const BwdForecast *forecast = loop->forecast;
+
 	/* A parallel plan is slower on trial than it should be, since it has no workers there. */
-	double length = loop->forecast->parallel ? 1 : 1 / SLACK;
+	double length = forecast->workers > 0 ? 1 : 1 / SLACK;
 
 	if (timings->stock_ms == 0 && measured_engine_ms(timings) == 0)
-		return fmax(length * fmin(LIKELY_LOSS * engine / loop->forecast->stock_ms, 1),
-					SHORTEST_TRIAL);
+		return fmax(length * fmin(LIKELY_LOSS * engine / forecast->stock_ms, 1), SHORTEST_TRIAL);
+	if (forecast->workers > 0 && forecast->stock_ms < (1 + SLACK) * engine)
+		return fmin(forecast->workers + 1, LONGEST_PARALLEL_TRIAL);
 
 	/* For a query that is repeated, it is enough to learn which contender is the faster. */
 	return was_seen(loop) && !timings->stock_finished ? 1 : length;
@@ -254,7 +268,7 @@ bwd_history_decide(const BwdCase *loop)
 		(timings->fallback[0] != '\0' || engine_goes_first(forecast, timings, engine)))
 		return run_engine(forecast, timings, engine);
 
-	if ((forecast->parallel || !forecast->can_try_stock) && trusts_stock(loop, timings, engine))
+	if ((forecast->workers > 0 || !forecast->can_try_stock) && trusts_stock(loop, timings, engine))
 		return run_stock_whole(loop, timings, engine);
 	if (forecast->can_try_stock)
 		return (BwdDecision){BWD_CONTENDER_STOCK,
@@ -299,14 +313,22 @@ note_stock_answer(const BwdCase *loop, Timings *timings, double ms)
 	timings->stock_finished = true;
 	if (ms > engine && timings->fallback[0] == '\0')
 		note_loss(timings, BWD_CONTENDER_STOCK, ms - engine,
-				  loop->forecast->parallel || !loop->forecast->can_try_stock ? RARELY : AT_ONCE);
+				  loop->forecast->workers > 0 || !loop->forecast->can_try_stock ? RARELY : AT_ONCE);
 	else if (engine_has_lost)
 		note_win(timings, BWD_CONTENDER_STOCK, ms);
 	else if (measured_engine_ms(timings) > 0)
 		note_loss(timings, BWD_CONTENDER_ENGINE, engine - ms,
 				  timings->engine_ran_twice ? SOON : AT_ONCE);
+	else if (ms < WARM_UP_SHOWS_MS)
+		note_loss(timings, BWD_CONTENDER_ENGINE, engine, LATER);
 	else
-		note_loss(timings, BWD_CONTENDER_ENGINE, engine, LATER); /* it would have to warm up, too */
+		note_loss(timings, BWD_CONTENDER_ENGINE, fmax(engine - ms, SLACK * ms), SOON);
+}
+
+double
+bwd_history_with_workers(const BwdForecast *forecast, double ms)
+{
+	return fmin(ms, forecast->least_stock_ms + ms / (forecast->workers + 1));
 }
 
 void

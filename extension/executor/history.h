@@ -24,7 +24,8 @@ typedef struct BwdForecast
 	double stock_ms;
 	double least_stock_ms; /* however wrong the estimates of rows are */
 	bool predictable;	   /* stock_ms hardly depends on those estimates */
-	bool parallel;		   /* PostgreSQL's plan has workers */
+	int workers;		   /* of PostgreSQL's plan */
+	bool stands_by;		   /* the planner expects the engine to cost more */
 	bool can_try_stock;	   /* a trial of PostgreSQL's plan is possible and would be telling */
 } BwdForecast;
 
@@ -54,6 +55,9 @@ extern BwdDecision bwd_history_decide(const BwdCase *loop);
  * Has PostgreSQL's plan ever lost a trial for this shape?  If so, gives the engine's likely time.
  */
 extern bool bwd_history_stock_has_lost(const BwdForecast *forecast, double *engine_ms);
+
+/* What a parallel plan might take with its workers, if it took "ms" on trial without them. */
+extern double bwd_history_with_workers(const BwdForecast *forecast, double ms);
 
 /* The contender answered in "ms", and "warm_up_ms" more. */
 extern void bwd_history_note_answer(const BwdCase *loop, BwdContender contender, double ms,

@@ -36,7 +36,7 @@
 /* What a walk over a path and all below it finds. */
 typedef struct PathTraits
 {
-	bool has_gather;
+	int workers;	  /* the most that a Gather has */
 	bool has_unknown; /* a kind of path that pathtree.h does not know */
 	bool has_join;
 	bool has_loop;		   /* a nested loop or a subplan, whose time multiplies with the rows */
@@ -84,7 +84,6 @@ find_traits(const Path *path, PathTraits *traits)
 		traits->has_unknown = true;
 		return;
 	}
-	traits->has_gather |= IsA(path, GatherPath) || IsA(path, GatherMergePath);
 	if (IsA(path, NestPath) || IsA(path, HashPath) || IsA(path, MergePath))
 	{
 		traits->has_join = true;
@@ -92,6 +91,10 @@ find_traits(const Path *path, PathTraits *traits)
 			IsA(path, NestPath) || contain_subplans((Node *) extract_actual_clauses(
 									   ((const JoinPath *) path)->joinrestrictinfo, false));
 	}
+	if (IsA(path, GatherPath))
+		traits->workers = Max(traits->workers, Max(((const GatherPath *) path)->num_workers, 1));
+	if (IsA(path, GatherMergePath))
+		traits->workers = Max(traits->workers, ((const GatherMergePath *) path)->num_workers);
 	traits->has_index_search |= searches_index(path);
 	if (path->pathtype == T_SeqScan)
 		traits->shared_pages += rel->pages * seq_page_cost * (1 - 1 / count_processes(path));
@@ -227,23 +230,24 @@ bwd_forecast_describe(PlannerInfo *root, const BwdAlternatives *alternatives)
 	forecast->stock_ms = Max(cost_in_ms(cost - traits.shared_pages * cost / stock->total_cost),
 							 forecast->least_stock_ms);
 	forecast->predictable = !traits.has_loop && !traits.has_index_search && (whole || !streams);
-	forecast->parallel = traits.has_gather;
+	forecast->workers = traits.workers;
+	forecast->stands_by = cost < alternatives->engine_cost;
 
 	/* A plan that streams would win its trial at the first row, and go on without its workers. */
 	forecast->can_try_stock = !alternatives->has_side_effects && !traits.has_unknown &&
-							  !(traits.has_gather && streams && whole);
+							  !(traits.workers > 0 && streams && whole);
 	if (alternatives->engine != NULL)
 	{
 		PathTraits engine = traits_of(alternatives->engine);
 
 		setup.can_try_engine =
-			!alternatives->has_side_effects && !engine.has_unknown && !engine.has_gather;
+			!alternatives->has_side_effects && !engine.has_unknown && engine.workers == 0;
 	}
 
 	/* Where other constants or a grown table change a cost much, earlier timings say little. */
 	forecast->shape = hash_combine64(fingerprint.shape, magnitude_of(cost));
 	forecast->shape = hash_combine64(forecast->shape, magnitude_of(alternatives->engine_cost));
-	forecast->shape = hash_combine64(forecast->shape, traits.has_gather);
+	forecast->shape = hash_combine64(forecast->shape, traits.workers);
 	forecast->constants = fingerprint.constants;
 	return list_make2(make_setup_constant(&setup), fingerprint.parameters);
 }

@@ -166,12 +166,21 @@ static void
 test_parallel_plans(void)
 {
 	Query query = make_query(5000, 20);
+	double worst = 0;
 	BwdCase loop = make_case(&query, 0);
 
-	query.forecast = (BwdForecast){query.forecast.shape, .engine_ms = 500, .stock_ms = 400,
-								   .parallel = true, .can_try_stock = true};
+	query.forecast = (BwdForecast){query.forecast.shape, .engine_ms = 500,	.stock_ms = 400,
+								   .workers = 2,		 .stands_by = true, .can_try_stock = true};
 	ok(bwd_history_decide(&loop).limit_ms == 0, "a parallel plan that looks cheaper has no limit");
 	ok(run(&query, 0) == 20, "if the user cancels it, the engine answers next");
+
+	query = make_query(5000, 100);
+	query.forecast.stock_ms = 110;
+	query.forecast.workers = 2;
+	query.forecast.predictable = true;
+	for (int i = 0; i < 100; i++)
+		worst = fmax(worst, run(&query, 0));
+	ok(worst <= 400, "one that only looks level with the engine is never run to its end");
 }
 
 static void
@@ -180,7 +189,8 @@ test_cold_start(void)
 	Query query = make_query(700, 10);
 	BwdCase loop = make_case(&query, 0);
 
-	query.forecast.parallel = query.forecast.predictable = true;
+	query.forecast.workers = 2;
+	query.forecast.predictable = true;
 	bwd_history_note_answer(&loop, BWD_CONTENDER_ENGINE, 1000, 0);
 	(void) run(&query, 0);
 	ok(mean_of_runs(&query, 3, false) == 10, "a slow first run is not held against the engine");
