@@ -41,7 +41,8 @@
 #define CLEARLY_FASTER 2
 #define LONGEST_PARALLEL_TRIAL 4 /* times the engine's time */
 
-/* Beside a plan that is faster than this, loading the columns for a try of the engine would show.
+/*
+ * Beside a plan that is faster than this, loading the columns for a try of the engine would show.
  */
 #define WARM_UP_SHOWS_MS 5
 

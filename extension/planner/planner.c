@@ -77,14 +77,18 @@ note_on(PlannerInfo *root, const RelOptInfo *table)
 	return (ScanNote **) &fetch_upper_rel(root, UPPERREL_SETOP, table->relids)->fdw_private;
 }
 
-/* Is the table or the join all that the level reads, and is a BwdAgg going to be offered for it? */
-static bool
-is_aggregated(PlannerInfo *root, RelOptInfo *input)
+/*
+ * The fragment of a BwdAgg that is going to be offered for all of the table or the join, or NULL.
+ */
+static BwdFragment *
+foresee_aggregation(PlannerInfo *root, RelOptInfo *input)
 {
-	return stage_to_judge(root) != UPPERREL_FINAL &&
-		   bms_is_subset(root->all_baserels, input->relids) &&
-		   make_fragment(root, input, make_pathtarget_from_tlist(root->processed_tlist))->refusal ==
-			   NULL;
+	BwdFragment *fragment;
+
+	if (stage_to_judge(root) == UPPERREL_FINAL || !bms_is_subset(root->all_baserels, input->relids))
+		return NULL;
+	fragment = make_fragment(root, input, make_pathtarget_from_tlist(root->processed_tlist));
+	return fragment->refusal == NULL ? fragment : NULL;
 }
 
 /* Is this the query by which PostgreSQL looks for an index that gives a minimum or a maximum? */
@@ -156,7 +160,7 @@ set_rel_pathlist(PlannerInfo *root, RelOptInfo *rel, Index number, RangeTblEntry
 	{
 		*note = palloc0(sizeof(ScanNote));
 		(*note)->aggregated = bms_get_singleton_member(root->all_baserels, &only) &&
-							  is_aggregated(root, find_base_rel(root, only));
+							  foresee_aggregation(root, find_base_rel(root, only)) != NULL;
 	}
 	if (!(*note)->aggregated)
 		offer_scans(root, rel, forced, *note);
@@ -186,7 +190,17 @@ search_joins_as_usual(PlannerInfo *root, int levels, List *rels)
 	return standard_join_search(root, levels, rels);
 }
 
-/* A BwdAgg has no use for a second search, but a relation that it is sent may be scanned. */
+static bool
+is_left_to_aggregation(PlannerInfo *root, RelOptInfo *join)
+{
+	const BwdFragment *fragment = foresee_aggregation(root, join);
+	const Path *stock = join->cheapest_total_path;
+
+	return fragment != NULL &&
+		   (bwd_costs_are_ignored() || bwd_joins_cost(fragment, stock) < stock->total_cost / 2);
+}
+
+/* A cheap BwdAgg has no use for a second search, but a relation that it is sent may be scanned. */
 static RelOptInfo *
 search_joins(PlannerInfo *root, int levels, List *rels)
 {
@@ -194,7 +208,7 @@ search_joins(PlannerInfo *root, int levels, List *rels)
 	RelOptInfo *join = search_joins_as_usual(root, levels, rels);
 
 	if (root->upper_rels[UPPERREL_SETOP] != NIL && !IS_DUMMY_REL(join) &&
-		bwd_join_search_add_scans(root, rels, waiting_paths) && !is_aggregated(root, join))
+		bwd_join_search_add_scans(root, rels, waiting_paths) && !is_left_to_aggregation(root, join))
 		bwd_join_search_again(root, join, rels, earlier_joins, search_joins_as_usual);
 	return join;
 }
