@@ -52,8 +52,8 @@
 /* The engine is not tried again against a plan that is this many times faster than it could be. */
 #define HOPELESS 8
 
-/* Nor sooner than this, since one preemption of a process can take as long. */
-#define LEAST_ENGINE_LIMIT_MS 10
+/* Nor sooner than this, which is how long one preemption of a process can take. */
+#define LONGEST_STALL_MS 10
 
 /* When a loser gets its next chance.  Each loss in a row puts it one step further. */
 typedef enum Patience
@@ -187,9 +187,8 @@ run_engine(const BwdForecast *forecast, const Timings *timings, double engine)
 	if (measured_engine_ms(timings) > 0 && !timings->engine_finished)
 		limit = gets_another_chance(timings, BWD_CONTENDER_ENGINE) ? stock : 0;
 	return (BwdDecision){BWD_CONTENDER_ENGINE,
-						 .limit_ms =
-							 fmax(fmax(limit, SHORTEST_TRIAL * stock), LEAST_ENGINE_LIMIT_MS),
-						 .allowance_ms = fmax(stock, LEAST_ENGINE_LIMIT_MS)};
+						 .limit_ms = fmax(fmax(limit, SHORTEST_TRIAL * stock), LONGEST_STALL_MS),
+						 .allowance_ms = fmax(stock, LONGEST_STALL_MS)};
 }
 
 /* Is it worth running PostgreSQL's plan to its end, however long that turns out to take? */
@@ -361,10 +360,13 @@ note_engine_abandoned(Timings *timings, double wasted_ms, double least_ms)
 static void
 note_stock_abandoned(Timings *timings, double wasted_ms, double least_ms)
 {
+	/* A long trial is not lost to noise, unless it is a query's first run, with cold caches. */
+	bool is_telling = timings->engine_finished && least_ms > LONGEST_STALL_MS;
+
 	timings->stock_ms = (float) least_ms;
 	timings->stock_finished = false;
 	timings->stock_has_lost = true;
-	note_loss(timings, BWD_CONTENDER_STOCK, wasted_ms, AT_ONCE);
+	note_loss(timings, BWD_CONTENDER_STOCK, wasted_ms, is_telling ? LATER : AT_ONCE);
 }
 
 void
