@@ -46,6 +46,9 @@
  */
 #define WARM_UP_SHOWS_MS 5
 
+/* A scan that passes few rows takes at most so many times its least time. */
+#define SLOWEST_SCAN 4
+
 /* The engine is abandoned no sooner than at this many times what it should take. */
 #define ENGINE_OVERRUN 4
 
@@ -160,6 +163,26 @@ gets_another_chance(const Timings *timings, BwdContender contender)
 		   timings->credit_ms >= waiting_factors[timings->patience] * timings->waste_ms;
 }
 
+static double
+least_ms_on_trial(const BwdForecast *forecast)
+{
+	if (forecast->workers == 0)
+		return forecast->least_stock_ms;
+	return fmax(forecast->least_stock_ms - BWD_LEAST_GATHER_MS, 0) * (forecast->workers + 1);
+}
+
+/*
+ * How long PostgreSQL's plan must have run for the engine to be taken as the faster.  A predictable
+ * plan beats its estimate only if its conditions pass few rows, and then does little but scan.
+ */
+static double
+telling_ms(const BwdForecast *forecast, double engine)
+{
+	if (!forecast->predictable || forecast->stock_ms < engine || least_ms_on_trial(forecast) == 0)
+		return engine;
+	return fmin(engine, SLOWEST_SCAN * least_ms_on_trial(forecast));
+}
+
 static bool
 engine_goes_first(const BwdForecast *forecast, const Timings *timings, double engine)
 {
@@ -172,7 +195,8 @@ engine_goes_first(const BwdForecast *forecast, const Timings *timings, double en
 		return true;
 	if (gets_another_chance(timings, BWD_CONTENDER_STOCK) && engine > forecast->least_stock_ms)
 		return false;
-	return engine <= (timings->stock_finished ? stock : (1 + SLACK) * stock);
+	return timings->stock_finished ? engine <= stock
+								   : telling_ms(forecast, engine) <= (1 + SLACK) * stock;
 }
 
 static BwdDecision
@@ -258,6 +282,7 @@ bwd_history_decide(const BwdCase *loop)
 	const Timings *timings = was_seen(loop) ? of_exact_query(loop) : of_shape(loop);
 	double engine = engine_ms_of(loop, timings);
 	bool engine_lost = loop->engine_was_abandoned;
+	double limit;
 
 	if (loop->stock_was_just_abandoned)
 		return engine_lost ? (BwdDecision){.contender = BWD_CONTENDER_ENGINE}
@@ -270,9 +295,13 @@ bwd_history_decide(const BwdCase *loop)
 
 	if ((forecast->workers > 0 || !forecast->can_try_stock) && trusts_stock(loop, timings, engine))
 		return run_stock_whole(loop, timings, engine);
-	if (forecast->can_try_stock)
-		return (BwdDecision){BWD_CONTENDER_STOCK,
-							 .limit_ms = engine * trial_length(loop, timings, engine)};
+
+	/* No trial is held that is sure to be lost. */
+	limit = trial_length(loop, timings, engine) *
+			(timings->stock_finished ? engine : telling_ms(forecast, engine));
+	if (forecast->can_try_stock &&
+		(timings->stock_finished || limit > least_ms_on_trial(forecast) / 2))
+		return (BwdDecision){BWD_CONTENDER_STOCK, .limit_ms = limit};
 	return engine_lost ? (BwdDecision){.contender = BWD_CONTENDER_STOCK}
 					   : run_engine(forecast, timings, engine);
 }

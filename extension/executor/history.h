@@ -9,6 +9,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* That starting parallel workers takes. */
+#define BWD_LEAST_GATHER_MS 2
+
 typedef enum BwdContender
 {
 	BWD_CONTENDER_STOCK, /* PostgreSQL's own plan */

@@ -31,7 +31,12 @@
 #define TUPLE_MS 30e-6 /* what cpu_tuple_cost stands for */
 #define LEAST_TUPLE_MS 20e-6
 #define LEAST_PAGE_MS 500e-6
-#define LEAST_GATHER_MS 2
+
+/* The planner's prices of hashing, sorting and aggregating leave out the misses of the caches. */
+#define HASHING_UNDERSTATED 4
+
+/* And it takes every worker to add as much speed as the first. */
+#define MOST_SPEEDUP 4
 
 /* What a walk over a path and all below it finds. */
 typedef struct PathTraits
@@ -42,6 +47,7 @@ typedef struct PathTraits
 	bool has_loop;		   /* a nested loop or a subplan, whose time multiplies with the rows */
 	bool has_index_search; /* whose time follows the rows that its bounds pass */
 	bool has_open_bounds;  /* some of which are parameters */
+	Cost scans;			   /* the share of the cost that is for sequential scans */
 	Cost shared_pages;	   /* that parallel scans are charged, though other processes read them */
 } PathTraits;
 
@@ -97,7 +103,10 @@ find_traits(const Path *path, PathTraits *traits)
 		traits->workers = Max(traits->workers, ((const GatherMergePath *) path)->num_workers);
 	traits->has_index_search |= searches_index(path);
 	if (path->pathtype == T_SeqScan)
+	{
+		traits->scans += path->total_cost;
 		traits->shared_pages += rel->pages * seq_page_cost * (1 - 1 / count_processes(path));
+	}
 
 	/* A bwd node below is not on trial with the rest, and may start workers. */
 	children = IsA(path, CustomPath) ? NIL : bwd_path_children(path);
@@ -170,7 +179,7 @@ least_ms(const Path *path, bool whole)
 						 (IsA(path, Path) ? path->parent->pages * LEAST_PAGE_MS : 0)) /
 							count_processes(path);
 	if (IsA(path, GatherPath) || IsA(path, GatherMergePath))
-		ms = LEAST_GATHER_MS;
+		ms = BWD_LEAST_GATHER_MS;
 
 	foreach(cell, bwd_path_children(path))
 	{
@@ -192,6 +201,23 @@ least_ms(const Path *path, bool whole)
 		ms += least_ms(lfirst(cell), reads_all);
 	}
 	return ms;
+}
+
+/*
+ * "cost" is for the rows that are wanted.  This errs on the long side: too short a time would have
+ * the engine give up in favour of a plan that is far slower, and that may not be stopped again.
+ */
+static double
+likely_ms(const Path *path, Cost cost, const PathTraits *traits)
+{
+	Cost starting = traits->workers > 0 ? parallel_setup_cost : 0;
+	Cost whole = path->total_cost - traits->shared_pages;
+
+	/* Searches of an index are priced as if from disk, which is long enough. */
+	if (!traits->has_index_search)
+		whole += (HASHING_UNDERSTATED - 1) * Max(path->total_cost - traits->scans - starting, 0);
+	return cost_in_ms(whole * cost / Max(path->total_cost, 1e-9)) *
+		   Max((traits->workers + 1.0) / MOST_SPEEDUP, 1);
 }
 
 /* In powers of four. */
@@ -227,8 +253,7 @@ bwd_forecast_describe(PlannerInfo *root, const BwdAlternatives *alternatives)
 
 	forecast->engine_ms = cost_in_ms(alternatives->engine_cost);
 	forecast->least_stock_ms = least_ms(stock, whole);
-	forecast->stock_ms = Max(cost_in_ms(cost - traits.shared_pages * cost / stock->total_cost),
-							 forecast->least_stock_ms);
+	forecast->stock_ms = Max(likely_ms(stock, cost, &traits), forecast->least_stock_ms);
 	forecast->predictable = !traits.has_loop && !traits.has_index_search && (whole || !streams);
 	forecast->workers = traits.workers;
 	forecast->stands_by = cost < alternatives->engine_cost;

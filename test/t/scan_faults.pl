@@ -63,6 +63,7 @@ is($session->query_safe("ROLLBACK; $queries{rows}"), $expected{rows}, 'and the n
 $session->quit;
 
 # No engine follows this one, since its supervisor is stopped.
+$node->sql('ALTER DATABASE postgres SET bwd.debug_first = engine');
 my %cursors = map { $_ => [ start_cursor('on', $queries{$_}) ] } keys %queries;
 my ($strict) = start_cursor('require', $queries{rows});
 my $fallbacks = $node->counter('fallbacks');

@@ -184,6 +184,19 @@ test_parallel_plans(void)
 }
 
 static void
+test_long_queries(void)
+{
+	Query query = make_query(20000, 5000);
+	double worst = 0;
+
+	query.forecast.least_stock_ms = 200;
+	query.forecast.predictable = true;
+	for (int i = 0; i < 20; i++)
+		worst = fmax(worst, run(&query, 0));
+	ok(worst < 1.6 * 5000, "a predictable plan's trial ends once it has done more than scan");
+}
+
+static void
 test_cold_start(void)
 {
 	Query query = make_query(700, 10);
@@ -220,6 +233,7 @@ main(void)
 	test_mixed_loops();
 	test_fallbacks();
 	test_parallel_plans();
+	test_long_queries();
 	test_cold_start();
 	test_noise();
 	return done_testing();
