@@ -24,7 +24,9 @@ def run(bench: Bench) -> None:
 
     with datasets.untuned(bench) as trial:
         progress(f"making {sizes['purchases']:,} purchases")
-        trial.session.run(*SCHEMA.read_text().format(**sizes).split(";\n"))
+        # Once a connection has used JIT, each of its parallel workers loads LLVM as it starts.
+        trial.session.run("SET jit = off")
+        trial.session.run(*SCHEMA.read_text().format(**sizes).split(";\n"), "RESET jit")
         card = Scorecard(bench, ["stock"], width=max(len(s.__name__) for s in SHAPES) + 6)
         for number in numbers:
             case = Generator(options.seed, number, **sizes).case()

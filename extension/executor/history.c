@@ -36,7 +36,7 @@
 
 /*
  * A parallel plan is run to its end if it is expected to be this many times faster than the engine
- * has been.  If it is expected to be about level, it gets a longer trial instead.
+ * has been.  If it may be about level, it gets a longer trial instead.
  */
 #define CLEARLY_FASTER 2
 #define LONGEST_PARALLEL_TRIAL 4 /* times the engine's time */
@@ -180,6 +180,8 @@ telling_ms(const BwdForecast *forecast, double engine)
 {
 	if (!forecast->predictable || forecast->stock_ms < engine || least_ms_on_trial(forecast) == 0)
 		return engine;
+	if (forecast->workers > 0)
+		engine *= fmin(forecast->workers + 1, LONGEST_PARALLEL_TRIAL) / (1 + SLACK);
 	return fmin(engine, SLOWEST_SCAN * least_ms_on_trial(forecast));
 }
 
@@ -242,7 +244,7 @@ trial_length(const BwdCase *loop, const Timings *timings, double engine)
 
 	if (timings->stock_ms == 0 && measured_engine_ms(timings) == 0)
 		return fmax(length * fmin(LIKELY_LOSS * engine / forecast->stock_ms, 1), SHORTEST_TRIAL);
-	if (forecast->workers > 0 && forecast->stock_ms < (1 + SLACK) * engine)
+	if (forecast->workers > 0 && forecast->stock_ms < engine)
 		return fmin(forecast->workers + 1, LONGEST_PARALLEL_TRIAL);
 
 	/* For a query that is repeated, it is enough to learn which contender is the faster. */
@@ -299,6 +301,8 @@ bwd_history_decide(const BwdCase *loop)
 	/* No trial is held that is sure to be lost. */
 	limit = trial_length(loop, timings, engine) *
 			(timings->stock_finished ? engine : telling_ms(forecast, engine));
+	if (measured_engine_ms(timings) == 0 && forecast->workers > 0)
+		limit = fmin(limit, engine);
 	if (forecast->can_try_stock &&
 		(timings->stock_finished || limit > least_ms_on_trial(forecast) / 2))
 		return (BwdDecision){BWD_CONTENDER_STOCK, .limit_ms = limit};

@@ -162,6 +162,25 @@ test_fallbacks(void)
 	ok(run(&query, 0) == 10, "and finds out when the cause is gone");
 }
 
+/* PostgreSQL's plan takes 75 ms on trial, and so loses one of the engine's length. */
+static bool
+finds_parallel_scan(void)
+{
+	Query query = make_query(40, 57);
+	BwdCase loop = make_case(&query, 0);
+
+	query.forecast = (BwdForecast){query.forecast.shape, .engine_ms = 30,	  .stock_ms = 90,
+								   .least_stock_ms = 12, .predictable = true, .workers = 2,
+								   .can_try_stock = true};
+	bwd_history_note_answer(&loop, BWD_CONTENDER_ENGINE, 57, 0);
+	if (bwd_history_decide(&loop).limit_ms < 75)
+		return false;
+	bwd_history_note_answer(&loop, BWD_CONTENDER_STOCK,
+							bwd_history_with_workers(&query.forecast, 75), 0);
+	(void) mean_of_runs(&query, 2, false);
+	return run(&query, 0) == 40;
+}
+
 static void
 test_parallel_plans(void)
 {
@@ -181,6 +200,7 @@ test_parallel_plans(void)
 	for (int i = 0; i < 100; i++)
 		worst = fmax(worst, run(&query, 0));
 	ok(worst <= 400, "one that only looks level with the engine is never run to its end");
+	ok(finds_parallel_scan(), "a scan that is the faster only with its workers is found out");
 }
 
 static void
