@@ -16,6 +16,7 @@
 
 BwdAllowance bwd_allowance;
 double bwd_warm_up_ms;
+double bwd_queued_ms;
 
 double
 bwd_clock_ms(void)

@@ -38,6 +38,12 @@ extern BwdAllowance bwd_allowance;
  */
 extern double bwd_warm_up_ms;
 
+/*
+ * An estimate of all the time that it has waited behind other backends' queries.  Charged to the
+ * engine, that time would prolong the trials of PostgreSQL's plans just when no core is free.
+ */
+extern double bwd_queued_ms;
+
 /* A monotonic clock. */
 extern double bwd_clock_ms(void);
 

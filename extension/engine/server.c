@@ -170,6 +170,7 @@ serve_query(Connection *connection)
 	run_query(connection);
 
 	outcome = request->outcome;
+	outcome.sharers = bwd_active_queries;
 	load_only = request->begin.load_only;
 	if (outcome.device[0] == '\0')
 		strcpy(outcome.device, "host");

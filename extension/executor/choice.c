@@ -192,7 +192,7 @@ attempt(BwdChoice *choice, const BwdDecision *decision, double *projected_ms)
 {
 	BwdAllowance outer = bwd_allowance;
 	double warm_up_ms = bwd_warm_up_ms;
-	double start_ms = bwd_clock_ms();
+	double start_ms = bwd_clock_ms() - bwd_queued_ms;
 	const char *volatile reason = NULL;
 
 	bwd_allowance = (BwdAllowance){decision->allowance_ms};
@@ -209,7 +209,7 @@ attempt(BwdChoice *choice, const BwdDecision *decision, double *projected_ms)
 
 	choice->last_reading_ms = bwd_clock_ms();
 	choice->warm_up_ms = bwd_warm_up_ms - warm_up_ms;
-	choice->ms = Max(choice->last_reading_ms - start_ms - choice->warm_up_ms, 1e-6);
+	choice->ms = Max(choice->last_reading_ms - bwd_queued_ms - start_ms - choice->warm_up_ms, 1e-6);
 	if (reason != NULL)
 		choice->totals.wasted_ms += choice->ms + choice->warm_up_ms;
 	return reason;

@@ -458,6 +458,9 @@ split_wait(Exchange *exchange, double waited_ms)
 	report->ms[BWD_PHASE_MERGE] -= Min(busy_ms, waited_ms);
 	if (exchange->has_fetched)
 		bwd_warm_up_ms += scale * engine->load_ms;
+	if (engine->sharers > 1)
+		bwd_queued_ms +=
+			scale * (engine->device_ms + engine->host_ms) * (1 - 1.0 / engine->sharers);
 }
 
 static BwdEnding

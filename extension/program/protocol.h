@@ -156,6 +156,7 @@ typedef struct BwdOutcome
 	uint32_t last_segment;
 	uint64_t last_row;
 	uint64_t row_bytes; /* in all its ROWS */
+	uint64_t sharers;	/* the queries that were in the engine at its end, itself included */
 	double load_ms;
 	double compile_ms; /* spent waiting for the compiler */
 	double device_ms;
