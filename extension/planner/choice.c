@@ -350,7 +350,7 @@ bwd_may_stop_early(PlannerInfo *root, RelOptInfo *rel)
 	Demand demand = find_demand(root, rel);
 	Candidate stock = demand.fraction > 0 ? best_of(&demand, rel->pathlist, NIL) : (Candidate){0};
 
-	return stock.path != NULL && stock.path->startup_cost < stock.path->total_cost / 2;
+	return stock.path != NULL && bwd_path_streams(stock.path);
 }
 
 void

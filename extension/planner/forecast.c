@@ -245,7 +245,7 @@ bwd_forecast_describe(PlannerInfo *root, const BwdAlternatives *alternatives)
 	PathTraits traits = traits_of(stock);
 	bool whole = alternatives->fraction == 0;
 	Cost cost = bwd_fractional_cost(stock, alternatives->fraction);
-	bool streams = stock->startup_cost < stock->total_cost / 2;
+	bool streams = bwd_path_streams(stock);
 	BwdChoiceSetup setup = {.reads_ahead = alternatives->reads_ahead,
 							.may_fail =
 								alternatives->reads_ahead && bwd_level_may_fail_by_row(root)};

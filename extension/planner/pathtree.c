@@ -123,3 +123,9 @@ bwd_fractional_cost(const Path *path, double fraction)
 		return path->total_cost;
 	return path->startup_cost + fraction * (path->total_cost - path->startup_cost);
 }
+
+bool
+bwd_path_streams(const Path *path)
+{
+	return path->startup_cost < path->total_cost / 2;
+}

@@ -19,4 +19,7 @@ extern Path *bwd_path_copy(const Path *path);
 /* What a scan of the path costs until it has given a fraction of its rows, as in tuple_fraction. */
 extern Cost bwd_fractional_cost(const Path *path, double fraction);
 
+/* Does most of its work come after its first row? */
+extern bool bwd_path_streams(const Path *path);
+
 #endif

@@ -15,6 +15,12 @@
 
 static bool reads_whole(const Path *path, Relids relids, bool is_drained);
 
+static bool
+is_join(const Path *path)
+{
+	return IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath);
+}
+
 /* A nested loop and a merge join may never ask one side for a row, but then they yield none. */
 static bool
 join_reads_whole(const JoinPath *join, Relids relids, bool is_drained)
@@ -64,8 +70,7 @@ reads_whole(const Path *path, Relids relids, bool is_drained)
 	}
 	if (bms_equal(path->parent->relids, relids))
 		return is_drained && path->param_info == NULL;
-	return (IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath)) &&
-		   join_reads_whole((const JoinPath *) path, relids, is_drained);
+	return is_join(path) && join_reads_whole((const JoinPath *) path, relids, is_drained);
 }
 
 bool
@@ -123,7 +128,7 @@ find_start(const Path *path, bool at_once, Start *start)
 		start->at_once = at_once;
 		return true;
 	}
-	if (IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath))
+	if (is_join(path))
 		return find_start_in_join((const JoinPath *) path, start);
 	if (IS_SIMPLE_REL(path->parent) || !bwd_path_is_known(path))
 	{
